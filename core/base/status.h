@@ -1,0 +1,45 @@
+// Helpers for passing absl::Status up the stack.
+#ifndef MILSERVE_CORE_BASE_STATUS_H_
+#define MILSERVE_CORE_BASE_STATUS_H_
+
+#include <utility>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+
+#define MILSERVE_RETURN_IF_ERROR(expression)                                \
+  do {                                                                      \
+    if (absl::Status status_ = (expression); !status_.ok()) return status_; \
+  } while (false)
+
+// `target` may be a declaration, so it cannot stand in parentheses.
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define MILSERVE_ASSIGN_OR_RETURN(target, ...) \
+  MILSERVE_ASSIGN_AS(MILSERVE_JOIN(result_, __LINE__), target, __VA_ARGS__)
+#define MILSERVE_ASSIGN_AS(result, target, ...)        \
+  auto result = (__VA_ARGS__);                         \
+  if (!result.ok()) return std::move(result).status(); \
+  target = *std::move(result)
+// NOLINTEND(bugprone-macro-parentheses)
+#define MILSERVE_JOIN(a, b) MILSERVE_JOIN_TOKENS(a, b)
+#define MILSERVE_JOIN_TOKENS(a, b) a##b
+
+namespace milserve {
+
+// An InvalidArgument error whose message is the concatenation of `parts`.
+template <typename... Parts>
+absl::Status Invalid(const Parts&... parts) {
+  return absl::InvalidArgumentError(absl::StrCat(parts...));
+}
+
+// Puts "`where`: " before the message of an error. Passes OK through.
+template <typename... Parts>
+absl::Status Within(const absl::Status& status, const Parts&... where) {
+  if (status.ok()) return status;
+  return {status.code(), absl::StrCat(where..., ": ", status.message())};
+}
+
+}  // namespace milserve
+
+#endif  // MILSERVE_CORE_BASE_STATUS_H_

@@ -1,0 +1,7 @@
+#include "core/base/version.h"
+
+namespace milserve {
+
+const char* Version() { return MILSERVE_VERSION; }
+
+}  // namespace milserve
