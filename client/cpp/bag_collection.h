@@ -1,0 +1,118 @@
+// A user's bags, as the readers make them and the client sends them.
+#ifndef MILSERVE_CLIENT_CPP_BAG_COLLECTION_H_
+#define MILSERVE_CLIENT_CPP_BAG_COLLECTION_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "client/cpp/row_source.h"
+#include "core/bags/bag_view.h"
+
+namespace milserve::client {
+
+// Told now and then which share of a task is done, from 0 to 1. May be empty.
+using Progress = std::function<void(double)>;
+
+// The top left corner of a tile on its slide.
+struct Coords {
+  double x = 0;
+  double y = 0;
+};
+
+// The consecutive rows of a bag that came from one slide.
+struct Slide {
+  std::string id;
+  size_t first_row = 0;
+  size_t rows = 0;
+  // The side of a tile in the unit of the coords, where the file states it.
+  std::optional<double> tile_size;
+  // The unit of the coords where the file states one, such as "um"; else pixels.
+  std::string unit;
+};
+
+struct Bag {
+  // The slide that holds `row`, or null if the bag has no slides.
+  const Slide* SlideOf(size_t row) const;
+
+  std::string id;
+  // Empty where the bag has none.
+  std::string label;
+  std::string group;
+
+  size_t rows = 0;
+  Rows source;
+
+  // Each is empty or has one entry for each row.
+  std::vector<std::string> instance_ids;
+  std::vector<uint8_t> instance_labels;
+  std::vector<Coords> coords;
+
+  // In row order: one for a bag that is one file, several for a joined bag, else none.
+  std::vector<Slide> slides;
+};
+
+// The column or variable that played each role; empty where none did.
+struct ColumnRoles {
+  std::string bag;
+  std::string label;
+  std::string group;
+  // Where bags were joined, the column that names their parts.
+  std::string slide;
+  std::string instance_id;
+  std::string instance_label;
+  std::vector<std::string> ignored;
+};
+
+// Copies share their features.
+//
+//   BagCollection data{.features = 2};
+//   absl::Status added = data.Add("a", "tumour", {0.1F, 0.2F, 0.3F, 0.4F});
+struct BagCollection {
+  // Appends a bag of row-major `values`. InvalidArgument unless they are whole rows.
+  absl::Status Add(std::string id, std::string label, std::vector<float> values);
+  // Appends a bag without copying it; the caller keeps the memory of `view` alive.
+  absl::Status AddView(std::string id, std::string label, BagView view);
+
+  // Visits the rows of `bag` as `type`, about 1 MiB at a time. InvalidArgument, naming
+  // bag, row and column, for a value that is not finite.
+  absl::Status ReadRows(const Bag& bag, BlockVisitor visit) const;
+
+  // Keeps only `columns`, each below `features`, in that order.
+  void SelectFeatures(std::vector<size_t> columns);
+  // Makes the features those of a model that takes `width` of them: by name if both
+  // sides have names, else by position. An error changes nothing.
+  absl::Status MatchFeatures(size_t width, std::span<const std::string> names);
+
+  // The feature's name in quotes, or its position from 1.
+  std::string DescribeFeature(size_t feature) const;
+  size_t instances() const;
+  size_t row_bytes() const { return features * ElementBytes(type); }
+
+  size_t features = 0;
+  // Empty, or one for each feature.
+  std::vector<std::string> feature_names = {};
+  // kFloat16 only if every bag is.
+  ElementType type = ElementType::kFloat32;
+  std::vector<Bag> bags = {};
+
+  // What a reader understood, for people.
+  std::string format = {};
+  ColumnRoles roles = {};
+  std::vector<std::string> warnings = {};
+};
+
+// For each of `wanted`, its position in `names`: that of the same name, or else of the only
+// one that differs just in letter case and spacing. InvalidArgument lists those not found.
+absl::StatusOr<std::vector<size_t>> FindFeatures(std::span<const std::string> wanted,
+                                                 std::span<const std::string> names);
+
+}  // namespace milserve::client
+
+#endif  // MILSERVE_CLIENT_CPP_BAG_COLLECTION_H_
