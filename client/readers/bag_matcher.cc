@@ -1,0 +1,46 @@
+#include "client/readers/bag_matcher.h"
+
+#include <array>
+
+#include "absl/strings/match.h"
+#include "client/cpp/text.h"
+#include "client/readers/limits.h"
+#include "core/base/status.h"
+
+namespace milserve::client {
+namespace {
+
+// A list, since what follows a dot is often part of an id: 7.0, or TCGA-...-DX1.9B7FD3EA.
+constexpr std::array kExtensions = {
+    ".svs", ".tif",  ".tiff", ".ome.tif", ".ome.tiff", ".qptiff",  ".ndpi",    ".mrxs", ".scn",
+    ".vms", ".vmu",  ".vsi",  ".bif",     ".czi",      ".isyntax", ".svslide", ".dcm",  ".sdpc",
+    ".kfb", ".png",  ".jpg",  ".jpeg",    ".wav",      ".flac",    ".mp3",     ".ogg",  ".sdf",
+    ".mol", ".mol2", ".h5",   ".hdf5",    ".npy",      ".pt"};
+
+}  // namespace
+
+BagMatcher::BagMatcher(const std::vector<Bag>& bags) : bags_(bags), claims_(bags.size()) {
+  for (size_t i = 0; i < bags.size(); ++i) positions_.emplace(bags[i].id, i);
+}
+
+absl::StatusOr<std::optional<size_t>> BagMatcher::Match(absl::string_view id) {
+  if (id.empty()) return Invalid("the id is blank; fill it in, or remove the line");
+  MILSERVE_RETURN_IF_ERROR(CheckText("id", id));
+  auto found = positions_.find(std::string(id));
+  const absl::string_view name = id.substr(id.find_last_of("/\\") + 1);
+  for (const absl::string_view extension : kExtensions) {
+    if (found == positions_.end() && absl::EndsWithIgnoreCase(name, extension)) {
+      found = positions_.find(std::string(name.substr(0, name.size() - extension.size())));
+    }
+  }
+  if (found == positions_.end()) return std::optional<size_t>();
+  std::string& claim = claims_[found->second];
+  if (!claim.empty() && claim != id) {
+    return Invalid("the ids ", Quote(claim), " and ", Quote(id), " both claim the file or bag ",
+                   Quote(bags_[found->second].id), "; remove one of them");
+  }
+  claim = std::string(id);
+  return std::optional(found->second);
+}
+
+}  // namespace milserve::client

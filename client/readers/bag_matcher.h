@@ -1,0 +1,34 @@
+#ifndef MILSERVE_CLIENT_READERS_BAG_MATCHER_H_
+#define MILSERVE_CLIENT_READERS_BAG_MATCHER_H_
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+#include "client/cpp/bag_collection.h"
+
+namespace milserve::client {
+
+// Finds the bags that the rows of a label table or a folds file speak of.
+class BagMatcher {
+ public:
+  // `bags` must outlive the matcher.
+  explicit BagMatcher(const std::vector<Bag>& bags);
+
+  // The position of the bag with this id or, failing that, with this id less its folders and
+  // a file extension such as .svs. An error if a different id has claimed the same bag.
+  absl::StatusOr<std::optional<size_t>> Match(absl::string_view id);
+
+ private:
+  const std::vector<Bag>& bags_;
+  std::unordered_map<std::string, size_t> positions_;
+  std::vector<std::string> claims_;
+};
+
+}  // namespace milserve::client
+
+#endif  // MILSERVE_CLIENT_READERS_BAG_MATCHER_H_

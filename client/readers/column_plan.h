@@ -1,0 +1,42 @@
+#ifndef MILSERVE_CLIENT_READERS_COLUMN_PLAN_H_
+#define MILSERVE_CLIENT_READERS_COLUMN_PLAN_H_
+
+#include <cstddef>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "client/cpp/bag_collection.h"
+#include "client/readers/columns.h"
+#include "client/readers/read_options.h"
+
+namespace milserve::client {
+
+// What a format itself says about its columns. None of these is ever a feature.
+struct KnownColumns {
+  Column bag;
+  Column instance_id;
+  std::vector<size_t> label_candidates;
+};
+
+// The role of each column in a table with one row for each instance.
+struct ColumnPlan {
+  size_t bag = 0;
+  Column label;
+  Column group;
+  Column owner;
+  Column instance_id;
+  Column instance_label;
+  std::vector<size_t> features;
+  // Columns with no name, which are left out unasked.
+  std::vector<size_t> nameless;
+
+  // The width, the feature names and the roles, with no bags yet.
+  BagCollection description;
+};
+
+absl::StatusOr<ColumnPlan> PlanColumns(const Header& header, const KnownColumns& known,
+                                       const ReadOptions& options);
+
+}  // namespace milserve::client
+
+#endif  // MILSERVE_CLIENT_READERS_COLUMN_PLAN_H_

@@ -1,0 +1,76 @@
+#include "client/readers/columns.h"
+
+#include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
+#include "client/cpp/text.h"
+#include "core/base/status.h"
+
+namespace milserve::client {
+namespace {
+
+absl::StatusOr<Column> FindName(const std::vector<std::string>& names, absl::string_view flag,
+                                absl::string_view name) {
+  std::vector<size_t> exact;
+  std::vector<size_t> loose;
+  const std::string key = NameKey(name);
+  for (size_t i = 0; i < names.size(); ++i) {
+    if (names[i] == name) exact.push_back(i);
+    if (NameKey(names[i]) == key) loose.push_back(i);
+  }
+  const std::vector<size_t>& found = exact.empty() ? loose : exact;
+  if (found.size() > 1) {
+    return Invalid("columns ", found[0] + 1, " and ", found[1] + 1, " are both named ", Quote(name),
+                   "; give ", flag, " the position of one");
+  }
+  return found.empty() ? Column() : found.front();
+}
+
+}  // namespace
+
+absl::StatusOr<Column> Header::Find(absl::string_view flag, const std::string& given,
+                                    UsualNames usual) const {
+  if (given.empty()) {
+    for (const char* name : usual) {
+      MILSERVE_ASSIGN_OR_RETURN(const Column column, FindName(names, flag, name));
+      if (column) return column;
+    }
+    return Column();
+  }
+  MILSERVE_ASSIGN_OR_RETURN(const Column column, FindName(names, flag, given));
+  if (column) return column;
+  size_t position = 0;
+  if (absl::SimpleAtoi(given, &position) && position >= 1 && position <= names.size()) {
+    return Column(position - 1);
+  }
+  return Invalid(
+      flag, ": there is no column ", Quote(given), "; ",
+      named ? "the columns are " + QuotedList(names)
+            : absl::StrCat("they have no names, so give a position from 1 to ", names.size()));
+}
+
+absl::StatusOr<Column> Header::FindGroup(const ReadOptions& options) const {
+  return Find("--group-by", options.group_by, options.no_groups ? UsualNames() : kGroupNames);
+}
+
+absl::StatusOr<Column> Header::FindLabel(const ReadOptions& options,
+                                         std::span<const size_t> candidates) const {
+  MILSERVE_ASSIGN_OR_RETURN(const Column column,
+                            Find("--label-column", options.label_column, kLabelNames));
+  if (column || candidates.empty() || options.purpose == Purpose::kPredict) return column;
+  if (candidates.size() == 1) return Column(candidates.front());
+  std::vector<std::string> choices;
+  for (const size_t candidate : candidates) choices.push_back(Name(candidate));
+  return Invalid("which column is the label? Name one with --label-column: ",
+                 QuotedList(choices, 100));
+}
+
+bool Header::IsNameless(size_t column) const {
+  return named && (names[column].empty() || absl::StartsWith(names[column], "Unnamed: "));
+}
+
+std::string Header::Name(Column column) const {
+  if (!column) return "";
+  return names[*column].empty() ? absl::StrCat(*column + 1) : names[*column];
+}
+
+}  // namespace milserve::client

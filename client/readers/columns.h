@@ -1,0 +1,56 @@
+// Finding the columns of a table by name or position.
+#ifndef MILSERVE_CLIENT_READERS_COLUMNS_H_
+#define MILSERVE_CLIENT_READERS_COLUMNS_H_
+
+#include <array>
+#include <cstddef>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+#include "client/readers/read_options.h"
+
+namespace milserve::client {
+
+// A position from 0, if the table has such a column.
+using Column = std::optional<size_t>;
+
+// The usual names of columns, the preferred one first.
+using UsualNames = std::span<const char* const>;
+inline constexpr std::array kBagNames = {"bag_id", "slide_id"};
+// In a table with one row for each bag. Where none names a slide, a bag is a patient.
+inline constexpr std::array kIdNames = {"bag_id", "slide_id", "FILENAME", "case_id", "PATIENT"};
+inline constexpr std::array kLabelNames = {"label"};
+inline constexpr std::array kGroupNames = {"case_id", "PATIENT"};
+inline constexpr std::array kInstanceIdNames = {"instance_id"};
+inline constexpr std::array kInstanceLabelNames = {"instance_label"};
+
+struct Header {
+  // The column that `flag` was `given`, by name in any letter case or by position from 1.
+  // If it was given none, the first `usual` column that exists.
+  absl::StatusOr<Column> Find(absl::string_view flag, const std::string& given,
+                              UsualNames usual = {}) const;
+  // The group column that `options` ask for or leave to the default.
+  absl::StatusOr<Column> FindGroup(const ReadOptions& options) const;
+  // The label column: as given, else the usual one, else the only one of `candidates`.
+  // With several, an error that lists them. None when predicting.
+  absl::StatusOr<Column> FindLabel(const ReadOptions& options,
+                                   std::span<const size_t> candidates) const;
+
+  // Whether the column is there only because a program wrote its row numbers, or a
+  // separator too many.
+  bool IsNameless(size_t column) const;
+  // The name, or else the position from 1; empty for no column.
+  std::string Name(Column column) const;
+
+  // One for each column. All are empty unless `named`.
+  std::vector<std::string> names;
+  bool named = true;
+};
+
+}  // namespace milserve::client
+
+#endif  // MILSERVE_CLIENT_READERS_COLUMNS_H_

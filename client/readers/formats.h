@@ -1,0 +1,35 @@
+// One reader for each format. Their errors leave it to the caller to name the file.
+#ifndef MILSERVE_CLIENT_READERS_FORMATS_H_
+#define MILSERVE_CLIENT_READERS_FORMATS_H_
+
+#include <cstddef>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "client/cpp/bag_collection.h"
+#include "client/readers/draft.h"
+#include "client/readers/read_options.h"
+
+namespace milserve::client {
+
+absl::StatusOr<Draft> ReadCsv(const std::string& path, const ReadOptions& options);
+absl::StatusOr<Draft> ReadArff(const std::string& path, const ReadOptions& options);
+absl::StatusOr<Draft> ReadC45(const std::string& data_path, const std::string& names_path,
+                              const ReadOptions& options);
+absl::StatusOr<Draft> ReadMat(const std::string& path, const ReadOptions& options);
+
+// A file that is one bag. Its features stay on disk.
+struct BagFile {
+  // With one slide, and no ids yet.
+  Bag bag;
+  size_t features = 0;
+  ElementType type = ElementType::kFloat32;
+};
+
+absl::StatusOr<BagFile> OpenNpy(const std::string& path);
+// FailedPrecondition for a sound file that holds no features.
+absl::StatusOr<BagFile> OpenHdf5(const std::string& path, const ReadOptions& options);
+
+}  // namespace milserve::client
+
+#endif  // MILSERVE_CLIENT_READERS_FORMATS_H_

@@ -1,0 +1,294 @@
+// One slide's tiles as CLAM, TRIDENT and STAMP write them.
+#include <hdf5.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <utility>
+#include <vector>
+
+#include "client/cpp/text.h"
+#include "client/readers/formats.h"
+#include "client/readers/matrix_shape.h"
+#include "core/base/status.h"
+
+namespace milserve::client {
+namespace {
+
+// A compressed chunk is unpacked whole, so those that a block of rows crosses must stay cached.
+constexpr double kMaxChunkCacheBytes = 1 << 30;
+// HDF5 needs kilobytes for each chunk that one read touches, and CLAM has a chunk for each row.
+constexpr size_t kMaxRowsAtOnce = 2'048;
+
+// Owns an HDF5 identifier of any kind. It is negative after a failure.
+class Handle {
+ public:
+  explicit Handle(hid_t id) : id_(id) {}
+  Handle(Handle&& other) noexcept : id_(std::exchange(other.id_, H5I_INVALID_HID)) {}
+  ~Handle() {
+    if (ok()) H5Idec_ref(id_);
+  }
+
+  bool ok() const { return id_ >= 0; }
+  hid_t operator*() const { return id_; }
+
+ private:
+  hid_t id_;
+};
+
+// `what`, with the innermost cause of the library's last failure.
+absl::Status Failure(absl::string_view what) {
+  std::string cause;
+  const auto note = [](unsigned, const H5E_error2_t* error, void* text) -> herr_t {
+    if (error->desc != nullptr && error->maj_num != H5E_PLUGIN) {
+      *static_cast<std::string*>(text) = error->desc;
+    }
+    return 0;
+  };
+  H5Ewalk2(H5E_DEFAULT, H5E_WALK_DOWNWARD, note, &cause);
+  return Invalid(what, " (", Printable(cause), ")");
+}
+
+absl::StatusOr<Handle> OpenFile(const std::string& path) {
+  H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
+  const Handle access(H5Pcreate(H5P_FILE_ACCESS));
+  // Cohorts often lie on network file systems that have no locks.
+  H5Pset_file_locking(*access, /*use_file_locking=*/true, /*ignore_when_disabled=*/true);
+  Handle file(H5Fopen(path.c_str(), H5F_ACC_RDONLY, *access));
+  if (!file.ok()) return Failure("it cannot be opened as HDF5");
+  return file;
+}
+
+std::vector<std::string> ListNames(hid_t file) {
+  std::vector<std::string> names;
+  const auto add = [](hid_t, const char* name, const H5L_info_t*, void* list) -> herr_t {
+    static_cast<std::vector<std::string>*>(list)->emplace_back(name);
+    return 0;
+  };
+  H5Literate(file, H5_INDEX_NAME, H5_ITER_INC, nullptr, add, &names);
+  return names;
+}
+
+std::vector<hsize_t> Dimensions(hid_t dataset) {
+  const Handle space(H5Dget_space(dataset));
+  std::vector<hsize_t> dimensions(std::max(0, H5Sget_simple_extent_ndims(*space)));
+  H5Sget_simple_extent_dims(*space, dimensions.data(), nullptr);
+  return dimensions;
+}
+
+absl::StatusOr<MatrixShape> ShapeOf(hid_t dataset) {
+  const std::vector<hsize_t> dimensions = Dimensions(dataset);
+  return AsMatrix(std::vector<uint64_t>(dimensions.begin(), dimensions.end()));
+}
+
+// Empty unless the data set is stored in chunks.
+std::vector<hsize_t> ChunkDimensions(hid_t dataset) {
+  const Handle creation(H5Dget_create_plist(dataset));
+  std::vector<hsize_t> chunk(H5S_MAX_RANK);
+  chunk.resize(std::max(0, H5Pget_chunk(*creation, H5S_MAX_RANK, chunk.data())));
+  return chunk;
+}
+
+// HDF5 would give zeros for what was declared and never written.
+bool IsFullyWritten(hid_t dataset) {
+  const std::vector<hsize_t> dimensions = Dimensions(dataset);
+  const std::vector<hsize_t> chunk = ChunkDimensions(dataset);
+  if (chunk.size() != dimensions.size()) {
+    H5D_space_status_t status = H5D_SPACE_STATUS_ERROR;
+    return H5Dget_space_status(dataset, &status) >= 0 && status == H5D_SPACE_STATUS_ALLOCATED;
+  }
+  hsize_t needed = 1;
+  for (size_t i = 0; i < chunk.size(); ++i) {
+    needed *= (dimensions[i] + chunk[i] - 1) / std::max<hsize_t>(1, chunk[i]);
+  }
+  hsize_t written = 0;
+  const Handle space(H5Dget_space(dataset));
+  return H5Dget_num_chunks(dataset, *space, &written) >= 0 && written >= needed;
+}
+
+absl::StatusOr<ElementType> TypeOf(hid_t dataset) {
+  const Handle type(H5Dget_type(dataset));
+  const H5T_class_t kind = H5Tget_class(*type);
+  if (kind != H5T_FLOAT && kind != H5T_INTEGER) return Invalid("it does not hold numbers");
+  constexpr size_t kHalfExponentBias = 15;
+  const bool half =
+      kind == H5T_FLOAT && H5Tget_size(*type) == 2 && H5Tget_ebias(*type) == kHalfExponentBias;
+  return half ? ElementType::kFloat16 : ElementType::kFloat32;
+}
+
+// The bytes of all chunks that one row crosses.
+double ChunkCacheBytes(hid_t dataset, size_t features) {
+  const std::vector<hsize_t> chunk = ChunkDimensions(dataset);
+  if (chunk.empty()) return 0;
+  const Handle type(H5Dget_type(dataset));
+  double bytes = H5Tget_size(*type) * std::ceil(static_cast<double>(features) / chunk.back());
+  for (const hsize_t size : chunk) bytes *= size;
+  return bytes;
+}
+
+// Reads a `block` of whole rows, from row `first` of a data set that ShapeOf accepts.
+absl::Status ReadBlock(hid_t dataset, hid_t type, size_t first, MatrixShape block, void* to) {
+  const Handle in_file(H5Dget_space(dataset));
+  const int rank = H5Sget_simple_extent_ndims(*in_file) == 3 ? 3 : 2;
+  const std::array<hsize_t, 3> start = {0, first, 0};
+  const std::array<hsize_t, 3> size = {1, block.rows, block.features};
+  H5Sselect_hyperslab(*in_file, H5S_SELECT_SET, &start[3 - rank], nullptr, &size[3 - rank],
+                      nullptr);
+  const Handle in_memory(H5Screate_simple(rank, &size[3 - rank], nullptr));
+  if (H5Dread(dataset, type, *in_memory, *in_file, H5P_DEFAULT, to) >= 0) return absl::OkStatus();
+  return Failure("it is damaged, or compressed with something other than gzip");
+}
+
+struct Features {
+  std::string name;
+  MatrixShape shape;
+  ElementType type = ElementType::kFloat32;
+  size_t cache_bytes = 0;
+};
+
+class Hdf5Rows final : public RowSource {
+ public:
+  Hdf5Rows(std::string path, Features features)
+      : path_(std::move(path)), features_(std::move(features)) {}
+
+  absl::Status ForEachBlock(size_t block_rows, BlockVisitor visit) const override {
+    const absl::StatusOr<Handle> dataset = Open();
+    MILSERVE_RETURN_IF_ERROR(Within(dataset.status(), Printable(path_)));
+    const auto [rows, width] = features_.shape;
+    const Handle type(features_.type == ElementType::kFloat16 ? H5Dget_type(**dataset)
+                                                              : H5Tcopy(H5T_NATIVE_FLOAT));
+    H5Tset_order(*type, H5T_ORDER_LE);
+    block_rows = std::min(block_rows, kMaxRowsAtOnce);
+    std::vector<float> storage(std::min(block_rows, rows) * width);
+    for (size_t first = 0; first < rows; first += block_rows) {
+      const size_t count = std::min(block_rows, rows - first);
+      MILSERVE_RETURN_IF_ERROR(Within(
+          ReadBlock(**dataset, *type, first, {count, width}, storage.data()), Printable(path_)));
+      MILSERVE_RETURN_IF_ERROR(visit(BagView(storage.data(), count, width, features_.type)));
+    }
+    return absl::OkStatus();
+  }
+
+ private:
+  // The file stays open for as long as the data set does.
+  absl::StatusOr<Handle> Open() const {
+    MILSERVE_ASSIGN_OR_RETURN(const Handle file, OpenFile(path_));
+    constexpr size_t kCacheSlots = 10'007;
+    const Handle access(H5Pcreate(H5P_DATASET_ACCESS));
+    H5Pset_chunk_cache(*access, kCacheSlots, features_.cache_bytes, /*rdcc_w0=*/1);
+    Handle dataset(H5Dopen2(*file, features_.name.c_str(), *access));
+    if (ShapeOf(*dataset).value_or(MatrixShape()) != features_.shape ||
+        TypeOf(*dataset).value_or(ElementType::kFloat32) != features_.type) {
+      return absl::DataLossError("it changed while it was read");
+    }
+    return dataset;
+  }
+
+  const std::string path_;
+  const Features features_;
+};
+
+absl::StatusOr<Features> Describe(hid_t file, const std::string& name) {
+  const Handle dataset(H5Dopen2(file, name.c_str(), H5P_DEFAULT));
+  if (!dataset.ok()) return Failure("it cannot be read as a data set");
+  Features features;
+  features.name = name;
+  MILSERVE_ASSIGN_OR_RETURN(features.shape, ShapeOf(*dataset));
+  MILSERVE_ASSIGN_OR_RETURN(features.type, TypeOf(*dataset));
+  if (features.shape.rows == 0) return features;
+  if (!IsFullyWritten(*dataset)) {
+    return Invalid("it declares ", features.shape.rows, " rows of ", features.shape.features,
+                   ", but not all were written; extract the features again");
+  }
+  const double cache_bytes = ChunkCacheBytes(*dataset, features.shape.features);
+  if (cache_bytes > kMaxChunkCacheBytes) {
+    return Invalid("a row of its chunks is past the limit of 1 GiB; write it with fewer rows in a ",
+                   "chunk");
+  }
+  features.cache_bytes = cache_bytes;
+  return features;
+}
+
+// The first of the attribute's numbers, if it has some and that one is positive.
+std::optional<double> SizeAttribute(hid_t object, const char* name) {
+  const Handle attribute(H5Aopen(object, name, H5P_DEFAULT));
+  const Handle space(H5Aget_space(*attribute));
+  std::array<double, 2> values = {};
+  if (H5Sget_simple_extent_npoints(*space) > std::ssize(values) ||
+      H5Aread(*attribute, H5T_NATIVE_DOUBLE, values.data()) < 0 || !std::isfinite(values[0]) ||
+      values[0] <= 0) {
+    return std::nullopt;
+  }
+  return values[0];
+}
+
+void ReadTileSize(hid_t file, hid_t coords, Slide& slide) {
+  if (const auto trident = SizeAttribute(coords, "patch_size_level0")) {
+    slide.tile_size = trident;
+  } else if (const auto clam = SizeAttribute(coords, "patch_size")) {
+    // CLAM gives the coords at full resolution, but the size at the level that it cut from.
+    const auto downsample = SizeAttribute(coords, "downsample");
+    if (downsample || !SizeAttribute(coords, "patch_level")) {
+      slide.tile_size = *clam * downsample.value_or(1);
+    }
+  } else if (H5Aexists(file, "unit") > 0) {
+    // STAMP states a unit only where it is micrometres.
+    slide.tile_size = SizeAttribute(file, "tile_size_um");
+    if (!slide.tile_size) slide.tile_size = SizeAttribute(file, "tile_size");
+    if (slide.tile_size) slide.unit = "um";
+  }
+}
+
+absl::Status ReadCoords(hid_t file, Bag& bag) {
+  const Handle dataset(H5Dopen2(file, "coords", H5P_DEFAULT));
+  if (!dataset.ok() || bag.rows == 0) return absl::OkStatus();
+  MILSERVE_ASSIGN_OR_RETURN(const MatrixShape shape, ShapeOf(*dataset));
+  if (shape != MatrixShape{bag.rows, 2} || !IsFullyWritten(*dataset)) {
+    return Invalid("it must hold an x and a y for each of the ", bag.rows, " tiles, but is ",
+                   shape.rows, " by ", shape.features, " or not fully written");
+  }
+  static_assert(sizeof(Coords) == 2 * sizeof(double));
+  bag.coords.resize(bag.rows);
+  for (size_t first = 0; first < bag.rows; first += kMaxRowsAtOnce) {
+    const size_t count = std::min(kMaxRowsAtOnce, bag.rows - first);
+    MILSERVE_RETURN_IF_ERROR(
+        ReadBlock(*dataset, H5T_NATIVE_DOUBLE, first, {count, 2}, &bag.coords[first]));
+  }
+  const auto is_finite = [](Coords at) { return std::isfinite(at.x) && std::isfinite(at.y); };
+  if (!std::ranges::all_of(bag.coords, is_finite)) return Invalid("a value is not finite");
+  ReadTileSize(file, *dataset, bag.slides.front());
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::string> FindFeatureSet(hid_t file, const std::string& given) {
+  for (const std::string& name :
+       given.empty() ? std::vector<std::string>{"features", "feats"} : std::vector{given}) {
+    if (H5Lexists(file, name.c_str(), H5P_DEFAULT) > 0) return name;
+  }
+  const std::vector<std::string> names = ListNames(file);
+  return absl::FailedPreconditionError(absl::StrCat(
+      "it holds no ", given.empty() ? R"("features" or "feats")" : Quote(given),
+      names.empty() ? "" : ", only ", QuotedList(names),
+      "; use the files of the feature extraction, or name the data set with --variable"));
+}
+
+}  // namespace
+
+absl::StatusOr<BagFile> OpenHdf5(const std::string& path, const ReadOptions& options) {
+  MILSERVE_ASSIGN_OR_RETURN(const Handle handle, OpenFile(path));
+  MILSERVE_ASSIGN_OR_RETURN(const std::string name, FindFeatureSet(*handle, options.variable));
+  const absl::StatusOr<Features> features = Describe(*handle, name);
+  MILSERVE_RETURN_IF_ERROR(Within(features.status(), Quote(name)));
+  BagFile file;
+  file.features = features->shape.features;
+  file.type = features->type;
+  file.bag.rows = features->shape.rows;
+  file.bag.source = std::make_shared<Hdf5Rows>(path, *features);
+  file.bag.slides.emplace_back().rows = file.bag.rows;
+  if (options.keep_coords) {
+    MILSERVE_RETURN_IF_ERROR(Within(ReadCoords(*handle, file.bag), Quote("coords")));
+  }
+  return file;
+}
+
+}  // namespace milserve::client

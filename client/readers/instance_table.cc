@@ -1,0 +1,138 @@
+#include "client/readers/instance_table.h"
+
+#include <cmath>
+#include <utility>
+
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_join.h"
+#include "client/cpp/text.h"
+#include "client/readers/limits.h"
+#include "core/base/status.h"
+
+namespace milserve::client {
+namespace {
+
+std::string DescribeFault(absl::string_view cell) {
+  if (cell.empty()) return "is missing";
+  const std::optional<double> number = ParseDouble(cell);
+  if (number && !std::isfinite(*number)) return absl::StrCat(Quote(cell), " is not finite");
+  if (number) return absl::StrCat(Quote(cell), " is beyond the limit of ", kMaxMagnitude);
+  return absl::StrCat(Quote(cell), IsMissing(cell) ? " is a missing value" : " is not a number");
+}
+
+}  // namespace
+
+InstanceTable::InstanceTable(Header header, ColumnPlan plan, NumberReader numbers)
+    : header_(std::move(header)),
+      plan_(std::move(plan)),
+      numbers_(std::move(numbers)),
+      builder_(plan_.features.size()) {}
+
+absl::Status InstanceTable::AddBag(Cells cells) {
+  const absl::string_view id = Trim(cells[plan_.bag]);
+  if (id.empty()) {
+    return Invalid("the bag column ", Quote(header_.Name(plan_.bag)),
+                   " is blank; fill it in on every row, or remove the line");
+  }
+  MILSERVE_RETURN_IF_ERROR(builder_.Select(id));
+  Bag& bag = builder_.bag();
+  if (plan_.label) {
+    MILSERVE_RETURN_IF_ERROR(SetOnce(bag.id, "label", cells[*plan_.label], bag.label));
+  }
+  if (plan_.group) {
+    MILSERVE_RETURN_IF_ERROR(SetOnce(bag.id, "group", Trim(cells[*plan_.group]), bag.group));
+  }
+  if (!plan_.owner) return absl::OkStatus();
+  if (builder_.position() == owners_.size()) owners_.emplace_back();
+  return SetOnce(bag.id, "--bag-by value", Trim(cells[*plan_.owner]), owners_[builder_.position()]);
+}
+
+absl::Status InstanceTable::AddInstance(Cells cells, size_t line) {
+  MILSERVE_RETURN_IF_ERROR(AddBag(cells));
+  MILSERVE_ASSIGN_OR_RETURN(float* row, builder_.AddRow());
+  Bag& bag = builder_.bag();
+  if (plan_.instance_id) {
+    const absl::string_view id = Trim(cells[*plan_.instance_id]);
+    MILSERVE_RETURN_IF_ERROR(CheckText("instance id", id));
+    bag.instance_ids.emplace_back(id);
+  }
+  if (plan_.instance_label) {
+    MILSERVE_RETURN_IF_ERROR(AddInstanceLabel(Trim(cells[*plan_.instance_label])));
+  }
+  for (const size_t column : plan_.nameless) {
+    if (!Trim(cells[column]).empty()) nameless_with_values_.insert(column);
+  }
+
+  row_faults_.clear();
+  MILSERVE_RETURN_IF_ERROR(numbers_.ReadRow(cells, plan_.features, line, row, row_faults_));
+  for (const size_t feature : row_faults_) {
+    const size_t column = plan_.features[feature];
+    Fault& fault = faults_by_column_[column];
+    if (fault.count++ > 0) continue;
+    fault.first = absl::StrCat("line ", line, " (bag ", Quote(bag.id), ", row ", bag.rows,
+                               "), column ", Quote(header_.Name(column)), ": ",
+                               Trim(cells[column]).empty() ? "the value " : "",
+                               DescribeFault(Trim(cells[column])));
+  }
+  return absl::OkStatus();
+}
+
+// A bag has a label on every instance or on none.
+absl::Status InstanceTable::AddInstanceLabel(absl::string_view cell) {
+  Bag& bag = builder_.bag();
+  const auto refuse = [&](const std::string& fault) {
+    return Invalid("column ", Quote(header_.Name(plan_.instance_label)), ": ", fault,
+                   "; correct it, or leave the column out with --ignore");
+  };
+  if (!IsMissing(cell)) {
+    bool positive = false;
+    std::optional<double> number = ParseDouble(cell);
+    if (!number) number = ParseDouble(cell, ',');
+    if (number == 1.0) {
+      positive = true;
+    } else if (number != 0.0 && number != -1.0 && !absl::SimpleAtob(cell, &positive)) {
+      return refuse(absl::StrCat("an instance label is 0 or 1, not ", Quote(cell)));
+    }
+    bag.instance_labels.push_back(positive ? 1 : 0);
+  }
+  if (bag.instance_labels.empty() || bag.instance_labels.size() == bag.rows) {
+    return absl::OkStatus();
+  }
+  return refuse(absl::StrCat("bag ", Quote(bag.id), " has labels on only some of its instances"));
+}
+
+absl::Status InstanceTable::ReportFaults() const {
+  if (faults_by_column_.empty()) return absl::OkStatus();
+  constexpr size_t kMostDetails = 10;
+  std::vector<std::string> names;
+  std::string details;
+  for (const auto& [column, fault] : faults_by_column_) {
+    names.push_back(Printable(header_.Name(column)));
+    if (names.size() > kMostDetails) continue;
+    absl::StrAppend(&details, "\n  ", fault.first,
+                    fault.count > 1 ? absl::StrCat(", and ", fault.count - 1, " more below") : "");
+  }
+  return Invalid("features must be finite numbers, but in ", Count(names.size(), "column"),
+                 " some are not:", details, names.size() > kMostDetails ? "\n  ..." : "",
+                 "\nCorrect the values, or leave the columns out with --ignore ",
+                 absl::StrJoin(names, ","),
+                 "\nA column that names the instances can be kept with --instance-id");
+}
+
+absl::StatusOr<Draft> InstanceTable::Finish() && {
+  MILSERVE_RETURN_IF_ERROR(ReportFaults());
+  MILSERVE_RETURN_IF_ERROR(numbers_.Finish());
+  Draft draft;
+  draft.data = std::move(plan_.description);
+  draft.data.bags = std::move(builder_).Finish();
+  if (draft.data.bags.empty()) return Invalid("it has a header but no rows");
+  draft.owners = std::move(owners_);
+  for (const size_t column : nameless_with_values_) {
+    draft.data.roles.ignored.push_back(header_.Name(column));
+    draft.data.warnings.push_back(absl::StrCat(
+        "column ", column + 1, " has no name, so it is left out; name it if it is a feature"));
+  }
+  return draft;
+}
+
+}  // namespace milserve::client

@@ -1,0 +1,97 @@
+#include "client/readers/label_table.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "client/cpp/text.h"
+#include "client/readers/bag_matcher.h"
+#include "client/readers/delimited.h"
+#include "client/readers/limits.h"
+#include "client/readers/numbers.h"
+#include "core/base/status.h"
+
+namespace milserve::client {
+namespace {
+
+struct LabelColumns {
+  size_t id = 0;
+  Column label;
+  Column group;
+  Column owner;
+};
+
+absl::StatusOr<LabelColumns> FindColumns(const Header& header, const ReadOptions& options) {
+  MILSERVE_ASSIGN_OR_RETURN(const Column id,
+                            header.Find("--bag-column", options.bag_column, kIdNames));
+  if (!id) {
+    return Invalid("which column names the files? None is called slide_id, FILENAME or bag_id; ",
+                   "give its name or position with --bag-column",
+                   header.named ? ". The columns are " + QuotedList(header.names) : "");
+  }
+  LabelColumns columns;
+  columns.id = *id;
+  MILSERVE_ASSIGN_OR_RETURN(columns.owner, header.Find("--bag-by", options.bag_by));
+  if (options.purpose == Purpose::kPredict) return columns;
+  MILSERVE_ASSIGN_OR_RETURN(columns.group, header.FindGroup(options));
+
+  std::vector<size_t> candidates;
+  for (size_t i = 0; i < header.names.size(); ++i) {
+    const auto is_name = [&](const char* name) {
+      return NameKey(name) == NameKey(header.names[i]);
+    };
+    if (i != id && i != columns.group && i != columns.owner && !header.IsNameless(i) &&
+        std::ranges::none_of(kIdNames, is_name)) {
+      candidates.push_back(i);
+    }
+  }
+  MILSERVE_ASSIGN_OR_RETURN(columns.label, header.FindLabel(options, candidates));
+  if (!columns.label && options.purpose == Purpose::kLearn) {
+    return Invalid("it has no label column; its columns are ", QuotedList(header.names));
+  }
+  return columns;
+}
+
+}  // namespace
+
+absl::Status ApplyLabelTable(const ReadOptions& options, Draft& draft) {
+  std::vector<std::string> keys(kIdNames.begin(), kIdNames.end());
+  keys.insert(keys.end(), {options.bag_column, options.label_column});
+  MILSERVE_ASSIGN_OR_RETURN(DelimitedFile file,
+                            DelimitedFile::Open(options.labels, keys, options.header));
+  const Header& header = file.header();
+  MILSERVE_ASSIGN_OR_RETURN(const LabelColumns columns, FindColumns(header, options));
+
+  std::vector<Bag>& bags = draft.data.bags;
+  ColumnRoles& roles = draft.data.roles;
+  roles.bag = header.Name(columns.owner.value_or(columns.id));
+  roles.label = header.Name(columns.label);
+  if (columns.group) {
+    roles.group = header.Name(columns.group);
+    for (Bag& bag : bags) bag.group.clear();
+  }
+  if (columns.owner) {
+    roles.slide = header.Name(columns.id);
+    draft.owners.resize(bags.size());
+  }
+
+  BagMatcher matcher(bags);
+  return file.ForEachRow([&](Cells cells, size_t) -> absl::Status {
+    const absl::string_view id = Trim(cells[columns.id]);
+    MILSERVE_ASSIGN_OR_RETURN(const std::optional<size_t> position, matcher.Match(id));
+    if (!position) {
+      draft.unmatched_labels.emplace_back(id);
+      return draft.unmatched_labels.size() > kMaxBags ? TooManyBags() : absl::OkStatus();
+    }
+    Bag& bag = bags[*position];
+    if (columns.label) {
+      MILSERVE_RETURN_IF_ERROR(SetOnce(bag.id, "label", cells[*columns.label], bag.label));
+    }
+    if (columns.group) {
+      MILSERVE_RETURN_IF_ERROR(SetOnce(bag.id, "group", Trim(cells[*columns.group]), bag.group));
+    }
+    if (!columns.owner) return absl::OkStatus();
+    return SetOnce(bag.id, "--bag-by value", Trim(cells[*columns.owner]), draft.owners[*position]);
+  });
+}
+
+}  // namespace milserve::client

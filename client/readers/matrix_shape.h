@@ -1,0 +1,36 @@
+#ifndef MILSERVE_CLIENT_READERS_MATRIX_SHAPE_H_
+#define MILSERVE_CLIENT_READERS_MATRIX_SHAPE_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/str_join.h"
+#include "client/readers/limits.h"
+#include "core/base/status.h"
+
+namespace milserve::client {
+
+struct MatrixShape {
+  bool operator==(const MatrixShape&) const = default;
+
+  size_t rows = 0;
+  size_t features = 0;
+};
+
+// An array as a bag within the limits. A batch of one, (1, n, d), is taken as (n, d).
+inline absl::StatusOr<MatrixShape> AsMatrix(std::span<const uint64_t> dimensions) {
+  if (dimensions.size() == 1 && dimensions[0] == 0) return MatrixShape();
+  if (dimensions.size() == 3 && dimensions[0] == 1) dimensions = dimensions.subspan(1);
+  if (dimensions.size() != 2) {
+    return Invalid("its shape is (", absl::StrJoin(dimensions.begin(), dimensions.end(), ", "),
+                   "), but a bag is a matrix of (instances, features)");
+  }
+  MILSERVE_RETURN_IF_ERROR(CheckShape(dimensions[0], dimensions[1]));
+  return MatrixShape{dimensions[0], dimensions[1]};
+}
+
+}  // namespace milserve::client
+
+#endif  // MILSERVE_CLIENT_READERS_MATRIX_SHAPE_H_

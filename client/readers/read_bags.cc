@@ -1,0 +1,106 @@
+#include "client/readers/read_bags.h"
+
+#include <filesystem>
+#include <system_error>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/ascii.h"
+#include "client/cpp/text.h"
+#include "client/readers/bag_files.h"
+#include "client/readers/columns.h"
+#include "client/readers/draft.h"
+#include "client/readers/formats.h"
+#include "client/readers/label_table.h"
+#include "client/readers/limits.h"
+#include "core/base/status.h"
+
+namespace milserve::client {
+namespace {
+
+namespace fs = std::filesystem;
+
+// The file beside `stem` with this extension, or nothing.
+fs::path Sibling(const fs::path& stem, const std::string& extension) {
+  for (const std::string& ending :
+       {extension, absl::AsciiStrToUpper(extension), extension + ".gz"}) {
+    fs::path path = fs::path(stem).replace_extension(ending);
+    if (std::error_code ignored; fs::exists(path, ignored)) return path;
+  }
+  return {};
+}
+
+// The columns of a matrix have positions only, and are all features.
+absl::StatusOr<Draft> IgnoreColumns(absl::StatusOr<Draft> draft, const ReadOptions& options) {
+  if (!options.instance_id.empty() || !options.instance_label.empty()) {
+    return Invalid("--instance-id and --instance-label apply to tables, ARFF and C4.5 only");
+  }
+  if (!draft.ok() || options.ignore.empty()) return draft;
+  BagCollection& data = draft->data;
+  const Header header{std::vector<std::string>(data.features), /*named=*/false};
+  std::vector<bool> ignored(data.features);
+  for (const std::string& position : options.ignore) {
+    MILSERVE_ASSIGN_OR_RETURN(const Column column, header.Find("--ignore", position));
+    if (column) ignored[*column] = true;
+  }
+  std::vector<size_t> kept;
+  for (size_t column = 0; column < data.features; ++column) {
+    if (ignored[column]) {
+      data.roles.ignored.push_back(header.Name(column));
+    } else {
+      kept.push_back(column);
+    }
+  }
+  MILSERVE_RETURN_IF_ERROR(CheckShape(1, kept.size()));
+  data.SelectFeatures(std::move(kept));
+  return draft;
+}
+
+absl::StatusOr<Draft> ReadDraft(const fs::path& path, ReadOptions options) {
+  if (!options.labels.empty()) options.label_column = options.group_by = options.bag_by = "";
+  std::error_code error;
+  const bool is_folder = fs::is_directory(path, error);
+  if (error) return absl::ErrnoToStatus(error.value(), "cannot open it");
+  if (is_folder || IsBagFile(path)) return IgnoreColumns(ReadBagFiles(path, options), options);
+
+  const bool gzipped = ExtensionOf(path) == ".gz";
+  const fs::path unzipped = gzipped ? fs::path(path).replace_extension() : path;
+  MILSERVE_RETURN_IF_ERROR(RefuseForeignFormat(unzipped));
+  const std::string extension = ExtensionOf(unzipped);
+  if (gzipped && (extension == ".mat" || IsBagFile(unzipped))) {
+    return Invalid("only text is read through gzip; unpack it with gunzip");
+  }
+  if (extension == ".mat") return IgnoreColumns(ReadMat(path, options), options);
+  if (extension == ".arff") return ReadArff(path, options);
+  if (extension == ".data" || extension == ".names") {
+    const fs::path data = Sibling(unzipped, ".data");
+    const fs::path names = Sibling(unzipped, ".names");
+    if (!data.empty() && !names.empty()) {
+      return ReadC45(extension == ".data" ? path : data, names, options);
+    }
+    if (options.bag_column.empty()) {
+      return Invalid("C4.5 needs a .data and a .names file of the same name. To read a .data file ",
+                     "alone as a table, give --bag-column and --label-column");
+    }
+  }
+  return ReadCsv(path, options);
+}
+
+}  // namespace
+
+absl::StatusOr<BagCollection> ReadBags(const std::string& path, const ReadOptions& options) {
+  absl::StatusOr<Draft> draft = ReadDraft(path, options);
+  MILSERVE_RETURN_IF_ERROR(Within(draft.status(), Printable(path)));
+  std::string where = Printable(path);
+  if (!options.labels.empty()) {
+    absl::Status status = RefuseForeignFormat(options.labels);
+    if (status.ok()) status = ApplyLabelTable(options, *draft);
+    MILSERVE_RETURN_IF_ERROR(Within(status, Printable(options.labels)));
+    absl::StrAppend(&where, " with ", Printable(options.labels));
+  }
+  absl::StatusOr<BagCollection> data = Complete(*std::move(draft), options);
+  MILSERVE_RETURN_IF_ERROR(Within(data.status(), where));
+  return data;
+}
+
+}  // namespace milserve::client

@@ -1,0 +1,19 @@
+#ifndef MILSERVE_CLIENT_READERS_READ_BAGS_H_
+#define MILSERVE_CLIENT_READERS_READ_BAGS_H_
+
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "client/cpp/bag_collection.h"
+#include "client/readers/read_options.h"
+
+namespace milserve::client {
+
+// Reads a file or a folder in any format of docs/data.md, chosen by its extension. The
+// result has at least one bag, and every bag has rows. The features of .h5 and .npy files
+// stay on disk, and are checked as they are read. An error names the file and the place.
+absl::StatusOr<BagCollection> ReadBags(const std::string& path, const ReadOptions& options = {});
+
+}  // namespace milserve::client
+
+#endif  // MILSERVE_CLIENT_READERS_READ_BAGS_H_

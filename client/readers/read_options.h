@@ -1,0 +1,55 @@
+#ifndef MILSERVE_CLIENT_READERS_READ_OPTIONS_H_
+#define MILSERVE_CLIENT_READERS_READ_OPTIONS_H_
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace milserve::client {
+
+enum class Purpose {
+  // Every bag needs a label.
+  kLearn,
+  // Labels and groups are not read.
+  kPredict,
+  // What would stop learning is a warning.
+  kInspect,
+};
+
+// How to read a user's files. Errors name each field by its flag; see docs/data.md.
+struct ReadOptions {
+  Purpose purpose = Purpose::kLearn;
+
+  // A table with one row for each bag. The bag, label, group and joining columns are then its.
+  std::string labels;
+
+  // Each column is a name, or a position from 1. Empty takes the usual one.
+  std::string bag_column;
+  std::string label_column;
+  std::string group_by;
+  std::string bag_by;
+  std::string instance_id;
+  std::string instance_label;
+  std::vector<std::string> ignore;
+
+  // Do not group by `case_id` or `PATIENT`.
+  bool no_groups = false;
+  // Leave out bags that lack a label or rows, and labels that lack a bag.
+  bool drop_incomplete = false;
+  // Keep the tiles' coords, at 16 bytes each.
+  bool keep_coords = false;
+
+  // Settle what a file leaves open.
+  std::optional<bool> header;
+  std::optional<char> decimal_mark;
+  std::optional<bool> instances_in_columns;
+  // The HDF5 data set or MATLAB variable that holds the features.
+  std::string variable;
+
+  // A model's feature names. Of a table with names, only these columns are read.
+  std::vector<std::string> model_features;
+};
+
+}  // namespace milserve::client
+
+#endif  // MILSERVE_CLIENT_READERS_READ_OPTIONS_H_
