@@ -1,6 +1,6 @@
 # Apart from the rest of cpp/, so that the readers do not link gRPC.
 milserve_library(collection
-  SOURCES cpp/bag_collection.cc cpp/row_source.cc cpp/text.cc
+  SOURCES cpp/bag_collection.cc cpp/files.cc cpp/row_source.cc cpp/text.cc
   PUBLIC milserve::bags absl::function_ref)
 
 find_package(ZLIB REQUIRED)
@@ -16,3 +16,31 @@ milserve_library(readers
   PRIVATE absl::hash ZLIB::ZLIB PkgConfig::hdf5 PkgConfig::matio)
 # Their loops over every value vectorize.
 set_source_files_properties(readers/npy.cc readers/survey.cc PROPERTIES COMPILE_OPTIONS -O3)
+
+milserve_library(client
+  SOURCES cpp/client.cc cpp/connection.cc cpp/predict.cc cpp/upload.cc
+  PUBLIC milserve::collection milserve::api_proto
+  PRIVATE milserve::standard_proto gRPC::grpc++)
+
+# The reports' styles and scripts become string constants.
+foreach(asset page.css page.js heat_map.js localization.js curves.js evaluation.js)
+  string(MAKE_C_IDENTIFIER ${asset} variable)
+  file(READ report/web/${asset} ${variable})
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS report/web/${asset})
+endforeach()
+configure_file(report/web_assets.h.in ${PROJECT_BINARY_DIR}/generated/client/report/web_assets.h @ONLY)
+
+find_package(nlohmann_json CONFIG REQUIRED)
+milserve_library(report
+  SOURCES report/csv_writer.cc report/figures.cc report/geojson.cc report/instance_details.cc report/json_writer.cc
+          report/message_json.cc report/pages.cc report/result_tables.cc
+  PUBLIC milserve::collection milserve::api_proto
+  PRIVATE nlohmann_json::nlohmann_json)
+
+find_package(CLI11 CONFIG REQUIRED)
+milserve_program(milserve
+  SOURCES cli/arguments.cc cli/console.cc cli/inputs.cc cli/inspect.cc cli/job_output.cc cli/learn.cc cli/main.cc
+          cli/manage.cc cli/models.cc cli/predict.cc cli/settings.cc
+  DEPS milserve::client milserve::readers milserve::report absl::str_format absl::time CLI11::CLI11)
+# It runs once, and is slow to optimize.
+set_source_files_properties(cli/arguments.cc PROPERTIES COMPILE_OPTIONS -O0)

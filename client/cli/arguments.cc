@@ -1,0 +1,316 @@
+#include "client/cli/arguments.h"
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+#include <iostream>
+#include <utility>
+
+#include "client/cli/commands.h"
+#include "client/cli/settings.h"
+#include "client/cpp/client.h"
+#include "client/cpp/text.h"
+#include "client/readers/numbers.h"
+#include "core/base/version.h"
+
+namespace milserve::client {
+namespace {
+
+using Command = absl::Status (*)(const Arguments&);
+
+CLI::Validator Check(std::string (*fault)(const std::string&)) { return {fault, ""}; }
+
+std::string TextFault(const std::string& text) {
+  if (text.empty()) return "it is empty";
+  return IsUtf8(text) ? "" : "it is not UTF-8";
+}
+
+std::string PathFault(const std::string& path) { return path.empty() ? "it is empty" : ""; }
+
+std::string ModelFault(const std::string& text) {
+  return std::string(ParseModelRef(text).status().message());
+}
+
+std::string SizeFault(const std::string& text) {
+  const double size = ParseDouble(text).value_or(0);
+  return size > 0 && size < 1e9 ? "" : Quote(text) + " is not a number above 0";
+}
+
+// Declares the commands and their flags.
+class Grammar {
+ public:
+  explicit Grammar(Arguments& arguments) : arguments_(arguments) {}
+
+  void Declare(CLI::App& app) {
+    app.fallthrough()->require_subcommand(1);
+    app.set_version_flag("--version", std::string("milserve ") + Version());
+    app.footer("Every command takes --json, and the options that name the server.");
+    app.add_flag("--json", arguments_.json, "Print one JSON object");
+    AddConnection(app);
+    AddData(Add(app, "inspect", Inspect, "Say what the data holds; needs no server"));
+    AddTrain(Add(app, "train", Train, "Train a model and serve it"));
+    AddEvaluate(Add(app, "evaluate", Evaluate, "Cross-validate, or test a trained model"));
+    AddPredict(Add(app, "predict", Predict, "Classify bags"));
+    AddLocalize(Add(app, "localize", Localize, "Find the instances that made each answer"));
+    AddJobs(*app.add_subcommand("jobs", "Training and evaluation jobs")->require_subcommand(1));
+    AddModels(*app.add_subcommand("models", "Model versions")->require_subcommand(1));
+    CLI::App& datasets = *app.add_subcommand("datasets", "Uploaded data")->require_subcommand(1);
+    Add(datasets, "list", ListDatasets, "List the data sets");
+    AddName(Add(datasets, "delete", DeleteDataset, "Delete a data set"), "ID", "Its id");
+    Add(app, "health", CheckHealth, "Exit with 0 if the server is serving");
+  }
+
+ private:
+  CLI::App& Add(CLI::App& parent, const char* name, Command command, const char* help) {
+    return *parent.add_subcommand(name, help)->callback([this, command] {
+      arguments_.command = command;
+    });
+  }
+
+  static CLI::Option* AddPath(CLI::App& app, const char* name, std::string& path, const char* help,
+                              const char* type = "FILE") {
+    return app.add_option(name, path, help)->type_name(type)->check(Check(PathFault));
+  }
+
+  static CLI::Option* AddText(CLI::App& app, const char* name, std::string& text, const char* type,
+                              const char* help) {
+    return app.add_option(name, text, help)->type_name(type)->check(Check(TextFault));
+  }
+
+  void AddName(CLI::App& app, const char* name, const char* help) {
+    AddText(app, name, arguments_.name, "", help)->required();
+  }
+
+  CLI::Option* AddModel(CLI::App& app, const char* name = "MODEL",
+                        const char* help = "NAME or NAME:VERSION") {
+    return app.add_option(name, arguments_.name, help)->type_name("")->check(Check(ModelFault));
+  }
+
+  void AddConnection(CLI::App& app) {
+    ConnectOptions& connect = arguments_.connect;
+    AddText(app, "--server", connect.address, "HOST:PORT", "Default: 127.0.0.1:50051")
+        ->envname("MILSERVE_SERVER");
+    app.add_flag("--tls", connect.tls, "Use TLS, trusting the system's authorities")
+        ->envname("MILSERVE_TLS");
+    AddPath(app, "--tls-ca", connect.tls_ca_file, "Use TLS, trusting this authority")
+        ->envname("MILSERVE_TLS_CA");
+    AddPath(app, "--tls-cert", connect.tls_cert_file, "This client's certificate, for mutual TLS")
+        ->envname("MILSERVE_TLS_CERT");
+    AddPath(app, "--tls-key", connect.tls_key_file, "The key of that certificate")
+        ->envname("MILSERVE_TLS_KEY");
+    AddPath(app, "--token-file", connect.token_file, "A file that holds a bearer token")
+        ->envname("MILSERVE_TOKEN_FILE");
+  }
+
+  template <typename T>
+  static void AddChoice(CLI::App& app, const char* flag, std::optional<T>& target,
+                        std::pair<std::string, T> one, std::pair<std::string, T> other,
+                        const char* help) {
+    const auto take = [=, &target](const std::string& word) {
+      target = word == one.first ? one.second : other.second;
+    };
+    app.add_option_function<std::string>(flag, take, help)
+        ->type_name("")
+        ->check(CLI::IsMember({one.first, other.first}));
+  }
+
+  void AddData(CLI::App& app) {
+    ReadOptions& read = arguments_.read;
+    AddPath(app, "DATA", arguments_.data, "A file, or a folder of one .h5 or .npy for each bag", "")
+        ->required();
+    app.option_defaults()->group("Data (a COLUMN is a name, or a position from 1)");
+    AddPath(app, "--labels", read.labels, "A table with one row for each bag", "TABLE");
+    AddText(app, "--bag-column", read.bag_column, "COLUMN", "Names the bag; default bag_id");
+    AddText(app, "--label-column", read.label_column, "COLUMN", "Holds the class; default label");
+    CLI::Option* group_by =
+        AddText(app, "--group-by", read.group_by, "COLUMN",
+                "Keep its bags on one side of every split; default case_id or PATIENT");
+    app.add_flag("--no-groups", read.no_groups, "Do not group by default")->excludes(group_by);
+    AddText(app, "--bag-by", read.bag_by, "COLUMN", "Join the bags that share its value");
+    AddText(app, "--instance-id", read.instance_id, "COLUMN", "Names each instance in results");
+    AddText(app, "--instance-label", read.instance_label, "COLUMN",
+            "The truth for measuring localization");
+    app.add_option("--ignore", read.ignore, "Leave these columns out")
+        ->type_name("COLUMN,...")
+        ->delimiter(',')
+        ->allow_extra_args(false);
+    app.add_flag("--drop-incomplete", read.drop_incomplete,
+                 "Leave out bags with no label or rows, and labels with no bag");
+    AddChoice<bool>(app, "--header", read.header, {"yes", true}, {"no", false},
+                    "Whether the table has a header");
+    AddChoice<char>(app, "--decimal", read.decimal_mark, {"point", '.'}, {"comma", ','},
+                    "The decimal mark");
+    AddChoice<bool>(app, "--instances-in", read.instances_in_columns, {"rows", false},
+                    {"columns", true}, "How a MATLAB matrix lies");
+    AddText(app, "--variable", read.variable, "NAME", "The HDF5 or MATLAB array of features");
+    app.option_defaults()->group("Options");
+  }
+
+  void AddByPosition(CLI::App& app) {
+    app.add_flag("--by-position", arguments_.by_position,
+                 "Match features to the model's by position, not by name");
+  }
+
+  // Returns the flags that only learning takes.
+  std::vector<CLI::Option*> AddTraining(CLI::App& app) {
+    const auto setting = [&](const char* flag, const std::string& key, const char* type,
+                             const char* help) {
+      const auto take = [this, key](const std::string& value) {
+        arguments_.settings.push_back(key + "=" + value);
+      };
+      return app.add_option_function<std::string>(flag, take, help)->type_name(type);
+    };
+    const auto take_all = [this](const std::vector<std::string>& all) {
+      arguments_.settings.insert(arguments_.settings.end(), all.begin(), all.end());
+    };
+    app.add_flag("--detach", arguments_.detach, "Print the job and do not wait for it");
+    AddText(app, "--request-id", arguments_.request_id, "ID",
+            "Running the command again with this id finds the same job");
+    app.option_defaults()->group("Training");
+    std::vector<CLI::Option*> flags = {
+        setting("--algorithm", "algorithm", "auto|jc2mil|misboost", "Default: auto"),
+        setting("--recipe", "recipe", "tuned|paper", "Default: tuned"),
+        setting("--seed", "seed", "N", "The same data and seed give the same model"),
+        setting("--positive", "positive_class", "CLASS", "The positive one of two classes"),
+        setting("--threshold", "threshold", "P", "A bag is positive from this probability up"),
+        setting("--target-sensitivity", "target_sensitivity", "SHARE",
+                "Choose the threshold that finds this share of positive bags"),
+        setting("--time-budget", "time_budget_seconds", "SECONDS",
+                "Start no further candidate after this long"),
+        app.add_option_function<std::vector<std::string>>(
+               "--set", take_all, "Fix a setting, such as concepts, gamma, rounds or scaling")
+            ->type_name("KEY=VALUE")
+            ->allow_extra_args(false)};
+    app.option_defaults()->group("Options");
+    return flags;
+  }
+
+  void AddNoPromote(CLI::App& app) {
+    app.add_flag("--no-promote", arguments_.no_promote, "Add the version without serving it");
+  }
+
+  void AddTrain(CLI::App& app) {
+    AddName(app, "NAME", "The model's name");
+    AddNoPromote(app);
+    AddTraining(app);
+    AddData(app);
+  }
+
+  std::vector<CLI::Option*> AddEvaluationFiles(CLI::App& app) {
+    return {AddPath(app, "--output", arguments_.output, "Write the held-out predictions as CSV"),
+            AddPath(app, "--report", arguments_.report, "Write an HTML page with the curves")};
+  }
+
+  void AddEvaluate(CLI::App& app) {
+    CLI::Option* model =
+        AddModel(app, "--model", "Test this trained model, and fit nothing")->type_name("MODEL");
+    CLI::Option* file = AddPath(app, "--folds", arguments_.folds_file,
+                                "A table of bag_id and the test fold in each repeat")
+                            ->excludes(model);
+    app.add_option("--cv", arguments_.folds, "Stratified folds; default 5")
+        ->type_name("K")
+        ->check(CLI::Range(2, 1'000).description(""))
+        ->excludes(file, model);
+    app.add_option("--repeats", arguments_.repeats, "Default: 1")
+        ->type_name("R")
+        ->check(CLI::Range(1, 100).description(""))
+        ->excludes(file, model);
+    AddByPosition(app);
+    for (CLI::Option* flag : AddTraining(app)) flag->excludes(model);
+    for (CLI::Option* flag : AddEvaluationFiles(app)) flag->excludes("--detach");
+    AddData(app);
+  }
+
+  void AddPredict(CLI::App& app) {
+    AddModel(app)->required();
+    AddPath(app, "--output", arguments_.output, "Write the results as CSV");
+    AddByPosition(app);
+    AddData(app);
+  }
+
+  void AddLocalize(CLI::App& app) {
+    constexpr int64_t kMost = 4'000'000'000;
+    app.add_option("--top", arguments_.top, "Only the best instances of each bag")
+        ->type_name("K")
+        ->check(CLI::Range(int64_t{1}, INT64_MAX).description(""));
+    app.add_option("--matches", arguments_.matches, "The strongest concepts; default 10, 0 for all")
+        ->type_name("K")
+        ->check(CLI::Range(int64_t{0}, kMost).description(""));
+    AddText(app, "--class", arguments_.class_name, "CLASS",
+            "The class to explain; default the positive one of two, else the predicted one");
+    AddPath(app, "--report", arguments_.report, "Write an HTML page with heat maps");
+    CLI::Option* geojson = AddPath(app, "--geojson", arguments_.geojson,
+                                   "Write one file for each slide, for QuPath", "FOLDER");
+    app.add_option("--tile-size", arguments_.tile_size, "A tile's side, in the unit of the coords")
+        ->type_name("SIZE")
+        ->check(Check(SizeFault));
+    app.add_option("--mpp", arguments_.microns_per_pixel,
+                   "The slides' microns per pixel, where the coords are in microns")
+        ->type_name("SIZE")
+        ->check(Check(SizeFault))
+        ->needs(geojson);
+    AddPredict(app);
+  }
+
+  void AddJobs(CLI::App& jobs) {
+    Add(jobs, "list", ListJobs, "List the jobs, oldest first");
+    for (CLI::App* app : {&Add(jobs, "show", ShowJob, "Print a job and its result"),
+                          &Add(jobs, "watch", WatchJob, "Wait for a job, then print it")}) {
+      AddName(*app, "ID", "The job's id");
+      AddEvaluationFiles(*app);
+    }
+    AddName(Add(jobs, "cancel", CancelJob, "Stop a job"), "ID", "The job's id");
+  }
+
+  void AddModels(CLI::App& models) {
+    Add(models, "list", ListModels, "List every version");
+    AddModel(Add(models, "show", ShowModel, "Print a model's card"))->required();
+    CLI::App& save = Add(models, "export", ExportModel, "Save a model as a file");
+    AddModel(save)->required();
+    AddPath(save, "FILE", arguments_.output, "The file to write", "")->required();
+    CLI::App& load = Add(models, "import", ImportModel, "Add a model file as a new version");
+    AddName(load, "NAME", "The model's name");
+    AddPath(load, "FILE", arguments_.file, "The file to read", "")->required();
+    AddNoPromote(load);
+    AddModel(Add(models, "promote", PromoteModel, "Pin a name to a version"))->required();
+    AddName(Add(models, "unpin", UnpinModel, "Let a name follow new versions again"), "NAME",
+            "The model's name");
+    AddModel(Add(models, "delete", DeleteModel, "Delete a version or, with a bare name, all"))
+        ->required();
+  }
+
+  Arguments& arguments_;
+};
+
+int RefuseUsage(absl::string_view fault, const CLI::App& app) {
+  std::string command = "milserve";
+  for (const CLI::App* at = &app; !at->get_subcommands().empty();) {
+    at = at->get_subcommands().front();
+    command += " " + at->get_name();
+  }
+  std::cerr << "error: " << Printable(fault) << "\nRun `" << command << " --help` for usage.\n";
+  return kExitUsage;
+}
+
+}  // namespace
+
+std::optional<int> ParseArguments(int argc, char** argv, Arguments& arguments) {
+  CLI::App app("Trains and serves multiple-instance models.", "milserve");
+  Grammar grammar(arguments);
+  grammar.Declare(app);
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& success) {
+    return app.exit(success);
+  } catch (const CLI::ParseError& error) {
+    // A misspelt word explains whatever seems to be missing.
+    const std::vector<std::string> unknown = app.remaining(/*recurse=*/true);
+    return RefuseUsage(unknown.empty() ? error.what() : "not understood: " + QuotedList(unknown),
+                       app);
+  }
+  const absl::Status settings = ParseSettings(arguments.settings).status();
+  if (!settings.ok()) return RefuseUsage(settings.message(), app);
+  return std::nullopt;
+}
+
+}  // namespace milserve::client

@@ -1,0 +1,60 @@
+#ifndef MILSERVE_CLIENT_CLI_ARGUMENTS_H_
+#define MILSERVE_CLIENT_CLI_ARGUMENTS_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "client/cpp/connect_options.h"
+#include "client/readers/read_options.h"
+
+namespace milserve::client {
+
+inline constexpr int kExitFailure = 1;
+inline constexpr int kExitUsage = 2;
+
+// The command line. docs/cli.md explains each flag.
+struct Arguments {
+  absl::Status (*command)(const Arguments&) = nullptr;
+  ConnectOptions connect;
+  bool json = false;
+
+  // A model, a job or a data set on the server.
+  std::string name;
+  // A model file.
+  std::string file;
+
+  std::string data;
+  ReadOptions read;
+  bool by_position = false;
+
+  // KEY=VALUE, from --set and from the flags that stand for one.
+  std::vector<std::string> settings;
+  std::string request_id;
+  bool detach = false;
+  bool no_promote = false;
+
+  std::string folds_file;
+  uint32_t folds = 0;
+  uint32_t repeats = 0;
+
+  std::optional<size_t> top;
+  uint32_t matches = 10;
+  std::string class_name;
+  std::optional<double> tile_size;
+  std::optional<double> microns_per_pixel;
+
+  std::string output;
+  std::string report;
+  std::string geojson;
+};
+
+// Fills `arguments`, or else prints help, the version or an error and returns the exit status.
+std::optional<int> ParseArguments(int argc, char** argv, Arguments& arguments);
+
+}  // namespace milserve::client
+
+#endif  // MILSERVE_CLIENT_CLI_ARGUMENTS_H_

@@ -1,0 +1,116 @@
+#include <algorithm>
+#include <map>
+#include <set>
+#include <utility>
+
+#include "client/cli/commands.h"
+#include "client/cli/console.h"
+#include "client/cli/inputs.h"
+#include "client/cpp/text.h"
+#include "client/readers/read_bags.h"
+#include "core/base/status.h"
+
+namespace milserve::client {
+namespace {
+
+struct Summary {
+  Summary(const BagCollection& data, const std::vector<size_t>& constant) {
+    std::set<std::string> group_ids;
+    for (const Bag& bag : data.bags) {
+      sizes.push_back(bag.rows);
+      if (!bag.label.empty()) ++classes[bag.label];
+      if (!bag.group.empty()) group_ids.insert(bag.group);
+    }
+    groups = group_ids.size();
+    std::ranges::sort(sizes);
+    for (const size_t feature : constant) {
+      constant_features.push_back(data.feature_names.empty() ? absl::StrCat(feature + 1)
+                                                             : data.feature_names[feature]);
+    }
+    const ColumnRoles& all = data.roles;
+    roles = {{"bag", all.bag},
+             {"label", all.label},
+             {"group", all.group},
+             {"slide", all.slide},
+             {"instance_id", all.instance_id},
+             {"instance_label", all.instance_label}};
+    std::erase_if(roles, [](const auto& role) { return role.second.empty(); });
+  }
+
+  double MedianSize() const {
+    return (sizes[(sizes.size() - 1) / 2] + sizes[sizes.size() / 2]) / 2.0;
+  }
+
+  std::vector<size_t> sizes;
+  std::map<std::string, size_t> classes;
+  size_t groups = 0;
+  std::vector<std::string> constant_features;
+  std::vector<std::pair<std::string, std::string>> roles;
+};
+
+const char* TypeName(ElementType type) {
+  return type == ElementType::kFloat16 ? "float16" : "float32";
+}
+
+void WriteSummary(const BagCollection& data, const Summary& summary, JsonWriter& json) {
+  json.Field("format", data.format).Field("bags", data.bags.size());
+  json.Field("instances", data.instances()).Field("features", data.features);
+  json.Field("type", TypeName(data.type)).Field("groups", summary.groups);
+  json.Key("classes").Object([&] {
+    for (const auto& [name, count] : summary.classes) json.Field(name, count);
+  });
+  json.Key("bag_sizes").Object([&] {
+    json.Field("min", summary.sizes.front()).Field("median", summary.MedianSize());
+    json.Field("max", summary.sizes.back());
+  });
+  json.Key("columns").Object([&] {
+    for (const auto& [role, column] : summary.roles) json.Field(role, column);
+    json.Key("ignored").Values(data.roles.ignored);
+  });
+  json.Key("feature_names").Values(data.feature_names);
+  json.Key("constant_features").Values(summary.constant_features);
+  json.Key("warnings").Values(data.warnings);
+}
+
+void PrintSummary(const BagCollection& data, const Summary& summary) {
+  std::vector<Row> rows = {
+      {"format", data.format},
+      {"bags", absl::StrCat(data.bags.size())},
+      {"instances",
+       absl::StrCat(data.instances(), " (", summary.sizes.front(), " to ", summary.sizes.back(),
+                    " in a bag, median ", ExactText(summary.MedianSize()), ")")},
+      {"features",
+       absl::StrCat(data.features, ", ", TypeName(data.type),
+                    data.feature_names.empty() ? "" : ": ", List(data.feature_names, 5))}};
+  if (!summary.constant_features.empty()) {
+    rows.push_back({"constant features", List(summary.constant_features, 10)});
+  }
+  for (const auto& [role, column] : summary.roles) rows.push_back({role + " column", column});
+  if (!data.roles.ignored.empty()) rows.push_back({"ignored columns", List(data.roles.ignored)});
+  if (summary.groups > 0) rows.push_back({"groups", absl::StrCat(summary.groups)});
+  for (const auto& [name, count] : summary.classes) {
+    rows.push_back({"class " + name, absl::StrCat(Count(count, "bag"), " (",
+                                                  (200 * count / data.bags.size() + 1) / 2, "%)")});
+  }
+  PrintTable(rows);
+  Warn(data.warnings);
+}
+
+}  // namespace
+
+absl::Status Inspect(const Arguments& arguments) {
+  ReadOptions options = arguments.read;
+  options.purpose = Purpose::kInspect;
+  MILSERVE_ASSIGN_OR_RETURN(BagCollection data, ReadBags(arguments.data, options));
+  const absl::StatusOr<std::vector<size_t>> constant = SurveyData(data);
+  MILSERVE_RETURN_IF_ERROR(Within(constant.status(), Printable(arguments.data)));
+  const Summary summary(data, *constant);
+  if (arguments.json) {
+    PrintJson([&](JsonWriter& json) { WriteSummary(data, summary, json); });
+  } else {
+    PrintSummary(data, summary);
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace milserve::client

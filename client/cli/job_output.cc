@@ -1,0 +1,165 @@
+#include "client/cli/job_output.h"
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_replace.h"
+#include "client/cli/console.h"
+#include "client/cpp/files.h"
+#include "client/cpp/text.h"
+#include "client/report/figures.h"
+#include "client/report/message_json.h"
+#include "client/report/pages.h"
+#include "client/report/result_tables.h"
+#include "core/base/status.h"
+#include "google/protobuf/util/time_util.h"
+
+namespace milserve::client {
+namespace {
+
+using google::protobuf::util::TimeUtil;
+
+bool Succeeded(const v1::Job& job) { return job.state() == v1::JOB_STATE_SUCCEEDED; }
+
+const auto& ClassesOf(const v1::Job& job) {
+  return job.has_report() ? job.report().classes() : job.classes();
+}
+
+std::vector<std::string> AllWarnings(const v1::Job& job, const Submission& submission) {
+  std::vector<std::string> all = submission.warnings;
+  all.insert(all.end(), job.report().warnings().begin(), job.report().warnings().end());
+  return all;
+}
+
+void PrintEvaluation(const v1::EvaluationReport& report) {
+  std::vector<Row> rows = {{}, {"figure", "value", "95% interval"}};
+  for (const auto& [key, figure] : DefinedFigures(report.figures())) {
+    rows.push_back({absl::StrReplaceAll(key, {{"_", " "}}), Fixed(figure.value()),
+                    figure.has_low() ? Fixed(figure.low()) + " to " + Fixed(figure.high()) : ""});
+  }
+  PrintTable(rows);
+
+  const int classes = report.classes_size();
+  if (report.confusion_size() != classes * classes) return;
+  rows = {{}, {"true \\ predicted"}};
+  rows.back().insert(rows.back().end(), report.classes().begin(), report.classes().end());
+  for (int i = 0; i < classes * classes; ++i) {
+    if (i % classes == 0) rows.push_back({report.classes(i / classes)});
+    rows.back().push_back(absl::StrCat(report.confusion(i)));
+  }
+  PrintTable(rows);
+}
+
+void PrintJob(const v1::Job& job, const Submission& submission) {
+  std::vector<Row> rows = {{"job", job.id()}, {"state", StateText(job)}};
+  if (!HasEnded(job)) {
+    rows.push_back({"progress", absl::StrFormat("%.0f%% of about %s", 100 * job.progress(),
+                                                DurationText(job.estimated_seconds()))});
+  }
+  if (!job.error().empty()) rows.push_back({"error", job.error()});
+  if (!job.model().name().empty()) rows.push_back({"model", ModelText(job.model())});
+  const std::vector classes(ClassesOf(job).begin(), ClassesOf(job).end());
+  if (!classes.empty()) rows.push_back({"classes", List(classes)});
+  if (classes.size() == 2) rows.push_back({"positive class", classes.back()});
+  if (!submission.group_column.empty()) rows.push_back({"grouped by", submission.group_column});
+  const v1::EvaluationReport& report = job.report();
+  if (job.has_report()) {
+    rows.push_back(
+        {"tested",
+         absl::StrCat(Count(report.bags(), "bag"),
+                      report.groups() > 0 ? " of " + Count(report.groups(), "group") : "",
+                      report.folds_size() > 1 ? " in " + Count(report.folds_size(), "fold") : "")});
+  }
+  if (Succeeded(job) && job.kind() != v1::JOB_KIND_TEST) {
+    rows.push_back({"fit time", job.has_report() ? DurationText(report.fit_seconds()) + " a fold"
+                                                 : DurationText(job.fit_seconds())});
+  }
+  PrintTable(rows);
+  if (job.has_report()) PrintEvaluation(report);
+}
+
+absl::Status WriteEvaluationFiles(const Client& client, const v1::Job& job,
+                                  const Submission& submission, const Arguments& arguments) {
+  if (arguments.output.empty() && arguments.report.empty()) return absl::OkStatus();
+  if (!job.has_report()) {
+    return absl::FailedPreconditionError("--output and --report need an evaluation that succeeded");
+  }
+  MILSERVE_ASSIGN_OR_RETURN(const auto predictions, client.ReadPredictions(job.id()));
+  if (!arguments.output.empty()) {
+    MILSERVE_RETURN_IF_ERROR(WriteFile(arguments.output, [&](std::ostream& out) {
+      WriteHeldOutCsv(job.report(), predictions, out);
+    }));
+  }
+  if (arguments.report.empty()) return absl::OkStatus();
+  return WriteFile(arguments.report, [&](std::ostream& out) {
+    WriteEvaluationPage(job, predictions, AllWarnings(job, submission), out);
+  });
+}
+
+absl::StatusOr<v1::Job> WatchWithBar(const Client& client, const std::string& id) {
+  ProgressBar bar("Working");
+  return client.WatchJob(id, [&](const v1::Job& job) {
+    const double left = job.estimated_seconds() * (1 - job.progress());
+    bar.Show(job.progress(), job.state() == v1::JOB_STATE_QUEUED
+                                 ? "queued"
+                                 : absl::StrCat("about ", DurationText(left), " left"));
+  });
+}
+
+}  // namespace
+
+std::string StateText(const v1::Job& job) {
+  return absl::AsciiStrToUpper(EnumText(*v1::JobState_descriptor(), job.state()));
+}
+
+std::string ModelText(const v1::ModelId& model) {
+  return model.version() == 0 ? model.name() : absl::StrCat(model.name(), ":", model.version());
+}
+
+void WriteJob(const v1::Job& job, const Submission& submission, JsonWriter& json) {
+  json.Field("id", job.id()).Field("kind", EnumText(*v1::JobKind_descriptor(), job.kind()));
+  json.Field("state", StateText(job)).Field("progress", job.progress());
+  json.Field("estimated_seconds", job.estimated_seconds()).Field("attempts", job.attempts());
+  json.Field("dataset_id", job.dataset_id());
+  json.Field("create_time", TimeUtil::ToString(job.create_time()));
+  if (job.has_end_time()) json.Field("end_time", TimeUtil::ToString(job.end_time()));
+  if (!job.error().empty()) json.Field("error", job.error());
+  if (!job.model().name().empty()) json.Field("model", job.model().name());
+  if (job.model().version() > 0) {
+    json.Field("version", job.model().version()).Field("digest", job.model().digest());
+  }
+  json.Key("classes").Values(ClassesOf(job));
+  if (ClassesOf(job).size() == 2) json.Field("positive_class", ClassesOf(job)[1]);
+  if (job.has_report()) {
+    WriteEvaluation(job.report(), json);
+  } else if (Succeeded(job) && job.kind() == v1::JOB_KIND_TRAIN) {
+    json.Field("fit_seconds", job.fit_seconds());
+  }
+  if (!submission.group_column.empty()) json.Field("group_by", submission.group_column);
+  if (submission.upload) {
+    json.Field("uploaded_bags", submission.upload->sent_bags);
+    json.Field("uploaded_bytes", submission.upload->sent_bytes);
+  }
+  json.Key("warnings").Values(AllWarnings(job, submission));
+}
+
+absl::Status PresentJob(const Client& client, const v1::Job& job, const Submission& submission,
+                        const Arguments& arguments) {
+  if (arguments.json) {
+    PrintJson([&](JsonWriter& json) { WriteJob(job, submission, json); });
+  } else {
+    PrintJob(job, submission);
+  }
+  Warn(AllWarnings(job, {}));
+  return WriteEvaluationFiles(client, job, submission, arguments);
+}
+
+absl::Status AwaitJob(const Client& client, const std::string& id, const Submission& submission,
+                      const Arguments& arguments) {
+  MILSERVE_ASSIGN_OR_RETURN(const v1::Job job, WatchWithBar(client, id));
+  absl::Status presented = PresentJob(client, job, submission, arguments);
+  if (Succeeded(job)) return presented;
+  if (job.state() == v1::JOB_STATE_CANCELLED) return absl::CancelledError("the job was cancelled");
+  return absl::UnknownError("the job failed: " + job.error());
+}
+
+}  // namespace milserve::client

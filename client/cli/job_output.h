@@ -1,0 +1,39 @@
+#ifndef MILSERVE_CLIENT_CLI_JOB_OUTPUT_H_
+#define MILSERVE_CLIENT_CLI_JOB_OUTPUT_H_
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "client/cli/arguments.h"
+#include "client/cpp/client.h"
+#include "client/report/json_writer.h"
+
+namespace milserve::client {
+
+// What only the command that made a job knows of it.
+struct Submission {
+  std::string group_column;
+  std::vector<std::string> warnings;
+  std::optional<Upload> upload;
+};
+
+// "SUCCEEDED".
+std::string StateText(const v1::Job& job);
+// "musk:3", or "musk" while it has no version.
+std::string ModelText(const v1::ModelId& model);
+
+void WriteJob(const v1::Job& job, const Submission& submission, JsonWriter& json);
+
+// Prints the job, and writes the --output and --report of an evaluation.
+absl::Status PresentJob(const Client& client, const v1::Job& job, const Submission& submission,
+                        const Arguments& arguments);
+
+// Waits for the job and presents it. An error unless it succeeded.
+absl::Status AwaitJob(const Client& client, const std::string& id, const Submission& submission,
+                      const Arguments& arguments);
+
+}  // namespace milserve::client
+
+#endif  // MILSERVE_CLIENT_CLI_JOB_OUTPUT_H_

@@ -1,0 +1,236 @@
+// The calls that carry no features.
+#include "client/cpp/client.h"
+
+#include <chrono>
+#include <random>
+#include <thread>
+
+#include "absl/strings/numbers.h"
+#include "client/cpp/connection.h"
+#include "client/cpp/text.h"
+#include "core/base/status.h"
+#include "grpc/health/v1/health.pb.h"
+
+namespace milserve::client {
+namespace {
+
+constexpr std::chrono::seconds kTimeout(120);
+constexpr std::chrono::seconds kHealthTimeout(10);
+constexpr uint32_t kPageSize = 1'000;
+
+template <typename Response>
+absl::StatusOr<Response> Ask(Connection& connection, const Call::Message& request,
+                             Retry retry = Retry::kIfUnavailable,
+                             std::chrono::seconds timeout = kTimeout) {
+  Response response;
+  const auto attempt = [&] {
+    Call call(connection, timeout);
+    MILSERVE_RETURN_IF_ERROR(call.Write(request));
+    return call.Conclude(response);
+  };
+  MILSERVE_RETURN_IF_ERROR(connection.Repeat(retry, attempt));
+  return response;
+}
+
+// All answers of a streaming call, merged into one by `merge`.
+template <typename Response>
+absl::StatusOr<Response> AskForStream(Connection& connection, const Call::Message& request,
+                                      void (*merge)(const Response& part, Response& whole)) {
+  Response whole;
+  const auto attempt = [&] {
+    whole.Clear();
+    Call call(connection);
+    MILSERVE_RETURN_IF_ERROR(call.Write(request));
+    call.EndWrites();
+    for (Response part;; merge(part, whole)) {
+      MILSERVE_ASSIGN_OR_RETURN(const bool more, call.Read(part));
+      if (!more) return absl::OkStatus();
+    }
+  };
+  MILSERVE_RETURN_IF_ERROR(connection.Repeat(Retry::kIfUnavailable, attempt));
+  return whole;
+}
+
+template <typename Request, typename Response, typename Item>
+absl::StatusOr<std::vector<Item>> ListAll(
+    Connection& connection,
+    const google::protobuf::RepeatedPtrField<Item>& (Response::*items)() const) {
+  std::vector<Item> all;
+  Request request;
+  request.set_page_size(kPageSize);
+  do {
+    MILSERVE_ASSIGN_OR_RETURN(const Response page, Ask<Response>(connection, request));
+    all.insert(all.end(), (page.*items)().begin(), (page.*items)().end());
+    request.set_page_token(page.next_page_token());
+  } while (!request.page_token().empty());
+  return all;
+}
+
+template <typename Request>
+Request WithId(const std::string& id) {
+  Request request;
+  request.set_id(id);
+  return request;
+}
+
+template <typename Request>
+Request WithModel(const v1::ModelRef& model) {
+  Request request;
+  *request.mutable_model() = model;
+  return request;
+}
+
+std::string NewRequestId() {
+  std::random_device random;
+  std::string id;
+  for (int i = 0; i < 4; ++i) absl::StrAppend(&id, absl::Hex(random(), absl::kZeroPad8));
+  return id;
+}
+
+}  // namespace
+
+absl::StatusOr<v1::ModelRef> ParseModelRef(absl::string_view text) {
+  const size_t colon = text.find(':');
+  uint64_t version = 0;
+  if (text.empty() || colon == 0 || !IsUtf8(text) ||
+      (colon != absl::string_view::npos &&
+       (!absl::SimpleAtoi(text.substr(colon + 1), &version) || version == 0))) {
+    return Invalid("a model is NAME or NAME:VERSION, with versions from 1, not ", Quote(text));
+  }
+  v1::ModelRef model;
+  model.set_name(std::string(text.substr(0, colon)));
+  model.set_version(version);
+  return model;
+}
+
+bool HasEnded(const v1::Job& job) {
+  return job.state() == v1::JOB_STATE_SUCCEEDED || job.state() == v1::JOB_STATE_FAILED ||
+         job.state() == v1::JOB_STATE_CANCELLED;
+}
+
+absl::StatusOr<Client> Client::Connect(const ConnectOptions& options) {
+  MILSERVE_ASSIGN_OR_RETURN(std::shared_ptr<Connection> connection, Connection::Open(options));
+  return Client(std::move(connection));
+}
+
+absl::Status Client::CheckHealth() const {
+  using grpc::health::v1::HealthCheckRequest;
+  using grpc::health::v1::HealthCheckResponse;
+  MILSERVE_ASSIGN_OR_RETURN(
+      const HealthCheckResponse health,
+      Ask<HealthCheckResponse>(*connection_, HealthCheckRequest(), Retry::kNever, kHealthTimeout));
+  if (health.status() == HealthCheckResponse::SERVING) return absl::OkStatus();
+  return absl::UnavailableError("the server is not serving; it may be starting or stopping");
+}
+
+absl::StatusOr<std::vector<v1::Dataset>> Client::ListDatasets() const {
+  return ListAll<v1::ListDatasetsRequest>(*connection_, &v1::ListDatasetsResponse::datasets);
+}
+
+absl::Status Client::DeleteDataset(const std::string& id) const {
+  return Ask<v1::DeleteDatasetResponse>(*connection_, WithId<v1::DeleteDatasetRequest>(id),
+                                        Retry::kNever)
+      .status();
+}
+
+absl::StatusOr<v1::Job> Client::CreateJob(v1::CreateJobRequest request) const {
+  if (request.request_id().empty()) request.set_request_id(NewRequestId());
+  return Ask<v1::Job>(*connection_, request);
+}
+
+absl::StatusOr<v1::Job> Client::GetJob(const std::string& id) const {
+  return Ask<v1::Job>(*connection_, WithId<v1::GetJobRequest>(id));
+}
+
+absl::StatusOr<std::vector<v1::Job>> Client::ListJobs() const {
+  return ListAll<v1::ListJobsRequest>(*connection_, &v1::ListJobsResponse::jobs);
+}
+
+absl::StatusOr<v1::Job> Client::WatchJob(const std::string& id,
+                                         const std::function<void(const v1::Job&)>& changed) const {
+  v1::Job job;
+  // A watch that was answered and then broke off starts again with its full patience.
+  const auto watch = [&] {
+    Call call(*connection_);
+    MILSERVE_RETURN_IF_ERROR(call.Write(WithId<v1::WatchJobRequest>(id)));
+    call.EndWrites();
+    MILSERVE_RETURN_IF_ERROR(call.Expect(job));
+    for (absl::StatusOr<bool> more = true; more.value_or(false); more = call.Read(job)) {
+      if (changed) changed(job);
+    }
+    return absl::OkStatus();
+  };
+  while (true) {
+    MILSERVE_RETURN_IF_ERROR(connection_->Repeat(Retry::kIfUnavailable, watch));
+    if (HasEnded(job)) return job;
+    std::this_thread::sleep_for(std::chrono::milliseconds(200));
+  }
+}
+
+absl::StatusOr<v1::Job> Client::CancelJob(const std::string& id) const {
+  return Ask<v1::Job>(*connection_, WithId<v1::CancelJobRequest>(id));
+}
+
+absl::StatusOr<std::vector<v1::HeldOutPrediction>> Client::ReadPredictions(
+    const std::string& job_id) const {
+  using Response = v1::ReadPredictionsResponse;
+  v1::ReadPredictionsRequest request;
+  request.set_job_id(job_id);
+  const auto merge = [](const Response& part, Response& whole) { whole.MergeFrom(part); };
+  MILSERVE_ASSIGN_OR_RETURN(const Response all,
+                            AskForStream<Response>(*connection_, request, merge));
+  return std::vector(all.predictions().begin(), all.predictions().end());
+}
+
+absl::StatusOr<std::vector<v1::ModelVersion>> Client::ListModels() const {
+  return ListAll<v1::ListModelsRequest>(*connection_, &v1::ListModelsResponse::versions);
+}
+
+absl::StatusOr<v1::GetModelResponse> Client::GetModel(const v1::ModelRef& model) const {
+  return Ask<v1::GetModelResponse>(*connection_, WithModel<v1::GetModelRequest>(model),
+                                   Retry::kIfUnavailableOrFull);
+}
+
+absl::StatusOr<v1::ExportModelResponse> Client::ExportModel(const v1::ModelRef& model) const {
+  using Response = v1::ExportModelResponse;
+  const auto merge = [](const Response& part, Response& whole) {
+    if (part.has_model()) *whole.mutable_model() = part.model();
+    whole.mutable_chunk()->append(part.chunk());
+  };
+  return AskForStream<Response>(*connection_, WithModel<v1::ExportModelRequest>(model), merge);
+}
+
+absl::StatusOr<v1::ModelVersion> Client::ImportModel(const std::string& name,
+                                                     absl::string_view bytes,
+                                                     bool no_promote) const {
+  Call call(*connection_);
+  v1::ImportModelRequest request;
+  request.set_name(name);
+  request.set_no_promote(no_promote);
+  do {
+    request.set_chunk(std::string(bytes.substr(0, kChunkBytes)));
+    bytes.remove_prefix(request.chunk().size());
+    MILSERVE_RETURN_IF_ERROR(call.Write(request));
+    request.Clear();
+  } while (!bytes.empty());
+  v1::ModelVersion version;
+  MILSERVE_RETURN_IF_ERROR(call.Conclude(version));
+  return version;
+}
+
+absl::StatusOr<v1::ModelVersion> Client::PromoteModel(const v1::ModelRef& model) const {
+  return Ask<v1::ModelVersion>(*connection_, WithModel<v1::PromoteModelRequest>(model));
+}
+
+absl::StatusOr<v1::UnpinModelResponse> Client::UnpinModel(const std::string& name) const {
+  v1::UnpinModelRequest request;
+  request.set_name(name);
+  return Ask<v1::UnpinModelResponse>(*connection_, request);
+}
+
+absl::StatusOr<v1::DeleteModelResponse> Client::DeleteModel(const v1::ModelRef& model) const {
+  return Ask<v1::DeleteModelResponse>(*connection_, WithModel<v1::DeleteModelRequest>(model),
+                                      Retry::kNever);
+}
+
+}  // namespace milserve::client

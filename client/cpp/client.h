@@ -1,0 +1,97 @@
+#ifndef MILSERVE_CLIENT_CPP_CLIENT_H_
+#define MILSERVE_CLIENT_CPP_CLIENT_H_
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+#include "client/cpp/bag_collection.h"
+#include "client/cpp/connect_options.h"
+#include "milserve/v1/datasets.pb.h"
+#include "milserve/v1/models.pb.h"
+#include "milserve/v1/prediction.pb.h"
+#include "milserve/v1/training.pb.h"
+
+namespace milserve::client {
+
+class Connection;
+
+// Reads NAME or NAME:VERSION.
+absl::StatusOr<v1::ModelRef> ParseModelRef(absl::string_view text);
+
+bool HasEnded(const v1::Job& job);
+
+struct Upload {
+  v1::Dataset dataset;
+  // What the server lacked, and so was sent.
+  size_t sent_bags = 0;
+  size_t sent_bytes = 0;
+};
+
+// Talks to one milserved. Copies share the connection, and threads may share a client. The
+// comments in proto/milserve/v1 say what each call does and how it fails. Calls that are safe to
+// repeat are repeated, within ConnectOptions::retry_for; imports and deletions never are.
+//
+//   absl::StatusOr<Client> client = Client::Connect({.address = "127.0.0.1:50051"});
+//   absl::StatusOr<v1::ClassifyResponse> answer = client->Classify(*ParseModelRef("musk"), data);
+class Client {
+ public:
+  // Reads the credentials. A missing server shows at the first call, as Unavailable.
+  static absl::StatusOr<Client> Connect(const ConnectOptions& options = {});
+
+  // OK if the server says that it is serving.
+  absl::Status CheckHealth() const;
+
+  // Both take bags of any number and size, holding a few MiB of their features at a time. One
+  // version of the model answers for all of them, in their order. Features are matched to the
+  // model's by name if both have names.
+  absl::StatusOr<v1::ClassifyResponse> Classify(const v1::ModelRef& model,
+                                                const BagCollection& data,
+                                                const Progress& progress = {}) const;
+  absl::StatusOr<v1::LocalizeResponse> Localize(const v1::ModelRef& model,
+                                                const BagCollection& data,
+                                                const v1::LocalizeOptions& options = {},
+                                                const Progress& progress = {}) const;
+
+  // Hashes every bag, then sends those that the server lacks.
+  absl::StatusOr<Upload> UploadDataset(const BagCollection& data,
+                                       const std::string& description = "",
+                                       const Progress& progress = {}) const;
+  absl::StatusOr<std::vector<v1::Dataset>> ListDatasets() const;
+  absl::Status DeleteDataset(const std::string& id) const;
+
+  // Makes up a request_id unless the request has one.
+  absl::StatusOr<v1::Job> CreateJob(v1::CreateJobRequest request) const;
+  absl::StatusOr<v1::Job> GetJob(const std::string& id) const;
+  absl::StatusOr<std::vector<v1::Job>> ListJobs() const;
+  // Returns the job once it has ended, well or not. Outlasts a restart of the server.
+  absl::StatusOr<v1::Job> WatchJob(const std::string& id,
+                                   const std::function<void(const v1::Job&)>& changed = {}) const;
+  absl::StatusOr<v1::Job> CancelJob(const std::string& id) const;
+  absl::StatusOr<std::vector<v1::HeldOutPrediction>> ReadPredictions(
+      const std::string& job_id) const;
+
+  absl::StatusOr<std::vector<v1::ModelVersion>> ListModels() const;
+  absl::StatusOr<v1::GetModelResponse> GetModel(const v1::ModelRef& model) const;
+  // The whole model file, in `chunk`.
+  absl::StatusOr<v1::ExportModelResponse> ExportModel(const v1::ModelRef& model) const;
+  absl::StatusOr<v1::ModelVersion> ImportModel(const std::string& name, absl::string_view bytes,
+                                               bool no_promote = false) const;
+  absl::StatusOr<v1::ModelVersion> PromoteModel(const v1::ModelRef& model) const;
+  absl::StatusOr<v1::UnpinModelResponse> UnpinModel(const std::string& name) const;
+  absl::StatusOr<v1::DeleteModelResponse> DeleteModel(const v1::ModelRef& model) const;
+
+ private:
+  explicit Client(std::shared_ptr<Connection> connection) : connection_(std::move(connection)) {}
+
+  std::shared_ptr<Connection> connection_;
+};
+
+}  // namespace milserve::client
+
+#endif  // MILSERVE_CLIENT_CPP_CLIENT_H_

@@ -1,0 +1,231 @@
+// Client::Classify and Client::Localize: small bags travel together, large ones as streams.
+#include <algorithm>
+#include <span>
+
+#include "client/cpp/client.h"
+#include "client/cpp/connection.h"
+#include "client/cpp/wire.h"
+#include "core/base/status.h"
+
+namespace milserve::client {
+namespace {
+
+constexpr size_t kBatchBytes = size_t{2} << 20;
+constexpr size_t kBatchBags = 1'000;
+// Instances and matches in one answer; half of what the server allows.
+constexpr size_t kBatchEntries = 500'000;
+
+using Bags = std::span<const Bag>;
+
+// The bags of one command, on their way to one version of a model.
+class Sender {
+ public:
+  static absl::StatusOr<Sender> Create(Connection& connection, const v1::GetModelResponse& model,
+                                       const BagCollection& data, const Progress& progress) {
+    Sender sender(connection, progress);
+    sender.model_.set_name(model.version().id().name());
+    sender.model_.set_version(model.version().id().version());
+    sender.data_ = {.features = data.features, .feature_names = data.feature_names};
+    sender.data_.type = data.type;
+    for (const Bag& bag : data.bags) {
+      Bag& light = sender.data_.bags.emplace_back();
+      light.id = bag.id;
+      light.rows = bag.rows;
+      light.source = bag.source;
+      light.slides = bag.slides;
+    }
+    sender.total_rows_ = data.instances();
+    const v1::ModelSignature& signature = model.signature();
+    const std::vector names(signature.feature_names().begin(), signature.feature_names().end());
+    MILSERVE_RETURN_IF_ERROR(sender.data_.MatchFeatures(signature.features(), names));
+    return sender;
+  }
+
+  // Gives each bag, in order, to `batch` or `stream`, and repeats those that are turned away.
+  // Each bag adds `matches` entries to an answer, beyond its rows.
+  absl::Status Send(size_t matches, absl::FunctionRef<absl::Status(Bags)> batch,
+                    absl::FunctionRef<absl::Status(const Bag&)> stream) {
+    for (Bags left = data_.bags; !left.empty();) {
+      const size_t batched = CountBatch(left, matches);
+      const Bags bags = left.first(std::max<size_t>(1, batched));
+      MILSERVE_RETURN_IF_ERROR(connection_.Repeat(Retry::kIfUnavailableOrFull, [&] {
+        return batched > 0 ? batch(bags) : stream(bags.front());
+      }));
+      for (const Bag& bag : bags) done_rows_ += bag.rows;
+      Report(0);
+      left = left.subspan(bags.size());
+    }
+    return absl::OkStatus();
+  }
+
+  template <typename Request>
+  absl::Status CallWithBatch(Bags bags, Request request, Call::Message& response) const {
+    *request.mutable_model() = model_;
+    for (const Bag& bag : bags) {
+      v1::Bag& entry = *request.add_bags();
+      entry.set_id(bag.id);
+      MILSERVE_RETURN_IF_ERROR(data_.ReadRows(bag, [&](BagView block) {
+        Append(block, *entry.mutable_instances());
+        return absl::OkStatus();
+      }));
+    }
+    Call call(connection_);
+    MILSERVE_RETURN_IF_ERROR(call.Write(request));
+    return call.Conclude(response);
+  }
+
+  // Writes `request` with the bag's header, and then its rows `passes` times.
+  template <typename Request>
+  absl::Status WriteStream(const Bag& bag, int passes, Request request, Call& call) const {
+    v1::StreamHeader& header = *request.mutable_header();
+    *header.mutable_model() = model_;
+    header.set_bag_id(bag.id);
+    header.set_rows(bag.rows);
+    MILSERVE_RETURN_IF_ERROR(call.Write(request));
+    request.Clear();
+    double sent = 0;
+    for (int pass = 0; pass < passes; ++pass) {
+      MILSERVE_RETURN_IF_ERROR(data_.ReadRows(bag, [&](BagView block) {
+        request.mutable_chunk()->clear_data();
+        Append(block, *request.mutable_chunk());
+        sent += block.rows();
+        Report(sent / passes);
+        return call.Write(request);
+      }));
+    }
+    return absl::OkStatus();
+  }
+
+ private:
+  Sender(Connection& connection, const Progress& progress)
+      : connection_(connection), progress_(progress) {}
+
+  static void Append(BagView block, v1::Instances& instances) {
+    instances.set_features(block.features());
+    instances.set_type(WireType(block.type()));
+    instances.mutable_data()->append(block.bytes().data(), block.bytes().size());
+  }
+
+  // How many of the first bags fit in one request; 0 if the very first does not.
+  size_t CountBatch(Bags bags, size_t matches) const {
+    size_t count = 0;
+    for (size_t rows = 0; count < std::min(bags.size(), kBatchBags); ++count) {
+      rows += bags[count].rows;
+      if (rows * data_.row_bytes() > kBatchBytes || rows + (count + 1) * matches > kBatchEntries) {
+        break;
+      }
+    }
+    return count;
+  }
+
+  void Report(double further_rows) const {
+    if (progress_) progress_((done_rows_ + further_rows) / total_rows_);
+  }
+
+  Connection& connection_;
+  const Progress& progress_;
+  v1::ModelRef model_;
+  // The caller's bags with the model's features, and nothing that is not sent.
+  BagCollection data_;
+  size_t total_rows_ = 0;
+  size_t done_rows_ = 0;
+};
+
+template <typename Response>
+Response EmptyAnswer(const v1::GetModelResponse& model) {
+  Response response;
+  *response.mutable_model() = model.version().id();
+  *response.mutable_classes() = model.signature().classes();
+  return response;
+}
+
+size_t MostMatches(const v1::ModelCard& card, const v1::LocalizeOptions& options) {
+  if (options.top_matches() > 0) return options.top_matches();
+  // An imported model's card may not say.
+  return card.points().empty() ? kBatchEntries : std::ranges::max(card.points());
+}
+
+// Callers index their own bags and the classes by what the server says.
+absl::Status Mismatch() { return absl::InternalError("the server's answer does not fit the bags"); }
+
+bool Fits(const v1::BagLocalization& answer, const Bag& bag, int classes) {
+  const v1::InstanceEvidence& evidence = answer.instances();
+  const int count = evidence.indexes_size();
+  const auto in_bag = [&](uint32_t row) { return row < bag.rows; };
+  return answer.prediction().probabilities_size() == classes && evidence.scores_size() == count &&
+         evidence.contributions_size() == count &&
+         (evidence.labels().empty() || evidence.labels_size() == count) &&
+         std::ranges::all_of(evidence.indexes(), in_bag) &&
+         std::ranges::all_of(answer.matches(), in_bag, &v1::ConceptMatch::instance);
+}
+
+}  // namespace
+
+absl::StatusOr<v1::ClassifyResponse> Client::Classify(const v1::ModelRef& model,
+                                                      const BagCollection& data,
+                                                      const Progress& progress) const {
+  MILSERVE_ASSIGN_OR_RETURN(const v1::GetModelResponse found, GetModel(model));
+  MILSERVE_ASSIGN_OR_RETURN(Sender sender, Sender::Create(*connection_, found, data, progress));
+  auto all = EmptyAnswer<v1::ClassifyResponse>(found);
+  const auto batch = [&](Bags bags) {
+    v1::ClassifyResponse response;
+    MILSERVE_RETURN_IF_ERROR(sender.CallWithBatch(bags, v1::ClassifyRequest(), response));
+    all.mutable_predictions()->MergeFrom(response.predictions());
+    return absl::OkStatus();
+  };
+  const auto stream = [&](const Bag& bag) {
+    Call call(*connection_);
+    MILSERVE_RETURN_IF_ERROR(sender.WriteStream(bag, 1, v1::ClassifyStreamRequest(), call));
+    v1::ClassifyStreamResponse response;
+    MILSERVE_RETURN_IF_ERROR(call.Conclude(response));
+    *all.add_predictions() = response.prediction();
+    return absl::OkStatus();
+  };
+  MILSERVE_RETURN_IF_ERROR(sender.Send(0, batch, stream));
+  if (all.predictions_size() != std::ssize(data.bags)) return Mismatch();
+  for (const v1::BagPrediction& prediction : all.predictions()) {
+    if (prediction.probabilities_size() != all.classes_size()) return Mismatch();
+  }
+  return all;
+}
+
+absl::StatusOr<v1::LocalizeResponse> Client::Localize(const v1::ModelRef& model,
+                                                      const BagCollection& data,
+                                                      const v1::LocalizeOptions& options,
+                                                      const Progress& progress) const {
+  MILSERVE_ASSIGN_OR_RETURN(const v1::GetModelResponse found, GetModel(model));
+  MILSERVE_ASSIGN_OR_RETURN(Sender sender, Sender::Create(*connection_, found, data, progress));
+  auto all = EmptyAnswer<v1::LocalizeResponse>(found);
+  const auto batch = [&](Bags bags) {
+    v1::LocalizeRequest request;
+    *request.mutable_options() = options;
+    v1::LocalizeResponse response;
+    MILSERVE_RETURN_IF_ERROR(sender.CallWithBatch(bags, std::move(request), response));
+    all.mutable_bags()->MergeFrom(response.bags());
+    return absl::OkStatus();
+  };
+  const auto stream = [&](const Bag& bag) {
+    Call call(*connection_);
+    v1::LocalizeStreamRequest request;
+    *request.mutable_options() = options;
+    MILSERVE_RETURN_IF_ERROR(sender.WriteStream(bag, 2, std::move(request), call));
+    call.EndWrites();
+    v1::LocalizeStreamResponse part;
+    MILSERVE_RETURN_IF_ERROR(call.Expect(part));
+    v1::BagLocalization whole = part.summary();
+    for (bool more = true; more;) {
+      whole.mutable_instances()->MergeFrom(part.instances());
+      MILSERVE_ASSIGN_OR_RETURN(more, call.Read(part));
+    }
+    *all.add_bags() = std::move(whole);
+    return absl::OkStatus();
+  };
+  MILSERVE_RETURN_IF_ERROR(sender.Send(MostMatches(found.card(), options), batch, stream));
+  const auto fits = [&](const v1::BagLocalization& answer, const Bag& bag) {
+    return Fits(answer, bag, all.classes_size());
+  };
+  if (!std::ranges::equal(all.bags(), data.bags, fits)) return Mismatch();
+  return all;
+}
+
+}  // namespace milserve::client

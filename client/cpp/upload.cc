@@ -1,0 +1,90 @@
+// Client::UploadDataset: a manifest of hashes first, then only the bags that the server lacks.
+#include "client/cpp/client.h"
+#include "client/cpp/connection.h"
+#include "client/cpp/wire.h"
+#include "core/base/sha256.h"
+#include "core/base/status.h"
+
+namespace milserve::client {
+namespace {
+
+// Hashing is the first half of the progress, and sending the second.
+absl::Status Describe(const BagCollection& data, const Progress& progress,
+                      v1::DatasetManifest& manifest) {
+  manifest.set_features(data.features);
+  manifest.mutable_feature_names()->Assign(data.feature_names.begin(), data.feature_names.end());
+  manifest.set_type(WireType(data.type));
+  const double total = data.instances();
+  size_t done = 0;
+  Sha256 hash;
+  for (const Bag& bag : data.bags) {
+    MILSERVE_RETURN_IF_ERROR(data.ReadRows(bag, [&](BagView block) {
+      hash.Add(block.bytes());
+      done += block.rows();
+      if (progress) progress(done / total / 2);
+      return absl::OkStatus();
+    }));
+    v1::BagManifest& entry = *manifest.add_bags();
+    entry.set_id(bag.id);
+    entry.set_label(bag.label);
+    entry.set_group(bag.group);
+    entry.set_rows(bag.rows);
+    entry.set_sha256(hash.Finish());
+    entry.mutable_instance_labels()->assign(bag.instance_labels.begin(), bag.instance_labels.end());
+  }
+  return absl::OkStatus();
+}
+
+absl::Status SendBags(const BagCollection& data, const std::vector<const Bag*>& bags,
+                      const Progress& progress, Call& call, Upload& upload) {
+  double total = 0;
+  for (const Bag* bag : bags) total += bag->rows * data.row_bytes();
+  upload.sent_bags = bags.size();
+  upload.sent_bytes = 0;
+  v1::UploadDatasetRequest request;
+  std::string& chunk = *request.mutable_chunk();
+  const auto flush = [&] {
+    MILSERVE_RETURN_IF_ERROR(call.Write(request));
+    upload.sent_bytes += chunk.size();
+    chunk.clear();
+    if (progress) progress((1 + upload.sent_bytes / total) / 2);
+    return absl::OkStatus();
+  };
+  for (const Bag* bag : bags) {
+    MILSERVE_RETURN_IF_ERROR(data.ReadRows(*bag, [&](BagView block) {
+      chunk.append(block.bytes().data(), block.bytes().size());
+      return chunk.size() < kChunkBytes / 2 ? absl::OkStatus() : flush();
+    }));
+  }
+  return chunk.empty() ? absl::OkStatus() : flush();
+}
+
+}  // namespace
+
+absl::StatusOr<Upload> Client::UploadDataset(const BagCollection& data,
+                                             const std::string& description,
+                                             const Progress& progress) const {
+  v1::UploadDatasetRequest opening;
+  opening.set_description(description);
+  MILSERVE_RETURN_IF_ERROR(Describe(data, progress, *opening.mutable_manifest()));
+  Upload upload;
+  const auto attempt = [&] {
+    Call call(*connection_);
+    v1::UploadDatasetResponse response;
+    MILSERVE_RETURN_IF_ERROR(call.Write(opening));
+    MILSERVE_RETURN_IF_ERROR(call.Expect(response));
+    std::vector<const Bag*> missing;
+    for (const size_t bag : response.missing_bags()) {
+      if (bag >= data.bags.size()) return absl::InternalError("the server asks for unknown bags");
+      missing.push_back(&data.bags[bag]);
+    }
+    MILSERVE_RETURN_IF_ERROR(SendBags(data, missing, progress, call, upload));
+    MILSERVE_RETURN_IF_ERROR(call.Conclude(response));
+    upload.dataset = response.dataset();
+    return absl::OkStatus();
+  };
+  MILSERVE_RETURN_IF_ERROR(connection_->Repeat(Retry::kIfUnavailable, attempt));
+  return upload;
+}
+
+}  // namespace milserve::client

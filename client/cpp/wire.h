@@ -1,0 +1,15 @@
+#ifndef MILSERVE_CLIENT_CPP_WIRE_H_
+#define MILSERVE_CLIENT_CPP_WIRE_H_
+
+#include "core/bags/bag_view.h"
+#include "milserve/v1/common.pb.h"
+
+namespace milserve::client {
+
+inline v1::ElementType WireType(ElementType type) {
+  return type == ElementType::kFloat16 ? v1::ELEMENT_TYPE_FLOAT16 : v1::ELEMENT_TYPE_FLOAT32;
+}
+
+}  // namespace milserve::client
+
+#endif  // MILSERVE_CLIENT_CPP_WIRE_H_

@@ -1,0 +1,28 @@
+// An evaluation's figures by name, for tables and JSON.
+#ifndef MILSERVE_CLIENT_REPORT_FIGURES_H_
+#define MILSERVE_CLIENT_REPORT_FIGURES_H_
+
+#include <string>
+#include <vector>
+
+#include "client/report/json_writer.h"
+#include "milserve/v1/evaluation.pb.h"
+
+namespace milserve::client {
+
+struct NamedFigure {
+  // The name of its field, which is its JSON key.
+  std::string key;
+  v1::Figure figure;
+};
+
+// Those that are defined, in the order of the message.
+std::vector<NamedFigure> DefinedFigures(const v1::Figures& figures);
+
+// Adds to the open object each defined figure as a number, and `intervals`, `confusion`, `folds`
+// and `fit_seconds`.
+void WriteEvaluation(const v1::EvaluationReport& report, JsonWriter& json);
+
+}  // namespace milserve::client
+
+#endif  // MILSERVE_CLIENT_REPORT_FIGURES_H_

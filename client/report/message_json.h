@@ -1,0 +1,22 @@
+// The API's messages as JSON for scripts. Unlike Protocol Buffers' own mapping, it keeps the
+// fields' names, writes counts as numbers, and writes enum values as --set takes them.
+#ifndef MILSERVE_CLIENT_REPORT_MESSAGE_JSON_H_
+#define MILSERVE_CLIENT_REPORT_MESSAGE_JSON_H_
+
+#include <string>
+
+#include "client/report/json_writer.h"
+#include "google/protobuf/descriptor.h"
+#include "google/protobuf/message.h"
+
+namespace milserve::client {
+
+// SCALING_ZSCORE is "zscore". A number that this release does not know stays a number.
+std::string EnumText(const google::protobuf::EnumDescriptor& type, int number);
+
+// Adds to the open object every field but the optional ones and messages that are not set.
+void WriteFields(const google::protobuf::Message& message, JsonWriter& json);
+
+}  // namespace milserve::client
+
+#endif  // MILSERVE_CLIENT_REPORT_MESSAGE_JSON_H_
