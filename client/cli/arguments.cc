@@ -4,6 +4,7 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 #include <iostream>
+#include <memory>
 #include <utility>
 
 #include "client/cli/commands.h"
@@ -36,12 +37,24 @@ std::string SizeFault(const std::string& text) {
   return size > 0 && size < 1e9 ? "" : Quote(text) + " is not a number above 0";
 }
 
+// Leaves out which flags exclude which; the error says so when it matters.
+class PlainHelp final : public CLI::Formatter {
+ public:
+  PlainHelp() { column_width(32); }
+
+  std::string make_option_opts(const CLI::Option* option) const override {
+    const std::string value = option->get_type_size() > 0 ? " " + option->get_type_name() : "";
+    return option->get_envname().empty() ? value : value + " ($" + option->get_envname() + ")";
+  }
+};
+
 // Declares the commands and their flags.
 class Grammar {
  public:
   explicit Grammar(Arguments& arguments) : arguments_(arguments) {}
 
   void Declare(CLI::App& app) {
+    app.formatter(std::make_shared<PlainHelp>());
     app.fallthrough()->require_subcommand(1);
     app.set_version_flag("--version", std::string("milserve ") + Version());
     app.footer("Every command takes --json, and the options that name the server.");
@@ -110,8 +123,8 @@ class Grammar {
       target = word == one.first ? one.second : other.second;
     };
     app.add_option_function<std::string>(flag, take, help)
-        ->type_name("")
-        ->check(CLI::IsMember({one.first, other.first}));
+        ->type_name(one.first + "|" + other.first)
+        ->check(CLI::IsMember({one.first, other.first}).description(""));
   }
 
   void AddData(CLI::App& app) {
@@ -130,8 +143,8 @@ class Grammar {
     AddText(app, "--instance-id", read.instance_id, "COLUMN", "Names each instance in results");
     AddText(app, "--instance-label", read.instance_label, "COLUMN",
             "The truth for measuring localization");
-    app.add_option("--ignore", read.ignore, "Leave these columns out")
-        ->type_name("COLUMN,...")
+    app.add_option("--ignore", read.ignore, "Leave out these columns, separated by commas")
+        ->type_name("COLUMN")
         ->delimiter(',')
         ->allow_extra_args(false);
     app.add_flag("--drop-incomplete", read.drop_incomplete,
@@ -303,6 +316,7 @@ std::optional<int> ParseArguments(int argc, char** argv, Arguments& arguments) {
   } catch (const CLI::Success& success) {
     return app.exit(success);
   } catch (const CLI::ParseError& error) {
+    if (argc == 1) std::cerr << app.help();
     // A misspelt word explains whatever seems to be missing.
     const std::vector<std::string> unknown = app.remaining(/*recurse=*/true);
     return RefuseUsage(unknown.empty() ? error.what() : "not understood: " + QuotedList(unknown),

@@ -93,7 +93,6 @@ void PrintSummary(const BagCollection& data, const Summary& summary) {
                                                   (200 * count / data.bags.size() + 1) / 2, "%)")});
   }
   PrintTable(rows);
-  Warn(data.warnings);
 }
 
 }  // namespace
@@ -110,6 +109,7 @@ absl::Status Inspect(const Arguments& arguments) {
   } else {
     PrintSummary(data, summary);
   }
+  Warn(data.warnings);
   return absl::OkStatus();
 }
 

@@ -14,10 +14,14 @@ absl::Status BagBuilder::Select(absl::string_view id) {
   if (is_new) {
     MILSERVE_RETURN_IF_ERROR(CheckText("bag id", id));
     if (bags_.size() == kMaxBags) return TooManyBags();
-    // The newest bag is most likely complete.
-    if (!values_.empty()) values_.back().shrink_to_fit();
     bags_.emplace_back().id = entry->first;
     values_.emplace_back();
+    // The bag before is most likely complete. It gets an exact copy, and hands on its buffer.
+    if (values_.size() > 1) {
+      std::vector<float>& before = values_[values_.size() - 2];
+      values_.back() = std::exchange(before, std::vector<float>(before));
+      values_.back().clear();
+    }
   }
   current_ = entry->second;
   return absl::OkStatus();

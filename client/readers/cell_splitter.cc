@@ -3,33 +3,21 @@
 #include <algorithm>
 #include <bit>
 #include <cstdint>
-#include <cstring>
 
 #include "absl/strings/match.h"
 #include "absl/strings/strip.h"
+#include "client/readers/byte_words.h"
 #include "client/readers/limits.h"
 
 namespace milserve::client {
 namespace {
-
-static_assert(std::endian::native == std::endian::little);
-
-// Sets the top bit of each of the eight bytes at `text` that equals `byte`.
-uint64_t MatchBytes(const char* text, char byte) {
-  constexpr uint64_t kOnes = 0x0101010101010101;
-  constexpr uint64_t kLow = 0x7F * kOnes;
-  uint64_t word;
-  std::memcpy(&word, text, sizeof word);
-  word ^= kOnes * static_cast<unsigned char>(byte);
-  return ~(((word & kLow) + kLow) | word | kLow);
-}
 
 // Sets bit i if text[i] equals `byte`, for 64 bytes.
 uint64_t MatchBlock(const char* text, char byte) {
   constexpr uint64_t kGatherTopBits = 0x0002040810204081;
   uint64_t matches = 0;
   for (size_t i = 0; i < 64; i += 8) {
-    matches |= (MatchBytes(text + i, byte) * kGatherTopBits) >> 56 << i;
+    matches |= (MatchBytes(LoadWord<uint64_t>(text + i), byte) * kGatherTopBits) >> 56 << i;
   }
   return matches;
 }
@@ -37,11 +25,11 @@ uint64_t MatchBlock(const char* text, char byte) {
 }  // namespace
 
 bool CellSplitter::Start(absl::string_view line) {
-  cells_.clear();
   if (!absl::StrContains(line, '"')) {
     SplitPlain(line);
     return true;
   }
+  cells_.clear();
   text_.clear();
   ends_.clear();
   return SplitQuoted(line, false);
@@ -52,24 +40,27 @@ bool CellSplitter::Continue(absl::string_view line) {
   return SplitQuoted(line, true);
 }
 
-// Cells are a few bytes of uneven length, so a search for each would mispredict once a cell.
-void CellSplitter::SplitPlain(absl::string_view line) {
+// Writes over the last row's cells, which are most likely as many.
+[[gnu::flatten]] void CellSplitter::SplitPlain(absl::string_view line) {
+  size_t count = 0;
   size_t start = 0;
   const auto cut = [&](size_t end) {
-    cells_.emplace_back(line.data() + start, end - start);
+    if (count == cells_.size()) [[unlikely]]
+      cells_.resize(count + 64);
+    cells_[count++] = {line.data() + start, end - start};
     start = end + 1;
   };
   size_t at = 0;
-  for (; at + 64 <= line.size(); at += 64) {
-    if (cells_.size() > kMaxColumns) return;
+  for (; at + 64 <= line.size() && count <= kMaxColumns; at += 64) {
     for (uint64_t ends = MatchBlock(line.data() + at, separator_); ends != 0; ends &= ends - 1) {
       cut(at + std::countr_zero(ends));
     }
   }
-  for (; at < line.size(); ++at) {
+  for (; at < line.size() && count <= kMaxColumns; ++at) {
     if (line[at] == separator_) cut(at);
   }
   cut(line.size());
+  cells_.resize(count);
 }
 
 bool CellSplitter::SplitQuoted(absl::string_view line, bool inside_quotes) {

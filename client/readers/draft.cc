@@ -1,13 +1,12 @@
 #include "client/readers/draft.h"
 
 #include <algorithm>
-#include <map>
-#include <set>
 #include <unordered_map>
 #include <utility>
 
 #include "absl/strings/str_join.h"
 #include "client/cpp/text.h"
+#include "client/readers/labels.h"
 #include "client/readers/limits.h"
 #include "client/readers/numbers.h"
 #include "core/base/status.h"
@@ -112,35 +111,6 @@ absl::Status DropIncomplete(Draft& draft, const ReadOptions& options) {
   if (data.bags.empty()) {
     return Invalid("it holds no usable bags", faults.empty() ? "" : ": ",
                    absl::StrJoin(faults, "; "));
-  }
-  return absl::OkStatus();
-}
-
-absl::Status TrimAndCheckLabels(BagCollection& data) {
-  std::map<std::string, std::set<std::string>> spellings;
-  std::set<std::string> classes;
-  for (Bag& bag : data.bags) {
-    if (bag.label.empty()) continue;
-    const std::string written = std::exchange(bag.label, std::string(Trim(bag.label)));
-    const std::optional<double> number = ParseDouble(bag.label);
-    spellings[number ? NumberText(*number) : NameKey(bag.label)].insert(written);
-    if (classes.insert(bag.label).second && IsMissing(bag.label)) {
-      data.warnings.push_back(absl::StrCat("the label ", Quote(bag.label),
-                                           " is read as a class; if it means unknown, blank it"));
-    }
-    if (classes.size() > kMaxClasses) {
-      return Invalid("the labels in ", Quote(data.roles.label), " name more than the limit of ",
-                     kMaxClasses, " classes; check --label-column");
-    }
-  }
-  for (const auto& [key, alike] : spellings) {
-    if (alike.size() < 2) continue;
-    const std::vector<std::string> labels(alike.begin(), alike.end());
-    const bool merged = std::ranges::all_of(
-        labels, [&](const std::string& label) { return Trim(label) == Trim(labels.front()); });
-    data.warnings.push_back(absl::StrCat(
-        "the labels ", QuotedList(labels), " differ only in case, spacing or notation, and are ",
-        merged ? "read as one class" : "read as different classes"));
   }
   return absl::OkStatus();
 }

@@ -9,6 +9,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/strip.h"
 #include "client/cpp/text.h"
+#include "client/readers/byte_words.h"
 #include "core/bags/limits.h"
 #include "core/base/status.h"
 #include "fast_float/fast_float.h"
@@ -20,7 +21,7 @@ constexpr absl::string_view kMinusSign = "\u2212";
 constexpr absl::string_view kNoBreakSpace = "\u00A0";
 
 // Always through a double, so that a number gives the same float in every format.
-[[gnu::flatten]] inline bool ParseWhole(absl::string_view text, char mark, double& value) {
+bool ParseWhole(absl::string_view text, char mark, double& value) {
   const char* end = text.data() + text.size();
   const auto result = fast_float::from_chars_advanced(
       text.data(), end, value, fast_float::parse_options(fast_float::chars_format::general, mark));
@@ -78,13 +79,16 @@ NumberReader::NumberReader(std::optional<char> stated, char usual)
       certain_(stated.has_value()),
       evidence_(stated ? "--decimal" : "") {}
 
-absl::Status NumberReader::ReadRow(std::span<const absl::string_view> cells,
-                                   std::span<const size_t> columns, size_t line, float* row,
-                                   std::vector<size_t>& faults) {
+[[gnu::flatten]] absl::Status NumberReader::ReadRow(std::span<const absl::string_view> cells,
+                                                    std::span<const size_t> columns, size_t line,
+                                                    float* row, std::vector<size_t>& faults) {
   for (size_t i = 0; i < columns.size(); ++i) {
     absl::string_view cell = cells[columns[i]];
     double value;
-    if (!ParseWhole(cell, mark_, value) || (!certain_ && HasMark(cell))) [[unlikely]] {
+    bool may_have_mark = true;
+    const bool parsed =
+        ParseShortDecimal(cell, mark_, value, may_have_mark) || ParseWhole(cell, mark_, value);
+    if (!parsed || (!certain_ && may_have_mark)) [[unlikely]] {
       cell = Trim(cell);
       const char mark = absl::StrContains(cell, ',') ? ',' : '.';
       value = ParseDouble(cell, mark).value_or(NAN);

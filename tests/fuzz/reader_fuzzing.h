@@ -1,0 +1,71 @@
+// What the readers' fuzz targets share.
+#ifndef MILSERVE_TESTS_FUZZ_READER_FUZZING_H_
+#define MILSERVE_TESTS_FUZZ_READER_FUZZING_H_
+
+#include <cstdint>
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+#include <string>
+#include <string_view>
+
+#include "client/cpp/text.h"
+#include "client/readers/read_bags.h"
+#include "client/readers/survey.h"
+
+namespace milserve::client {
+
+inline std::string_view AsText(const uint8_t* data, size_t size) {
+  return {reinterpret_cast<const char*>(data), size};
+}
+
+// Returns the path.
+inline std::string SaveAs(const char* name, std::string_view bytes) {
+  const std::filesystem::path path = std::filesystem::temp_directory_path() / name;
+  // Truncating a file in place makes ext4 write it out.
+  std::filesystem::remove(path);
+  std::ofstream(path, std::ios::binary) << bytes;
+  return path;
+}
+
+// The input's length picks the flags, so that a seed is an ordinary file.
+inline ReadOptions OptionsFor(size_t size) {
+  ReadOptions options;
+  options.purpose = static_cast<Purpose>(size % 3);
+  options.drop_incomplete = size % 2 == 1;
+  if (size % 5 == 0) options.bag_column = "1";
+  if (size % 10 == 0) options.label_column = "2";
+  if (size % 7 == 0) options.bag_by = "3";
+  if (size % 11 == 0) options.ignore = {"2"};
+  if (size % 13 == 0) options.model_features = {"b", "a"};
+  return options;
+}
+
+inline void Require(bool promise) {
+  if (!promise) std::abort();
+}
+
+// Whatever the file holds, the result is an error that is fit to print, or sound bags.
+inline void ReadAndCheck(const std::string& path, const ReadOptions& options) {
+  const absl::StatusOr<BagCollection> data = ReadBags(path, options);
+  if (!data.ok()) {
+    Require(IsUtf8(data.status().message()));
+    Require(data.status().message().find('\033') == absl::string_view::npos);
+    return;
+  }
+  Require(!data->bags.empty() && data->features > 0);
+  Require(data->feature_names.empty() || data->feature_names.size() == data->features);
+  for (const Bag& bag : data->bags) {
+    Require(bag.rows > 0 && !bag.id.empty());
+    Require(IsUtf8(bag.id) && IsUtf8(bag.label) && IsUtf8(bag.group));
+    Require(options.purpose != Purpose::kLearn || !bag.label.empty());
+    Require(bag.instance_ids.empty() || bag.instance_ids.size() == bag.rows);
+    Require(bag.instance_labels.empty() || bag.instance_labels.size() == bag.rows);
+  }
+  // Only features that stay on disk are checked as late as this.
+  Require(SurveyBags(*data).ok() || data->format == "NumPy");
+}
+
+}  // namespace milserve::client
+
+#endif  // MILSERVE_TESTS_FUZZ_READER_FUZZING_H_

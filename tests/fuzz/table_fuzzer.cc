@@ -1,0 +1,25 @@
+// Delimited text, as instances, as a label table and as a folds file.
+#include <vector>
+
+#include "client/readers/folds_file.h"
+#include "tests/fuzz/reader_fuzzing.h"
+
+namespace milserve::client {
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  static const std::string bags = SaveAs("bags.csv", "bag_id,a,b\nx,1,2\ny,3,4\ny,5,6\n");
+  const std::string path = SaveAs("input.csv", AsText(data, size));
+  ReadOptions options = OptionsFor(size);
+  ReadAndCheck(path, options);
+  options.labels = path;
+  ReadAndCheck(bags, options);
+
+  std::vector<Bag> listed(2);
+  listed[0].id = "x";
+  listed[1].id = "y";
+  const absl::StatusOr<FoldsFile> folds = ReadFolds(path, listed);
+  Require(!folds.ok() || folds->repeats.front().size() == listed.size());
+  return 0;
+}
+
+}  // namespace milserve::client
