@@ -8,15 +8,16 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 
-#define MILSERVE_RETURN_IF_ERROR(expression)                                \
-  do {                                                                      \
-    if (absl::Status status_ = (expression); !status_.ok()) return status_; \
-  } while (false)
-
-// `target` may be a declaration, so it cannot stand in parentheses.
+// `target` and `name` are declarations, so they cannot stand in parentheses.
 // NOLINTBEGIN(bugprone-macro-parentheses)
+#define MILSERVE_RETURN_IF_ERROR(...) \
+  MILSERVE_RETURN_AS(MILSERVE_JOIN(status_, __COUNTER__), __VA_ARGS__)
+#define MILSERVE_RETURN_AS(name, ...)                               \
+  do {                                                              \
+    if (absl::Status name = (__VA_ARGS__); !name.ok()) return name; \
+  } while (false)
 #define MILSERVE_ASSIGN_OR_RETURN(target, ...) \
-  MILSERVE_ASSIGN_AS(MILSERVE_JOIN(result_, __LINE__), target, __VA_ARGS__)
+  MILSERVE_ASSIGN_AS(MILSERVE_JOIN(result_, __COUNTER__), target, __VA_ARGS__)
 #define MILSERVE_ASSIGN_AS(result, target, ...)        \
   auto result = (__VA_ARGS__);                         \
   if (!result.ok()) return std::move(result).status(); \

@@ -1,0 +1,67 @@
+#ifndef MILSERVE_CORE_BAGS_DATA_SET_H_
+#define MILSERVE_CORE_BAGS_DATA_SET_H_
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "core/bags/bag_view.h"
+
+namespace milserve {
+
+struct LabelledBag {
+  std::string id;
+  std::string label;
+  // Bags of one group stay on one side of every split. Empty means a group of its own.
+  std::string group = {};
+  BagView instances;
+  // Recognizes the same features later on; see Fingerprint. 0 if unknown.
+  uint64_t fingerprint = 0;
+};
+
+// The first 8 bytes of the SHA-256 of a bag's features.
+uint64_t Fingerprint(absl::string_view sha256);
+
+// Positions in a DataSet. A fold is one of these, never a copy of features.
+using BagIndexes = std::vector<uint32_t>;
+
+// Labelled bags of one width, whose features someone else keeps alive. Immutable.
+// It has no place for instance labels, so nothing that trains can read them.
+class DataSet {
+ public:
+  // InvalidArgument for no bags, an empty bag, mixed widths, a blank label, a repeated
+  // id or a size past the limits. Reads no features: see CheckValues.
+  static absl::StatusOr<DataSet> Create(std::vector<LabelledBag> bags,
+                                        std::vector<std::string> feature_names = {},
+                                        std::string id = {});
+
+  const std::string& id() const { return id_; }
+  size_t size() const { return bags_.size(); }
+  const LabelledBag& bag(size_t index) const { return bags_[index]; }
+  size_t features() const { return bags_.front().instances.features(); }
+  const std::vector<std::string>& feature_names() const { return feature_names_; }
+
+  // Groups are numbered from 0 in order of appearance.
+  uint32_t group(size_t index) const { return groups_[index]; }
+  bool grouped() const { return grouped_; }
+
+  BagIndexes All() const;
+  size_t CountInstances(std::span<const uint32_t> indexes) const;
+  size_t CountGroups(std::span<const uint32_t> indexes) const;
+  std::vector<BagView> Views(std::span<const uint32_t> indexes) const;
+
+ private:
+  DataSet() = default;
+
+  std::string id_;
+  std::vector<LabelledBag> bags_;
+  std::vector<std::string> feature_names_;
+  std::vector<uint32_t> groups_;
+  bool grouped_ = false;
+};
+
+}  // namespace milserve
+
+#endif  // MILSERVE_CORE_BAGS_DATA_SET_H_

@@ -1,0 +1,81 @@
+#include "core/jc2mil/algorithm.h"
+
+#include "core/jc2mil/learner.h"
+#include "core/jc2mil/member.h"
+
+namespace milserve::jc2mil {
+namespace {
+
+absl::Status Check(const v1::Jc2milSettings& given) {
+  MILSERVE_CHECK_SETTING(given, concepts, 1, kMaxMemberPoints);
+  MILSERVE_CHECK_SETTING(given, gamma, 1e-30, 1e12);
+  MILSERVE_CHECK_SETTING(given, width, 1e-3, 1e4);
+  MILSERVE_CHECK_SETTING(given, rounds, 0, 1000);
+  MILSERVE_CHECK_SETTING(given, steps, 1, 1000);
+  MILSERVE_CHECK_SETTING(given, power, 1, 1000);
+  MILSERVE_CHECK_SETTING(given, ridge, 1e-12, 1e3);
+  MILSERVE_CHECK_SETTING(given, restarts, 1, 100);
+  if (given.has_gamma() && given.has_width()) return Invalid("set gamma or width, not both");
+  if (!v1::Start_IsValid(given.start())) return Invalid("the setting start is unknown");
+  return absl::OkStatus();
+}
+
+Options Override(Options options, const v1::Jc2milSettings& given) {
+  if (given.has_concepts()) options.concepts = given.concepts();
+  if (given.has_gamma()) options.gamma = given.gamma();
+  if (given.has_width()) options.width = given.width();
+  if (given.has_rounds()) options.rounds = given.rounds();
+  if (given.has_steps()) options.steps = given.steps();
+  if (given.has_power()) options.power = given.power();
+  if (given.has_ridge()) options.ridge = given.ridge();
+  if (given.has_restarts()) options.restarts = given.restarts();
+  if (given.start() != v1::START_UNSPECIFIED) {
+    options.discriminative = given.start() == v1::START_DISCRIMINATIVE;
+  }
+  return options;
+}
+
+std::vector<Options> PaperGrid() {
+  std::vector<Options> grid;
+  for (const size_t concepts : {20, 10, 40}) {
+    for (const double width : {1.0, 0.5, 2.0, 0.25, 4.0}) {
+      grid.push_back({.concepts = concepts, .width = width});
+    }
+  }
+  return grid;
+}
+
+std::vector<Options> TunedGrid() {
+  std::vector<Options> grid;
+  for (const double width : {1.0, 4.0, 0.25}) {
+    for (const bool discriminative : {true, false}) {
+      grid.push_back({.width = width,
+                      .restarts = 1,
+                      .discriminative = discriminative,
+                      .variant = grid.size()});
+    }
+  }
+  return grid;
+}
+
+absl::StatusOr<std::vector<LearnerPtr>> Learners(const v1::TrainingSettings& settings) {
+  MILSERVE_RETURN_IF_ERROR(Check(settings.jc2mil()));
+  std::vector<LearnerPtr> learners;
+  for (const Options& options : settings.recipe() == v1::RECIPE_PAPER ? PaperGrid() : TunedGrid()) {
+    learners.push_back(MakeLearner(Override(options, settings.jc2mil())));
+  }
+  return Distinct(std::move(learners));
+}
+
+}  // namespace
+
+const Algorithm kAlgorithm = {
+    .id = v1::ALGORITHM_JC2MIL,
+    .head = v1::MemberData::kJc2Mil,
+    .load = Jc2milMember::Load,
+    .is_configured =
+        [](const v1::TrainingSettings& all) { return all.jc2mil().ByteSizeLong() > 0; },
+    .learners = Learners,
+};
+
+}  // namespace milserve::jc2mil

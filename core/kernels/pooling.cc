@@ -1,0 +1,155 @@
+#include "core/kernels/pooling.h"
+
+#include <limits>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "core/kernels/pooling.cc"
+#include "hwy/foreach_target.h"
+// Must follow foreach_target.h.
+#include "core/kernels/simd-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace milserve::HWY_NAMESPACE {
+namespace {
+
+HWY_INLINE Vec Closeness(Vec sharpness, Vec distance, Vec nearest) {
+  return Decay(hn::Mul(sharpness, hn::Sub(nearest, distance)));
+}
+
+HWY_INLINE bool AllZero(Vec values) { return hn::AllTrue(kTag, hn::Eq(values, Zeros())); }
+
+// The ties and the mass of a pool, restated for a new least distance.
+struct Restated {
+  Vec ties;
+  Vec mass;
+};
+
+HWY_INLINE Restated Restate(Rows pool, size_t k, Vec sharpness, Vec nearest) {
+  const Vec before = Get(pool.Row(kNearest) + k);
+  return {hn::IfThenElseZero(hn::Eq(before, nearest), Get(pool.Row(kTies) + k)),
+          hn::Mul(Get(pool.Row(kMass) + k), Closeness(sharpness, before, nearest))};
+}
+
+void PoolRows(Rows distances, const float* sharpness, MutableRows pool) {
+  for (size_t k = 0; k < distances.columns; k += kLanes) {
+    const Vec sharp = Get(sharpness + k);
+    Vec nearest = Get(pool.Row(kNearest) + k);
+    for (size_t row = 0; row < distances.rows; ++row) {
+      nearest = hn::Min(nearest, Get(distances.Row(row) + k));
+    }
+    auto [ties, mass] = Restate(pool, k, sharp, nearest);
+    const bool soft = !AllZero(sharp);
+    Vec added = Zeros();
+    for (size_t row = 0; row < distances.rows; ++row) {
+      const Vec distance = Get(distances.Row(row) + k);
+      ties = hn::Add(ties, hn::IfThenElseZero(hn::Eq(distance, nearest), Splat(1)));
+      if (soft) added = hn::Add(added, Closeness(sharp, distance, nearest));
+    }
+    Put(nearest, pool.Row(kNearest) + k);
+    Put(ties, pool.Row(kTies) + k);
+    Put(hn::Add(mass, added), pool.Row(kMass) + k);
+  }
+}
+
+void MergePools(const float* sharpness, MutableRows pool, Rows other) {
+  for (size_t k = 0; k < pool.columns; k += kLanes) {
+    const Vec nearest = hn::Min(Get(pool.Row(kNearest) + k), Get(other.Row(kNearest) + k));
+    const Restated ours = Restate(pool, k, Get(sharpness + k), nearest);
+    const Restated theirs = Restate(other, k, Get(sharpness + k), nearest);
+    Put(nearest, pool.Row(kNearest) + k);
+    Put(hn::Add(ours.ties, theirs.ties), pool.Row(kTies) + k);
+    Put(hn::Add(ours.mass, theirs.mass), pool.Row(kMass) + k);
+  }
+}
+
+void ShareOut(Rows distances, const float* sharpness, Rows pool, const float* amounts,
+              double* out) {
+  for (size_t k = 0; k < distances.columns; k += kLanes) {
+    const Vec amount = Get(amounts + k);
+    if (AllZero(amount)) continue;
+    const Vec sharp = Get(sharpness + k);
+    const auto hard = hn::Eq(sharp, Zeros());
+    const Vec nearest = Get(pool.Row(kNearest) + k);
+    const Vec total = hn::IfThenElse(hard, Get(pool.Row(kTies) + k), Get(pool.Row(kMass) + k));
+    const Vec unit = hn::Div(amount, hn::Max(total, Splat(1)));
+    for (size_t row = 0; row < distances.rows; ++row) {
+      const Vec distance = Get(distances.Row(row) + k);
+      const Vec tie = hn::IfThenElseZero(hn::Eq(distance, nearest), Splat(1));
+      const Vec share = hn::IfThenElse(hard, tie, Closeness(sharp, distance, nearest));
+      out[row] += Sum(hn::IfThenZeroElse(hn::Eq(amount, Zeros()), hn::Mul(share, unit)));
+    }
+  }
+}
+
+void AddGaussians(Rows distances, size_t first, size_t count, float rate, const float* weights,
+                  float factor, float* out) {
+  for (size_t row = 0; row < distances.rows; ++row) {
+    const float* const values = distances.Row(row) + first;
+    Vec sum = Zeros();
+    for (size_t k = 0; k < count; k += kLanes) {
+      const Vec distance =
+          hn::IfThenElseZero(hn::FirstN(kTag, std::min(kLanes, count - k)), Get(values + k));
+      sum = hn::MulAdd(Decay(hn::Mul(distance, Splat(-rate))), Get(weights + k), sum);
+    }
+    out[row] += factor * Sum(sum);
+  }
+}
+
+void AddVotes(Rows distances, size_t first, size_t count, const float* beta0, const float* beta1,
+              float factor, float* out) {
+  for (size_t row = 0; row < distances.rows; ++row) {
+    const float* const values = distances.Row(row) + first;
+    Vec sum = Zeros();
+    for (size_t k = 0; k < count; k += kLanes) {
+      const Vec distance =
+          hn::IfThenElseZero(hn::FirstN(kTag, std::min(kLanes, count - k)), Get(values + k));
+      sum = hn::Add(sum, HalfTanh(hn::MulAdd(hn::Sqrt(distance), Get(beta1 + k), Get(beta0 + k))));
+    }
+    out[row] += factor * Sum(sum);
+  }
+}
+
+}  // namespace
+}  // namespace milserve::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace milserve {
+
+HWY_EXPORT(PoolRows);
+HWY_EXPORT(MergePools);
+HWY_EXPORT(ShareOut);
+HWY_EXPORT(AddGaussians);
+HWY_EXPORT(AddVotes);
+
+void ResetPool(MutableRows pool) {
+  std::fill_n(pool.Row(kNearest), pool.stride(), std::numeric_limits<float>::max());
+  std::fill_n(pool.Row(kTies), pool.stride(), 0.0F);
+  std::fill_n(pool.Row(kMass), pool.stride(), 0.0F);
+}
+
+void PoolRows(Rows distances, const float* sharpness, MutableRows pool) {
+  HWY_DYNAMIC_DISPATCH(PoolRows)(distances, sharpness, pool);
+}
+
+void MergePools(const float* sharpness, MutableRows pool, Rows other) {
+  HWY_DYNAMIC_DISPATCH(MergePools)(sharpness, pool, other);
+}
+
+void ShareOut(Rows distances, const float* sharpness, Rows pool, const float* amounts,
+              double* out) {
+  HWY_DYNAMIC_DISPATCH(ShareOut)(distances, sharpness, pool, amounts, out);
+}
+
+void AddGaussians(Rows distances, size_t first, size_t count, float rate, const float* weights,
+                  float factor, float* out) {
+  HWY_DYNAMIC_DISPATCH(AddGaussians)(distances, first, count, rate, weights, factor, out);
+}
+
+void AddVotes(Rows distances, size_t first, size_t count, const float* beta0, const float* beta1,
+              float factor, float* out) {
+  HWY_DYNAMIC_DISPATCH(AddVotes)(distances, first, count, beta0, beta1, factor, out);
+}
+
+}  // namespace milserve
+#endif  // HWY_ONCE

@@ -1,0 +1,46 @@
+// Kernels that score a bag from its table of squared distances, [instance][point].
+// Arrays with an entry for each point are padded.
+#ifndef MILSERVE_CORE_KERNELS_POOLING_H_
+#define MILSERVE_CORE_KERNELS_POOLING_H_
+
+#include "core/kernels/matrix.h"
+
+namespace milserve {
+
+// The rows of the table in which PoolRows keeps, for each point:
+enum PoolRow : size_t {
+  // the least squared distance;
+  kNearest,
+  // how many instances have it;
+  kTies,
+  // the sum of exp(-sharpness * (squared distance - nearest)); unused where sharpness is 0.
+  kMass,
+  kPoolRows
+};
+
+// Empties a pool.
+void ResetPool(MutableRows pool);
+
+// Adds instances to a pool.
+void PoolRows(Rows distances, const float* sharpness, MutableRows pool);
+
+// Merges the second pool into the first.
+void MergePools(const float* sharpness, MutableRows pool, Rows other);
+
+// Hands amounts[point] to the instances of a pooled bag: by their share of the mass, or
+// among the nearest where sharpness is 0. Adds each instance's total to `out`.
+void ShareOut(Rows distances, const float* sharpness, Rows pool, const float* amounts, double* out);
+
+// The next two read `count` columns from `first`. Their arrays start at that column and
+// are padded with zeros.
+
+// out[row] += factor * the sum of weights[k] * exp(-rate * squared distance).
+void AddGaussians(Rows distances, size_t first, size_t count, float rate, const float* weights,
+                  float factor, float* out);
+// out[row] += factor * the sum of tanh((beta0[k] + beta1[k] * distance) / 2).
+void AddVotes(Rows distances, size_t first, size_t count, const float* beta0, const float* beta1,
+              float factor, float* out);
+
+}  // namespace milserve
+
+#endif  // MILSERVE_CORE_KERNELS_POOLING_H_

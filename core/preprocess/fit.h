@@ -1,0 +1,39 @@
+// Learning a Preprocessor from training bags.
+#ifndef MILSERVE_CORE_PREPROCESS_FIT_H_
+#define MILSERVE_CORE_PREPROCESS_FIT_H_
+
+#include <span>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "core/base/progress.h"
+#include "core/base/random.h"
+#include "core/preprocess/moments.h"
+#include "core/preprocess/preprocessor.h"
+
+namespace milserve {
+
+struct PreprocessPlan {
+  v1::Scaling scaling = v1::SCALING_ZSCORE;
+  // 0 turns either off.
+  float clip = 0;
+  size_t components = 0;
+
+  bool operator==(const PreprocessPlan&) const = default;
+  std::string Describe() const;
+};
+
+// `moments` are those of `bags`.
+absl::StatusOr<Preprocessor> FitPreprocessor(std::span<const BagView> bags,
+                                             const ColumnMoments& moments,
+                                             const PreprocessPlan& plan, Random random,
+                                             Progress progress = {});
+
+// About `count` instances, drawn evenly from all bags, in compacted form.
+absl::StatusOr<Matrix> SampleInstances(std::span<const BagView> bags,
+                                       const Preprocessor& preprocessor, size_t count,
+                                       Random random);
+
+}  // namespace milserve
+
+#endif  // MILSERVE_CORE_PREPROCESS_FIT_H_

@@ -1,0 +1,89 @@
+#include "core/preprocess/preprocessor.h"
+
+#include <algorithm>
+
+#include "core/bags/limits.h"
+#include "core/base/numbers.h"
+#include "core/base/status.h"
+#include "core/kernels/distances.h"
+
+namespace milserve {
+
+absl::StatusOr<Preprocessor> Preprocessor::Create(const v1::Preprocessing& data, size_t features) {
+  const std::span center(data.center().data(), data.center_size());
+  const std::span scale(data.scale().data(), data.scale_size());
+  const std::span projection(data.projection().data(), data.projection_size());
+  if (center.size() != features || scale.size() != features) {
+    return Invalid("a preprocessing does not have ", features, " centres and scales");
+  }
+  if (!AllWithin(center, kMaxMagnitude) || !AllWithin(scale, 1e30) || !AllWithin(projection, 2) ||
+      !(data.clip() >= 0 && data.clip() <= kMaxMagnitude)) {
+    return Invalid("a preprocessing holds a number that is out of range");
+  }
+  Preprocessor result;
+  for (uint32_t i = 0; i < features; ++i) {
+    if (scale[i] != 0) result.kept_.push_back(i);
+  }
+  const size_t kept = result.kept_.size();
+  if (kept == 0) return Invalid("a preprocessing keeps no feature");
+  if (projection.size() % kept != 0 || projection.size() / kept > std::min(kept, kMaxComponents)) {
+    return Invalid("a projection does not fit its ", kept, " features");
+  }
+  result.data_ = data;
+  result.features_ = features;
+  result.scaling_ = {PaddedCopy(center), PaddedCopy(scale), data.clip(),
+                     data.normalize() ? static_cast<float>(kept) : 0.0F};
+  if (!projection.empty()) {
+    Matrix axes(projection.size() / kept, features);
+    for (size_t i = 0; i < axes.rows(); ++i) result.Widen(&projection[i * kept], axes.Row(i));
+    result.projection_ = PointSet(axes.view());
+  }
+  return result;
+}
+
+absl::Status Preprocessor::Apply(BagView raw, size_t rows_before, MutableRows out, float* norms,
+                                 float* radii) const {
+  thread_local Floats unprojected;
+  const MutableRows scaled = projected() ? Reuse(unprojected, raw.rows(), features_) : out;
+  if (!ScaleRows(raw, scaling_, scaled, norms, radii)) {
+    MILSERVE_RETURN_IF_ERROR(CheckValues(raw, rows_before));
+    return Invalid("rows ", rows_before + 1, " to ", rows_before + raw.rows(),
+                   " hold a value too far from the training data to be scored; check its unit");
+  }
+  if (projected()) {
+    Products(scaled, projection_, out);
+    SquaredNorms(out, norms);
+  }
+  return absl::OkStatus();
+}
+
+void Preprocessor::Compact(const float* applied, float* out) const {
+  if (width() == applied_width()) {
+    std::copy_n(applied, width(), out);
+  } else {
+    for (size_t i = 0; i < kept_.size(); ++i) out[i] = applied[kept_[i]];
+  }
+}
+
+void Preprocessor::Widen(const float* point, float* out) const {
+  if (width() == applied_width()) {
+    std::copy_n(point, width(), out);
+  } else {
+    for (size_t i = 0; i < kept_.size(); ++i) out[kept_[i]] = point[i];
+  }
+}
+
+absl::Status Preprocessor::ApplyAndCompact(BagView bag, std::span<const uint32_t> rows,
+                                           MutableRows out) const {
+  Matrix applied(1, applied_width());
+  for (size_t i = 0; i < rows.size(); ++i) {
+    float norm = 0;
+    float radius = 0;
+    MILSERVE_RETURN_IF_ERROR(
+        Apply(bag.Rows(rows[i], 1), rows[i], applied.mutable_view(), &norm, &radius));
+    Compact(applied.Row(0), out.Row(i));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace milserve

@@ -1,0 +1,69 @@
+// Dividing bags into training and test folds.
+#ifndef MILSERVE_CORE_SELECTION_FOLDS_H_
+#define MILSERVE_CORE_SELECTION_FOLDS_H_
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "core/base/random.h"
+#include "core/selection/classes.h"
+#include "milserve/v1/evaluation.pb.h"
+
+namespace milserve {
+
+// The class with the fewest groups among `bags`, and how many it has. No more folds
+// than that can each test it.
+struct ScarcestClass {
+  static ScarcestClass Find(const DataSet& data, const Classes& classes,
+                            std::span<const uint32_t> bags);
+  // InvalidArgument if it cannot fill that many folds, ending in `advice`.
+  absl::Status CheckFolds(size_t folds, const char* advice) const;
+
+  std::string name;
+  size_t groups;
+  bool grouped;
+};
+
+// For each of `bags`, a fold below `folds`. Groups stay whole, and each class is spread
+// as evenly as they allow.
+std::vector<uint32_t> DrawFolds(const DataSet& data, const Classes& classes,
+                                std::span<const uint32_t> bags, size_t folds, Random random);
+
+struct Split {
+  // From 1.
+  uint32_t repeat = 1;
+  std::string fold = {};
+  BagIndexes train = {};
+  BagIndexes test = {};
+};
+
+// The splits of an evaluation. Immutable.
+class SplitPlan {
+ public:
+  static constexpr size_t kMaxSplits = 1'000;
+
+  // InvalidArgument if a class has too few bags, or given folds do not fit the data or
+  // divide a group.
+  static absl::StatusOr<SplitPlan> Create(const DataSet& data, const Classes& classes,
+                                          const v1::FoldPlan& plan, uint64_t seed);
+
+  size_t size() const { return folds_.size(); }
+  Split Get(size_t index) const;
+
+ private:
+  absl::Status Draw(const DataSet& data, const Classes& classes, const v1::FoldPlan& plan,
+                    uint64_t seed);
+  absl::Status AddRepeat(const DataSet& data, const v1::FoldAssignment& assignment);
+
+  // For each split, its repeat from 0 and the name of its fold.
+  std::vector<std::pair<uint32_t, std::string>> folds_;
+  // For each repeat and bag, the split that tests it.
+  std::vector<std::vector<uint32_t>> tested_in_;
+};
+
+}  // namespace milserve
+
+#endif  // MILSERVE_CORE_SELECTION_FOLDS_H_
