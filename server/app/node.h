@@ -1,0 +1,17 @@
+#ifndef MILSERVE_SERVER_APP_NODE_H_
+#define MILSERVE_SERVER_APP_NODE_H_
+
+#include <functional>
+
+#include "absl/status/status.h"
+#include "server/app/options.h"
+
+namespace milserve::server {
+
+// Wires the parts together, prints the addresses, and serves until `wait_for_stop`
+// returns. Then reports not serving, requeues running jobs and finishes accepted calls.
+absl::Status RunNode(const Options& options, const std::function<void()>& wait_for_stop);
+
+}  // namespace milserve::server
+
+#endif  // MILSERVE_SERVER_APP_NODE_H_

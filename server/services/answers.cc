@@ -1,0 +1,83 @@
+#include "server/services/answers.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "server/services/scoring.h"
+
+namespace milserve::server {
+
+absl::StatusOr<BagView> ViewInstances(const v1::Instances& instances, const Model& model) {
+  if (instances.features() != 0) MILSERVE_RETURN_IF_ERROR(model.CheckWidth(instances.features()));
+  if (!v1::ElementType_IsValid(instances.type())) return Invalid("its element type is unknown");
+  const bool plain = !instances.values().empty();
+  if (plain && !instances.data().empty())
+    return Invalid("give its features as data or as values, not both");
+  const ElementType type = plain ? ElementType::kFloat32 : ToElementType(instances.type());
+  const size_t bytes = plain ? instances.values_size() * sizeof(float) : instances.data().size();
+  const size_t row_bytes = model.features() * ElementBytes(type);
+  if (bytes % row_bytes != 0) {
+    return Invalid("its ", 1.0 * bytes / ElementBytes(type), " values are not whole rows of the ",
+                   model.features(), " features that the model takes");
+  }
+  return BagView(
+      plain ? static_cast<const void*>(instances.values().data()) : instances.data().data(),
+      bytes / row_bytes, model.features(), type);
+}
+
+absl::StatusOr<std::optional<size_t>> ClassToExplain(const v1::LocalizeOptions& options,
+                                                     const Model& model) {
+  if (options.class_name().empty()) return std::nullopt;
+  return model.FindClass(options.class_name());
+}
+
+void WritePrediction(const Model& model, const std::string& bag_id, const Classification& result,
+                     v1::BagPrediction& out) {
+  out.set_bag_id(bag_id);
+  out.set_label(model.signature().classes(static_cast<int>(result.label)));
+  out.mutable_probabilities()->Add(result.probabilities.begin(), result.probabilities.end());
+  if (!result.familiar) out.add_warnings(kUnfamiliarWarning);
+}
+
+void WriteSummary(const Model& model, const std::string& bag_id, const Localization& result,
+                  size_t top_matches, v1::BagLocalization& out) {
+  WritePrediction(model, bag_id, result.classification, *out.mutable_prediction());
+  out.set_class_name(model.signature().classes(static_cast<int>(result.explained_class)));
+  out.set_score(result.score);
+  out.set_base(result.base);
+  for (const Match& match : result.matches) {
+    if (top_matches > 0 && static_cast<size_t>(out.matches_size()) == top_matches) break;
+    v1::ConceptMatch& entry = *out.add_matches();
+    entry.set_member(match.member);
+    entry.set_point(match.point);
+    entry.set_instance(match.instance);
+    entry.set_distance(match.distance);
+    entry.set_contribution(match.contribution);
+  }
+}
+
+std::vector<uint32_t> RankInstances(const Localization& result, size_t top) {
+  std::vector<uint32_t> rows(result.instance_scores.size());
+  std::iota(rows.begin(), rows.end(), 0);
+  const auto rank = [&](uint32_t row) { return std::pair(-result.instance_scores[row], row); };
+  if (top > 0 && top < rows.size()) {
+    std::ranges::nth_element(rows, rows.begin() + static_cast<ptrdiff_t>(top), {}, rank);
+    rows.resize(top);
+  }
+  std::ranges::sort(rows, {}, rank);
+  return rows;
+}
+
+void WriteInstances(const Localization& result, std::span<const uint32_t> rows,
+                    v1::InstanceEvidence& out) {
+  static_assert(static_cast<int>(MilesLabel::kPositive) == v1::MILES_LABEL_POSITIVE &&
+                static_cast<int>(MilesLabel::kNegative) == v1::MILES_LABEL_NEGATIVE);
+  for (const uint32_t row : rows) {
+    out.add_indexes(row);
+    out.add_scores(result.instance_scores[row]);
+    out.add_contributions(result.contributions[row]);
+    if (!result.labels.empty()) out.add_labels(static_cast<v1::MilesLabel>(result.labels[row]));
+  }
+}
+
+}  // namespace milserve::server

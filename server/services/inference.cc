@@ -1,0 +1,120 @@
+#include "absl/strings/numbers.h"
+#include "core/base/version.h"
+#include "server/services/scoring.h"
+#include "server/services/tensors.h"
+
+namespace milserve::server {
+namespace {
+
+namespace oip = ::inference;
+
+absl::StatusOr<ModelHandle> Find(Backend& backend, Call& call, const std::string& name,
+                                 const std::string& version) {
+  uint64_t number = 0;
+  if (!version.empty() && (!absl::SimpleAtoi(version, &number) || number == 0)) {
+    return absl::NotFoundError(
+        absl::StrCat("there is no version '", version, "'; versions are numbers from 1"));
+  }
+  v1::ModelRef ref;
+  ref.set_name(name);
+  ref.set_version(number);
+  return FindModel(backend, call, ref);
+}
+
+absl::StatusOr<oip::ModelInferResponse> Infer(Backend& backend, Call& call,
+                                              const oip::ModelInferRequest& request) {
+  constexpr size_t kBytesPerInstance = 40;
+  MILSERVE_ASSIGN_OR_RETURN(const ModelHandle served,
+                            Find(backend, call, request.model_name(), request.model_version()));
+  const Model& model = *served->model;
+  MILSERVE_ASSIGN_OR_RETURN(const std::vector<Output> outputs, RequestedOutputs(request));
+  std::vector<float> narrowed;
+  MILSERVE_ASSIGN_OR_RETURN(const BagView bag, ViewInput(request, narrowed));
+  const bool localize = std::ranges::max(outputs) >= kInstanceScores;
+  if (localize && bag.rows() > 100'000)
+    MILSERVE_RETURN_IF_ERROR(call.Reserve(bag.rows() * kBytesPerInstance));
+  Localization result;
+  const absl::Status status = Score(backend, call, model, bag.rows(), [&] {
+    if (localize) {
+      MILSERVE_ASSIGN_OR_RETURN(result, Localize(model, bag, {}, call.progress()));
+    } else {
+      MILSERVE_ASSIGN_OR_RETURN(result.classification, Classify(model, bag, call.progress()));
+    }
+    return absl::OkStatus();
+  });
+  MILSERVE_RETURN_IF_ERROR(absl::IsInvalidArgument(status) ? Within(status, "the input") : status);
+
+  oip::ModelInferResponse response;
+  response.set_model_name(served->id.name());
+  response.set_model_version(absl::StrCat(served->id.version()));
+  response.set_id(request.id());
+  auto& parameters = *response.mutable_parameters();
+  parameters["digest"].set_string_param(served->id.digest());
+  if (!result.classification.familiar) parameters["warning"].set_string_param(kUnfamiliarWarning);
+  if (localize) {
+    parameters["score"].set_double_param(result.score);
+    parameters["base"].set_double_param(result.base);
+  }
+  for (const Output output : outputs) AddOutput(output, model, result, response);
+  return response;
+}
+
+absl::StatusOr<oip::ModelMetadataResponse> Metadata(Backend& backend, Call& call,
+                                                    const oip::ModelMetadataRequest& request) {
+  MILSERVE_ASSIGN_OR_RETURN(const ModelHandle served,
+                            Find(backend, call, request.name(), request.version()));
+  oip::ModelMetadataResponse response;
+  response.set_name(request.name());
+  response.set_platform("milserve");
+  for (const v1::ModelVersion& version : backend.registry.List()) {
+    if (version.id().name() == request.name())
+      response.add_versions(absl::StrCat(version.id().version()));
+  }
+  DescribeTensors(*served->model, response);
+  auto& properties = *response.mutable_properties();
+  properties["digest"] = served->id.digest();
+  const auto& classes = served->model->signature().classes();
+  for (int i = 0; i < classes.size(); ++i) properties[absl::StrCat("class_", i)] = classes[i];
+  return response;
+}
+
+}  // namespace
+
+void AddInference(Backend& backend, Methods& methods) {
+  const auto add = [&](const char* name, Role role, Lane lane,
+                       std::function<absl::Status(Call&)> handle) {
+    methods.push_back({absl::StrCat("/inference.GRPCInferenceService/", name), role, lane,
+                       std::move(handle), lane != Lane::kManage});
+  };
+  add("ModelInfer", Role::kPredict, Lane::kPredict,
+      Unary<oip::ModelInferRequest>(std::bind_front(Infer, std::ref(backend))));
+  add("ModelMetadata", Role::kPredict, Lane::kManage,
+      Unary<oip::ModelMetadataRequest>(std::bind_front(Metadata, std::ref(backend))));
+  add("ModelReady", Role::kPredict, Lane::kManage,
+      Unary<oip::ModelReadyRequest>([&](Call& call, const auto& request) {
+        oip::ModelReadyResponse response;
+        response.set_ready(Find(backend, call, request.name(), request.version()).ok());
+        return absl::StatusOr<decltype(response)>(response);
+      }));
+  add("ServerLive", Role::kAnyone, Lane::kProbe,
+      Unary<oip::ServerLiveRequest>([](Call&, const auto&) {
+        oip::ServerLiveResponse response;
+        response.set_live(true);
+        return absl::StatusOr<decltype(response)>(response);
+      }));
+  add("ServerReady", Role::kAnyone, Lane::kProbe,
+      Unary<oip::ServerReadyRequest>([&](Call&, const auto&) {
+        oip::ServerReadyResponse response;
+        response.set_ready(!backend.draining);
+        return absl::StatusOr<decltype(response)>(response);
+      }));
+  add("ServerMetadata", Role::kPredict, Lane::kProbe,
+      Unary<oip::ServerMetadataRequest>([](Call&, const auto&) {
+        oip::ServerMetadataResponse response;
+        response.set_name("milserve");
+        response.set_version(Version());
+        return absl::StatusOr<decltype(response)>(response);
+      }));
+}
+
+}  // namespace milserve::server

@@ -1,0 +1,146 @@
+#include "core/model/model_file.h"
+#include "server/services/services.h"
+#include "server/store/records.h"
+
+namespace milserve::server {
+namespace {
+
+// Sees what other nodes have done, but answers from memory while the database is away.
+Registry& Freshest(Backend& backend) {
+  backend.registry.Refresh().IgnoreError();
+  return backend.registry;
+}
+
+v1::ModelRef RefTo(const std::string& name, uint64_t version) {
+  v1::ModelRef ref;
+  ref.set_name(name);
+  ref.set_version(version);
+  return ref;
+}
+
+// Orders as the registry's list does, since a space sorts before every letter of a name.
+std::string PageToken(const v1::ModelId& id) {
+  return absl::StrCat(id.name(), " ", absl::Dec(id.version(), absl::kZeroPad20));
+}
+
+absl::StatusOr<v1::ListModelsResponse> List(Backend& backend, Call& /*call*/,
+                                            const v1::ListModelsRequest& request) {
+  v1::ListModelsResponse response;
+  for (const v1::ModelVersion& version : Freshest(backend).List()) {
+    if (PageToken(version.id()) <= request.page_token()) continue;
+    if (static_cast<size_t>(response.versions_size()) == PageSize(request.page_size())) {
+      response.set_next_page_token(PageToken(response.versions().rbegin()->id()));
+      break;
+    }
+    *response.add_versions() = version;
+  }
+  return response;
+}
+
+// Clients call this before they predict, so it does not wait for the database.
+absl::StatusOr<v1::GetModelResponse> Get(Backend& backend, Call& /*call*/,
+                                         const v1::GetModelRequest& request) {
+  MILSERVE_ASSIGN_OR_RETURN(const ModelHandle served, backend.registry.Get(request.model()));
+  v1::GetModelResponse response;
+  MILSERVE_ASSIGN_OR_RETURN(
+      *response.mutable_version(),
+      backend.registry.Describe(RefTo(served->id.name(), served->id.version())));
+  *response.mutable_signature() = served->model->signature();
+  *response.mutable_card() = served->model->card();
+  return response;
+}
+
+absl::Status Export(Backend& backend, Call& call, const v1::ExportModelRequest& request) {
+  constexpr size_t kChunkBytes = 1 << 20;
+  MILSERVE_ASSIGN_OR_RETURN(const v1::ModelVersion version,
+                            Freshest(backend).Describe(request.model()));
+  MILSERVE_RETURN_IF_ERROR(call.Reserve(std::min<size_t>(version.file_bytes(), 64 << 20)));
+  MILSERVE_ASSIGN_OR_RETURN(
+      const std::string file,
+      backend.registry.ReadFile(RefTo(version.id().name(), version.id().version())));
+  for (size_t at = 0; at < file.size(); at += kChunkBytes) {
+    v1::ExportModelResponse response;
+    if (at == 0) *response.mutable_model() = version.id();
+    response.set_chunk(file.substr(at, kChunkBytes));
+    MILSERVE_RETURN_IF_ERROR(call.Write(response));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Import(Backend& backend, Call& call) {
+  MILSERVE_ASSIGN_OR_RETURN(const Store* store, backend.RequireStore());
+  v1::ImportModelRequest request;
+  MILSERVE_RETURN_IF_ERROR(call.Read(request).status());
+  const std::string name = request.name();
+  const bool follows = !request.no_promote();
+  MILSERVE_RETURN_IF_ERROR(CheckModelName(name));
+  MILSERVE_RETURN_IF_ERROR(backend.registry.CheckWritable(name));
+  std::string file;
+  for (bool more = true; more;) {
+    if (file.size() + request.chunk().size() > kMaxModelFileBytes)
+      return Invalid("a model file may have at most ", kMaxModelFileBytes, " bytes");
+    MILSERVE_RETURN_IF_ERROR(call.Reserve(request.chunk().size()));
+    file += request.chunk();
+    MILSERVE_ASSIGN_OR_RETURN(more, call.Read(request));
+  }
+  MILSERVE_ASSIGN_OR_RETURN(const StagedModel staged, store->models().Stage(name, follows, file));
+  MILSERVE_ASSIGN_OR_RETURN(const v1::ModelId id, store->models().Publish(staged));
+  // It is stored, so nothing that happens now may look like a failure.
+  v1::ModelVersion bare;
+  *bare.mutable_id() = id;
+  call.Reply(Freshest(backend).Describe(RefTo(name, id.version())).value_or(bare));
+  return absl::OkStatus();
+}
+
+absl::StatusOr<v1::ModelVersion> Promote(Backend& backend, const Store& store,
+                                         const v1::PromoteModelRequest& request) {
+  MILSERVE_RETURN_IF_ERROR(backend.registry.CheckWritable(request.model().name()));
+  // A version that cannot be loaded must not replace one that answers.
+  if (request.model().version() != 0)
+    MILSERVE_RETURN_IF_ERROR(backend.registry.Get(request.model()).status());
+  MILSERVE_ASSIGN_OR_RETURN(const uint64_t version, store.models().Pin(request.model()));
+  return Freshest(backend).Describe(RefTo(request.model().name(), version));
+}
+
+absl::StatusOr<v1::UnpinModelResponse> Unpin(Backend& backend, const Store& store,
+                                             const v1::UnpinModelRequest& request) {
+  MILSERVE_RETURN_IF_ERROR(backend.registry.CheckWritable(request.name()));
+  MILSERVE_RETURN_IF_ERROR(store.models().Unpin(request.name()));
+  v1::UnpinModelResponse response;
+  response.set_serving_version(Freshest(backend)
+                                   .Describe(RefTo(request.name(), 0))
+                                   .value_or(v1::ModelVersion())
+                                   .id()
+                                   .version());
+  return response;
+}
+
+absl::StatusOr<v1::DeleteModelResponse> Delete(Backend& backend, const Store& store,
+                                               const v1::DeleteModelRequest& request) {
+  MILSERVE_RETURN_IF_ERROR(backend.registry.CheckWritable(request.model().name()));
+  MILSERVE_ASSIGN_OR_RETURN(const std::vector<uint64_t> deleted,
+                            store.models().Delete(request.model()));
+  Freshest(backend);
+  v1::DeleteModelResponse response;
+  response.mutable_deleted_versions()->Add(deleted.begin(), deleted.end());
+  return response;
+}
+
+}  // namespace
+
+void AddModels(Backend& backend, Methods& methods) {
+  const auto add = [&](const char* name, Role role, std::function<absl::Status(Call&)> handle) {
+    methods.push_back(
+        {absl::StrCat("/milserve.v1.Models/", name), role, Lane::kManage, std::move(handle)});
+  };
+  const auto bound = [&](auto handle) { return std::bind_front(handle, std::ref(backend)); };
+  add("ListModels", Role::kPredict, Unary<v1::ListModelsRequest>(bound(List)));
+  add("GetModel", Role::kPredict, Unary<v1::GetModelRequest>(bound(Get)));
+  add("ExportModel", Role::kTrain, WithRequest<v1::ExportModelRequest>(bound(Export)));
+  add("ImportModel", Role::kAdmin, bound(Import));
+  add("PromoteModel", Role::kAdmin, OnStore<v1::PromoteModelRequest>(backend, bound(Promote)));
+  add("UnpinModel", Role::kAdmin, OnStore<v1::UnpinModelRequest>(backend, bound(Unpin)));
+  add("DeleteModel", Role::kAdmin, OnStore<v1::DeleteModelRequest>(backend, bound(Delete)));
+}
+
+}  // namespace milserve::server

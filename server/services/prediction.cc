@@ -1,0 +1,241 @@
+#include "core/bags/limits.h"
+#include "server/services/answers.h"
+#include "server/services/scoring.h"
+
+namespace milserve::server {
+namespace {
+
+// What a localization holds for each instance while it is made.
+constexpr size_t kBytesPerInstance = 25;
+
+absl::Status InBag(const absl::Status& status, const std::string& id, size_t position = 0) {
+  if (!absl::IsInvalidArgument(status)) return status;
+  return id.empty() ? Within(status, "bag ", position + 1) : Within(status, "bag '", id, "'");
+}
+
+absl::Status CheckId(const std::string& id) {
+  return id.size() <= kMaxTextBytes
+             ? absl::OkStatus()
+             : Invalid("a bag's id is longer than ", kMaxTextBytes, " bytes");
+}
+
+struct Batch {
+  ModelHandle served;
+  std::vector<BagView> bags = {};
+  size_t rows = 0;
+};
+
+template <typename Request>
+absl::StatusOr<Batch> ReadBatch(Backend& backend, Call& call, const Request& request) {
+  constexpr int kMostBags = 10'000;
+  if (request.bags().empty() || request.bags_size() > kMostBags) {
+    return Invalid("the request has ", request.bags_size(), " bags; send 1 to ", kMostBags);
+  }
+  Batch batch;
+  MILSERVE_ASSIGN_OR_RETURN(batch.served, FindModel(backend, call, request.model()));
+  for (const v1::Bag& bag : request.bags()) {
+    MILSERVE_RETURN_IF_ERROR(CheckId(bag.id()));
+    const absl::StatusOr<BagView> view = ViewInstances(bag.instances(), *batch.served->model);
+    MILSERVE_RETURN_IF_ERROR(InBag(view.status(), bag.id(), batch.bags.size()));
+    batch.bags.push_back(*view);
+    batch.rows += view->rows();
+  }
+  return batch;
+}
+
+// Shares the bags among threads, unless the network is waiting for this one.
+absl::Status ScoreEach(Backend& backend, Call& call, const Batch& batch,
+                       absl::FunctionRef<absl::Status(int)> score) {
+  return Score(backend, call, *batch.served->model, batch.rows, [&] {
+    const size_t step = call.may_wait() ? batch.bags.size() / 32 + 1 : batch.bags.size();
+    return ParallelFor((batch.bags.size() + step - 1) / step, [&](size_t part) {
+      for (size_t i = part * step; i < std::min((part + 1) * step, batch.bags.size()); ++i) {
+        MILSERVE_RETURN_IF_ERROR(score(static_cast<int>(i)));
+      }
+      return absl::OkStatus();
+    });
+  });
+}
+
+absl::StatusOr<v1::ClassifyResponse> ClassifyBags(Backend& backend, Call& call,
+                                                  const v1::ClassifyRequest& request) {
+  MILSERVE_ASSIGN_OR_RETURN(const Batch batch, ReadBatch(backend, call, request));
+  const Model& model = *batch.served->model;
+  v1::ClassifyResponse response;
+  WriteModel(*batch.served, response);
+  for (size_t i = 0; i < batch.bags.size(); ++i) response.add_predictions();
+  MILSERVE_RETURN_IF_ERROR(ScoreEach(backend, call, batch, [&](int i) {
+    const absl::StatusOr<Classification> result = Classify(model, batch.bags[i], call.progress());
+    if (result.ok())
+      WritePrediction(model, request.bags(i).id(), *result, *response.mutable_predictions(i));
+    return InBag(result.status(), request.bags(i).id(), i);
+  }));
+  return response;
+}
+
+absl::Status ReserveAnswer(Call& call, const Batch& batch, const v1::LocalizeOptions& options) {
+  constexpr size_t kMostEntries = 1'000'000;
+  const auto cut = [](size_t count, size_t top) { return top == 0 ? count : std::min(count, top); };
+  const size_t matches = cut(batch.served->model->most_matches(), options.top_matches());
+  size_t entries = 0;
+  for (const BagView& bag : batch.bags) entries += cut(bag.rows(), options.top()) + matches;
+  if (entries > kMostEntries) {
+    return Invalid("the answer would hold ", entries, " instances and matches, and the limit is ",
+                   kMostEntries,
+                   "; send fewer bags, set top or top_matches, or use LocalizeStream");
+  }
+  const size_t bytes = (batch.rows + 2 * entries) * kBytesPerInstance;
+  if (bytes < (256 << 10)) return absl::OkStatus();
+  return call.may_wait() ? call.Reserve(bytes) : call.Defer();
+}
+
+absl::StatusOr<v1::LocalizeResponse> LocalizeBags(Backend& backend, Call& call,
+                                                  const v1::LocalizeRequest& request) {
+  MILSERVE_ASSIGN_OR_RETURN(const Batch batch, ReadBatch(backend, call, request));
+  const Model& model = *batch.served->model;
+  const v1::LocalizeOptions& options = request.options();
+  MILSERVE_ASSIGN_OR_RETURN(const std::optional<size_t> explained, ClassToExplain(options, model));
+  MILSERVE_RETURN_IF_ERROR(ReserveAnswer(call, batch, options));
+  v1::LocalizeResponse response;
+  WriteModel(*batch.served, response);
+  for (size_t i = 0; i < batch.bags.size(); ++i) response.add_bags();
+  MILSERVE_RETURN_IF_ERROR(ScoreEach(backend, call, batch, [&](int i) {
+    const absl::StatusOr<Localization> result =
+        Localize(model, batch.bags[i], explained, call.progress());
+    MILSERVE_RETURN_IF_ERROR(InBag(result.status(), request.bags(i).id(), i));
+    v1::BagLocalization& out = *response.mutable_bags(i);
+    WriteSummary(model, request.bags(i).id(), *result, options.top_matches(), out);
+    WriteInstances(*result, RankInstances(*result, options.top()), *out.mutable_instances());
+    return absl::OkStatus();
+  }));
+  return response;
+}
+
+// The chunks of one streamed bag.
+template <typename Request>
+class BagStream {
+ public:
+  BagStream(Backend& backend, Call& call) : backend_(backend), call_(call) {}
+
+  absl::Status Open() {
+    MILSERVE_RETURN_IF_ERROR(call_.Read(message_).status());
+    if (!message_.has_header()) return Invalid("the first message must hold the header");
+    header_ = message_.header();
+    MILSERVE_RETURN_IF_ERROR(CheckId(id()));
+    if (rows() == 0) return Blame(Invalid("it is empty; a bag needs at least one instance"));
+    if (rows() > kMaxBagRows)
+      return Blame(Invalid("it has ", rows(), " instances; the limit is ", kMaxBagRows));
+    MILSERVE_ASSIGN_OR_RETURN(served_, FindModel(backend_, call_, header_.model()));
+    return absl::OkStatus();
+  }
+
+  // Hands the next rows() rows to `add`.
+  absl::Status Pass(absl::FunctionRef<absl::Status(BagView)> add) {
+    for (size_t seen = 0; seen < rows();) {
+      if (!std::exchange(first_, false)) {
+        MILSERVE_ASSIGN_OR_RETURN(const bool more, call_.Read(message_));
+        if (!more)
+          return Blame(
+              Invalid("a pass ended after ", seen, " of the ", rows(), " rows in its header"));
+      }
+      const absl::StatusOr<BagView> chunk = ViewInstances(message_.chunk(), model());
+      MILSERVE_RETURN_IF_ERROR(Blame(chunk.status()));
+      if ((seen += chunk->rows()) > rows()) return TooLong();
+      MILSERVE_RETURN_IF_ERROR(
+          Blame(Score(backend_, call_, model(), chunk->rows(), [&] { return add(*chunk); })));
+    }
+    return absl::OkStatus();
+  }
+
+  // Waits for the client's end, so that a header with too few rows cannot go unnoticed.
+  absl::Status Close() {
+    MILSERVE_ASSIGN_OR_RETURN(const bool more, call_.Read(message_));
+    return more ? TooLong() : absl::OkStatus();
+  }
+
+  absl::Status Blame(const absl::Status& status) const { return InBag(status, id()); }
+  const Request& first_message() const { return message_; }
+  const ServedModel& served() const { return *served_; }
+  const Model& model() const { return *served_->model; }
+  const std::string& id() const { return header_.bag_id(); }
+  size_t rows() const { return header_.rows(); }
+
+ private:
+  absl::Status TooLong() const {
+    return Blame(Invalid("more rows were sent than the ", rows(), " in its header"));
+  }
+
+  Backend& backend_;
+  Call& call_;
+  Request message_;
+  bool first_ = true;
+  v1::StreamHeader header_;
+  ModelHandle served_;
+};
+
+absl::Status ClassifyStream(Backend& backend, Call& call) {
+  BagStream<v1::ClassifyStreamRequest> stream(backend, call);
+  MILSERVE_RETURN_IF_ERROR(stream.Open());
+  BagScorer scorer(stream.model(), call.progress());
+  MILSERVE_RETURN_IF_ERROR(stream.Pass([&](BagView rows) { return scorer.Add(rows); }));
+  MILSERVE_RETURN_IF_ERROR(stream.Close());
+  const absl::StatusOr<Classification> result = scorer.Finish();
+  MILSERVE_RETURN_IF_ERROR(stream.Blame(result.status()));
+  v1::ClassifyStreamResponse response;
+  WriteModel(stream.served(), response);
+  WritePrediction(stream.model(), stream.id(), *result, *response.mutable_prediction());
+  call.Reply(response);
+  return absl::OkStatus();
+}
+
+absl::Status LocalizeStream(Backend& backend, Call& call) {
+  constexpr size_t kInstancesPerAnswer = 1 << 16;
+  BagStream<v1::LocalizeStreamRequest> stream(backend, call);
+  MILSERVE_RETURN_IF_ERROR(stream.Open());
+  const v1::LocalizeOptions options = stream.first_message().options();
+  MILSERVE_ASSIGN_OR_RETURN(const std::optional<size_t> explained,
+                            ClassToExplain(options, stream.model()));
+  BagScorer scorer(stream.model(), call.progress());
+  MILSERVE_RETURN_IF_ERROR(stream.Pass([&](BagView rows) { return scorer.Add(rows); }));
+  // Only now, so that a header alone cannot take the memory from others.
+  MILSERVE_RETURN_IF_ERROR(call.Reserve(stream.rows() * kBytesPerInstance));
+  absl::StatusOr<BagExplainer> explainer = BagExplainer::Create(scorer, explained, call.progress());
+  MILSERVE_RETURN_IF_ERROR(stream.Blame(explainer.status()));
+  MILSERVE_RETURN_IF_ERROR(stream.Pass([&](BagView rows) { return explainer->Add(rows); }));
+  MILSERVE_RETURN_IF_ERROR(stream.Close());
+  const absl::StatusOr<Localization> result = std::move(*explainer).Finish();
+  MILSERVE_RETURN_IF_ERROR(stream.Blame(result.status()));
+
+  v1::LocalizeStreamResponse response;
+  WriteModel(stream.served(), response);
+  WriteSummary(stream.model(), stream.id(), *result, options.top_matches(),
+               *response.mutable_summary());
+  MILSERVE_RETURN_IF_ERROR(call.Write(response));
+  const std::vector<uint32_t> ranked = RankInstances(*result, options.top());
+  for (size_t first = 0; first < ranked.size(); first += kInstancesPerAnswer) {
+    response.Clear();
+    WriteInstances(
+        *result,
+        std::span(ranked).subspan(first, std::min(kInstancesPerAnswer, ranked.size() - first)),
+        *response.mutable_instances());
+    MILSERVE_RETURN_IF_ERROR(call.Write(response));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+void AddPrediction(Backend& backend, Methods& methods) {
+  const auto add = [&](const char* name, std::function<absl::Status(Call&)> handle, bool quick) {
+    methods.push_back({absl::StrCat("/milserve.v1.Prediction/", name), Role::kPredict,
+                       Lane::kPredict, std::move(handle), quick});
+  };
+  add("Classify", Unary<v1::ClassifyRequest>(std::bind_front(ClassifyBags, std::ref(backend))),
+      true);
+  add("Localize", Unary<v1::LocalizeRequest>(std::bind_front(LocalizeBags, std::ref(backend))),
+      true);
+  add("ClassifyStream", std::bind_front(ClassifyStream, std::ref(backend)), false);
+  add("LocalizeStream", std::bind_front(LocalizeStream, std::ref(backend)), false);
+}
+
+}  // namespace milserve::server

@@ -1,0 +1,59 @@
+// The handlers of each gRPC service. They validate, call and convert; server/rpc does the rest.
+#ifndef MILSERVE_SERVER_SERVICES_SERVICES_H_
+#define MILSERVE_SERVER_SERVICES_SERVICES_H_
+
+#include <atomic>
+#include <cstdint>
+#include <functional>
+
+#include "core/base/parallel.h"
+#include "server/jobs/work.h"
+#include "server/registry/registry.h"
+#include "server/rpc/call.h"
+
+namespace milserve::server {
+
+// What the handlers work with. Must outlive them.
+struct Backend {
+  // FailedPrecondition if the server has none.
+  absl::StatusOr<const Store*> RequireStore() const;
+
+  // May be null.
+  const Store* store;
+  Registry& registry;
+  ThreadPool& prediction_pool;
+  TrainingCapacity capacity;
+  int64_t max_open_jobs;
+  uint64_t max_dataset_bytes;
+  std::function<void()> on_new_job;
+  // Set when the server is told to stop; and when it then takes no more calls.
+  std::atomic<bool> draining = false;
+  std::atomic<bool> closed = false;
+};
+
+// A unary handler that needs the store. `handle(store, request)` returns a StatusOr.
+template <typename Request, typename Handler>
+std::function<absl::Status(Call&)> OnStore(const Backend& backend, Handler handle) {
+  return Unary<Request>(
+      [&backend, handle](Call&,
+                         const Request& request) -> decltype(handle(*backend.store, request)) {
+        MILSERVE_ASSIGN_OR_RETURN(const Store* store, backend.RequireStore());
+        return handle(*store, request);
+      });
+}
+
+void AddPrediction(Backend& backend, Methods& methods);
+void AddInference(Backend& backend, Methods& methods);
+void AddTraining(Backend& backend, Methods& methods);
+void AddDatasets(Backend& backend, Methods& methods);
+void AddModels(Backend& backend, Methods& methods);
+void AddHealth(Backend& backend, Methods& methods);
+// Describes the services that were added before it.
+void AddReflection(Methods& methods);
+
+// The packages and names of the services in `methods`.
+std::vector<std::string> ServiceNames(const Methods& methods);
+
+}  // namespace milserve::server
+
+#endif  // MILSERVE_SERVER_SERVICES_SERVICES_H_

@@ -1,0 +1,102 @@
+#include <thread>
+
+#include "server/services/services.h"
+
+namespace milserve::server {
+namespace {
+
+// Whoever hears that a model is ready can use it on this node at once.
+absl::StatusOr<v1::Job> Announce(Backend& backend, absl::StatusOr<v1::Job> job) {
+  if (job.ok() && job->kind() == v1::JOB_KIND_TRAIN && job->state() == v1::JOB_STATE_SUCCEEDED) {
+    MILSERVE_RETURN_IF_ERROR(backend.registry.Refresh());
+  }
+  return job;
+}
+
+absl::StatusOr<v1::Job> Create(Backend& backend, const Store& store, v1::CreateJobRequest request) {
+  constexpr size_t kMostIdBytes = 128;
+  if (request.request_id().size() > kMostIdBytes)
+    return Invalid("the request id is longer than ", kMostIdBytes, " bytes");
+  request.DiscardUnknownFields();
+  MILSERVE_ASSIGN_OR_RETURN(const std::optional<v1::Job> earlier,
+                            store.jobs().FindRetried(request));
+  if (earlier) return Announce(backend, *earlier);
+  MILSERVE_RETURN_IF_ERROR(backend.registry.CheckWritable(request.train().model_name()));
+  if (!backend.registry.CheckWritable(request.test().model().name()).ok()) {
+    return absl::FailedPreconditionError(
+        "a job cannot use a file given with --model; import it under another name");
+  }
+  MILSERVE_ASSIGN_OR_RETURN(const JobPlan plan, PlanJob(store, request, backend.capacity));
+  MILSERVE_ASSIGN_OR_RETURN(v1::Job job, store.jobs().Create(request, plan, backend.max_open_jobs));
+  backend.on_new_job();
+  return job;
+}
+
+absl::Status Watch(Backend& backend, Call& call, const v1::WatchJobRequest& request) {
+  constexpr std::chrono::milliseconds kLongestPause(250);
+  MILSERVE_ASSIGN_OR_RETURN(const Store* store, backend.RequireStore());
+  std::string sent;
+  // Short jobs are seen to end soon, and long ones cost few queries.
+  for (std::chrono::milliseconds pause(5);; pause = std::min(pause * 6 / 5, kLongestPause)) {
+    MILSERVE_ASSIGN_OR_RETURN(const v1::Job job,
+                              Announce(backend, store->jobs().Get(request.id())));
+    if (std::exchange(sent, job.SerializeAsString()) != sent)
+      MILSERVE_RETURN_IF_ERROR(call.Write(job));
+    if (HasEnded(job)) return absl::OkStatus();
+    std::this_thread::sleep_for(pause);
+    MILSERVE_RETURN_IF_ERROR(call.Check());
+    if (backend.closed)
+      return absl::UnavailableError("the server is shutting down; the job is kept");
+  }
+}
+
+absl::Status ReadPredictions(Backend& backend, Call& call,
+                             const v1::ReadPredictionsRequest& request) {
+  constexpr int kPerAnswer = 1000;
+  MILSERVE_ASSIGN_OR_RETURN(const Store* store, backend.RequireStore());
+  MILSERVE_ASSIGN_OR_RETURN(const v1::Job job, store->jobs().Get(request.job_id()));
+  if (!job.has_report())
+    return absl::FailedPreconditionError(
+        absl::StrCat("job ", job.id(), " is not an evaluation that has succeeded"));
+  for (int64_t part = 0;; ++part) {
+    MILSERVE_ASSIGN_OR_RETURN(const std::optional<v1::SplitResult> result,
+                              store->jobs().ReadResult(job.id(), part));
+    if (!result) return absl::OkStatus();
+    const auto& all = result->predictions();
+    for (int first = 0; first < all.size(); first += kPerAnswer) {
+      v1::ReadPredictionsResponse response;
+      response.mutable_predictions()->Add(all.begin() + first,
+                                          all.begin() + std::min(first + kPerAnswer, all.size()));
+      MILSERVE_RETURN_IF_ERROR(call.Write(response));
+    }
+  }
+}
+
+}  // namespace
+
+void AddTraining(Backend& backend, Methods& methods) {
+  const auto add = [&](const char* name, std::function<absl::Status(Call&)> handle,
+                       Lane lane = Lane::kManage) {
+    methods.push_back(
+        {absl::StrCat("/milserve.v1.Training/", name), Role::kTrain, lane, std::move(handle)});
+  };
+  add("CreateJob",
+      OnStore<v1::CreateJobRequest>(backend, std::bind_front(Create, std::ref(backend))));
+  add("GetJob", OnStore<v1::GetJobRequest>(backend, [&](const Store& store, const auto& request) {
+        return Announce(backend, store.jobs().Get(request.id()));
+      }));
+  add("ListJobs",
+      OnStore<v1::ListJobsRequest>(backend, [](const Store& store, const auto& request) {
+        return store.jobs().List(request);
+      }));
+  add("CancelJob",
+      OnStore<v1::CancelJobRequest>(backend, [](const Store& store, const auto& request) {
+        return store.jobs().Cancel(request.id());
+      }));
+  add("WatchJob", WithRequest<v1::WatchJobRequest>(std::bind_front(Watch, std::ref(backend))),
+      Lane::kWatch);
+  add("ReadPredictions",
+      WithRequest<v1::ReadPredictionsRequest>(std::bind_front(ReadPredictions, std::ref(backend))));
+}
+
+}  // namespace milserve::server

@@ -1,0 +1,68 @@
+#ifndef MILSERVE_SERVER_STORE_BLOBS_H_
+#define MILSERVE_SERVER_STORE_BLOBS_H_
+
+#include <chrono>
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "server/store/file.h"
+
+namespace milserve::server {
+
+// Whether the text has that many lower-case hexadecimal digits and nothing else.
+bool IsHex(absl::string_view text, size_t digits);
+
+// A file being written, which nobody can see yet. Removed unless it is committed.
+class BlobWriter {
+ public:
+  explicit BlobWriter(File file) : file_(std::move(file)) {}
+  BlobWriter(BlobWriter&&) = default;
+  ~BlobWriter();
+
+  absl::Status Write(absl::string_view bytes) const { return file_.Write(bytes); }
+  // Moves it to `path`, durably.
+  absl::Status Commit(const std::filesystem::path& path) const;
+
+ private:
+  File file_;
+};
+
+// Immutable files named by a SHA-256 of their content. No other name reaches the file
+// system. Safe for many threads and nodes.
+class Blobs {
+ public:
+  static absl::StatusOr<Blobs> Open(const std::filesystem::path& root);
+
+  absl::StatusOr<BlobWriter> Begin() const;
+  absl::Status Commit(const BlobWriter& writer, const std::string& name) const;
+  // Returns the name.
+  absl::StatusOr<std::string> Put(absl::string_view bytes) const;
+
+  // DataLoss if the blob is missing; Get also if it no longer has the hash that Put gave it.
+  absl::StatusOr<std::string> Get(const std::string& name) const;
+  absl::StatusOr<std::unique_ptr<const MappedFile>> Map(const std::string& name) const;
+  // Aborted if it is gone. Transactions check this before they refer to a blob.
+  absl::Status CheckPresent(const std::string& name) const;
+  // ResourceExhausted unless the disk has room for that much.
+  absl::Status CheckRoom(uint64_t bytes) const;
+
+  std::vector<std::string> ListOlderThan(std::chrono::milliseconds age) const;
+  void RemoveIfOlderThan(const std::string& name, std::chrono::milliseconds age) const;
+  // Removes the files of writers that have been silent for that long.
+  void RemoveAbandoned(std::chrono::milliseconds age) const;
+
+ private:
+  explicit Blobs(const std::filesystem::path& root)
+      : blobs_(root / "blobs"), incoming_(root / "incoming") {}
+  absl::StatusOr<std::filesystem::path> PathOf(const std::string& name) const;
+
+  std::filesystem::path blobs_;
+  std::filesystem::path incoming_;
+};
+
+}  // namespace milserve::server
+
+#endif  // MILSERVE_SERVER_STORE_BLOBS_H_

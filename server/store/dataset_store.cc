@@ -1,0 +1,232 @@
+#include "server/store/dataset_store.h"
+
+#include <map>
+#include <set>
+
+#include "core/bags/limits.h"
+#include "core/base/parallel.h"
+#include "core/base/sha256.h"
+#include "core/base/status.h"
+#include "milserve/v1/training.pb.h"
+#include "server/store/records.h"
+#include "server/store/schema.h"
+
+namespace milserve::server {
+namespace {
+
+constexpr int kBagsPerStatement = 200;
+constexpr size_t kIdDigits = 32;
+
+Bytes ContentKey(const v1::DatasetManifest& manifest, int bag) {
+  return {manifest.bags(bag).sha256() + static_cast<char>(manifest.type())};
+}
+
+absl::Status CheckBag(const v1::BagManifest& bag) {
+  const std::string& truth = bag.instance_labels();
+  if (bag.sha256().size() != Sha256::kBytes)
+    return Invalid("its sha256 is not ", Sha256::kBytes, " bytes");
+  if (!truth.empty() && (truth.size() != bag.rows() ||
+                         !std::ranges::all_of(truth, [](char c) { return c == 0 || c == 1; }))) {
+    return Invalid("its instance labels are not one byte, 0 or 1, for each row");
+  }
+  return absl::OkStatus();
+}
+
+v1::Dataset Summarize(const v1::DatasetManifest& manifest) {
+  v1::Dataset summary;
+  summary.set_id(Sha256::HexOf(manifest.SerializeAsString()).substr(0, kIdDigits));
+  summary.set_bags(manifest.bags_size());
+  summary.set_features(manifest.features());
+  for (const v1::BagManifest& bag : manifest.bags()) {
+    summary.set_instances(summary.instances() + bag.rows());
+    summary.set_feature_bytes(summary.feature_bytes() + BagBytes(manifest, bag));
+    ++(*summary.mutable_classes())[bag.label()];
+  }
+  return summary;
+}
+
+absl::Status IndexFeatures(Sql& sql, const store::DatasetRecord& record) {
+  for (int first = 0; first < record.locations_size(); first += kBagsPerStatement) {
+    const int count = std::min(kBagsPerStatement, record.locations_size() - first);
+    Parameters values;
+    for (int bag = first; bag < first + count; ++bag) {
+      const store::BagLocation& at = record.locations(bag);
+      values.insert(values.end(),
+                    {ContentKey(record.manifest(), bag), at.pack(),
+                     static_cast<int64_t>(at.offset()), static_cast<int64_t>(at.bytes())});
+    }
+    MILSERVE_RETURN_IF_ERROR(sql.Execute(
+        "INSERT INTO features VALUES " + Placeholders(count, 4) + " ON CONFLICT DO NOTHING",
+        values));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+ElementType ToElementType(v1::ElementType type) {
+  return type == v1::ELEMENT_TYPE_FLOAT16 ? ElementType::kFloat16 : ElementType::kFloat32;
+}
+
+uint64_t BagBytes(const v1::DatasetManifest& manifest, const v1::BagManifest& bag) {
+  return bag.rows() * manifest.features() * ElementBytes(ToElementType(manifest.type()));
+}
+
+absl::StatusOr<DataSet> ViewManifest(const v1::DatasetManifest& manifest,
+                                     std::span<const absl::string_view> features,
+                                     const std::string& id) {
+  if (!v1::ElementType_IsValid(manifest.type())) return Invalid("the element type is unknown");
+  std::vector<LabelledBag> bags;
+  std::set<std::string_view> labels;
+  for (const v1::BagManifest& bag : manifest.bags()) {
+    MILSERVE_RETURN_IF_ERROR(Within(CheckBag(bag), "bag '", bag.id(), "'"));
+    if (labels.insert(bag.label()); labels.size() > kMaxClasses) {
+      return Invalid("the bags have more than ", kMaxClasses,
+                     " classes; check that the label column is the right one");
+    }
+    const BagView view(features.empty() ? nullptr : features[bags.size()].data(), bag.rows(),
+                       manifest.features(), ToElementType(manifest.type()));
+    bags.push_back({bag.id(), bag.label(), bag.group(), view, Fingerprint(bag.sha256())});
+  }
+  return DataSet::Create(std::move(bags),
+                         {manifest.feature_names().begin(), manifest.feature_names().end()}, id);
+}
+
+absl::Status StoredDataset::Verify(Progress progress) const {
+  constexpr size_t kStep = 16 << 20;
+  return ParallelFor(data->size(), [&](size_t i) {
+    Sha256 hash;
+    const absl::string_view bytes = data->bag(i).instances.bytes();
+    for (size_t at = 0; at < bytes.size(); at += kStep) {
+      MILSERVE_RETURN_IF_ERROR(progress.Check());
+      hash.Add(bytes.substr(at, kStep));
+    }
+    if (hash.Finish() == record.manifest().bags(static_cast<int>(i)).sha256())
+      return absl::OkStatus();
+    return absl::DataLossError(
+        absl::StrCat("the stored features of bag '", data->bag(i).id,
+                     "' are corrupt; delete every data set that holds it, and upload it again"));
+  });
+}
+
+absl::StatusOr<DatasetStore::Locations> DatasetStore::Locate(
+    const v1::DatasetManifest& manifest) const {
+  Locations locations;
+  for (int first = 0; first < manifest.bags_size(); first += kBagsPerStatement) {
+    Parameters keys;
+    for (int bag = first; bag < std::min(first + kBagsPerStatement, manifest.bags_size()); ++bag) {
+      keys.emplace_back(ContentKey(manifest, bag));
+    }
+    MILSERVE_ASSIGN_OR_RETURN(
+        const Table rows,
+        database_.Query("SELECT content, pack, start, size FROM features WHERE content IN " +
+                            Placeholders(1, keys.size()),
+                        keys));
+    for (const Row& row : rows) {
+      if (!blobs_.CheckPresent(row.cells[1]).ok()) continue;
+      store::BagLocation& at = locations[row.cells[0].substr(0, Sha256::kBytes)];
+      at.set_pack(row.cells[1]);
+      at.set_offset(row.Int(2));
+      at.set_bytes(row.Int(3));
+    }
+  }
+  return locations;
+}
+
+absl::StatusOr<v1::Dataset> DatasetStore::Add(const store::DatasetRecord& record,
+                                              const std::string& description) const {
+  v1::Dataset summary = Summarize(record.manifest());
+  summary.set_description(description);
+  std::set<std::string> packs;
+  for (const store::BagLocation& at : record.locations()) packs.insert(at.pack());
+  MILSERVE_ASSIGN_OR_RETURN(const std::string blob, blobs_.Put(record.SerializeAsString()));
+  MILSERVE_RETURN_IF_ERROR(database_.Transact([&](Sql& sql) {
+    MILSERVE_ASSIGN_OR_RETURN(
+        const Table same, sql.Query("SELECT summary FROM datasets WHERE id = $1", {summary.id()}));
+    if (!same.empty()) {
+      MILSERVE_ASSIGN_OR_RETURN(summary, ParseStored<v1::Dataset>(same[0].cells[0]));
+      return absl::OkStatus();
+    }
+    MILSERVE_RETURN_IF_ERROR(blobs_.CheckPresent(blob));
+    for (const std::string& pack : packs) {
+      MILSERVE_RETURN_IF_ERROR(blobs_.CheckPresent(pack));
+      MILSERVE_RETURN_IF_ERROR(
+          sql.Execute("INSERT INTO dataset_packs VALUES ($1, $2)", {summary.id(), pack}));
+    }
+    MILSERVE_RETURN_IF_ERROR(IndexFeatures(sql, record));
+    MILSERVE_ASSIGN_OR_RETURN(*summary.mutable_create_time(), Now(sql));
+    MILSERVE_ASSIGN_OR_RETURN(const int64_t sequence, Increment(sql, "datasets"));
+    return sql.Execute("INSERT INTO datasets VALUES ($1, $2, $3, $4)",
+                       {summary.id(), sequence, blob, Bytes{summary.SerializeAsString()}});
+  }));
+  return summary;
+}
+
+absl::StatusOr<std::string> DatasetStore::Find(Sql& sql, const std::string& id) {
+  if (IsHex(id, kIdDigits)) {
+    MILSERVE_ASSIGN_OR_RETURN(const Table rows,
+                              sql.Query("SELECT record FROM datasets WHERE id = $1", {id}));
+    if (!rows.empty()) return rows[0].cells[0];
+  }
+  return absl::NotFoundError(
+      absl::StrCat("there is no data set '", id, "'; `milserve datasets list` shows them"));
+}
+
+absl::StatusOr<std::unique_ptr<const StoredDataset>> DatasetStore::Open(
+    const std::string& id) const {
+  MILSERVE_ASSIGN_OR_RETURN(const std::string blob, Find(database_, id));
+  MILSERVE_ASSIGN_OR_RETURN(const std::string bytes, blobs_.Get(blob));
+  auto stored = std::make_unique<StoredDataset>();
+  MILSERVE_ASSIGN_OR_RETURN(stored->record, ParseStored<store::DatasetRecord>(bytes));
+  std::map<std::string, absl::string_view> packs;
+  std::vector<absl::string_view> features;
+  for (const store::BagLocation& at : stored->record.locations()) {
+    if (!packs.contains(at.pack())) {
+      MILSERVE_ASSIGN_OR_RETURN(stored->packs.emplace_back(), blobs_.Map(at.pack()));
+      packs[at.pack()] = stored->packs.back()->bytes();
+    }
+    if (at.offset() + at.bytes() > packs[at.pack()].size()) {
+      return absl::DataLossError(absl::StrCat("the stored features of data set ", id,
+                                              " are truncated; delete it and upload it again"));
+    }
+    features.push_back(packs[at.pack()].substr(at.offset(), at.bytes()));
+  }
+  MILSERVE_ASSIGN_OR_RETURN(stored->data, ViewManifest(stored->record.manifest(), features, id));
+  for (const v1::BagManifest& bag : stored->record.manifest().bags())
+    stored->instance_labels.emplace_back(bag.instance_labels());
+  return stored;
+}
+
+absl::StatusOr<v1::ListDatasetsResponse> DatasetStore::List(
+    const v1::ListDatasetsRequest& request) const {
+  MILSERVE_ASSIGN_OR_RETURN(const Page page,
+                            Page::Read(database_, "SELECT sequence, summary FROM datasets",
+                                       request.page_size(), request.page_token()));
+  v1::ListDatasetsResponse response;
+  for (const Row& row : page.rows) {
+    MILSERVE_ASSIGN_OR_RETURN(*response.add_datasets(), ParseStored<v1::Dataset>(row.cells[1]));
+  }
+  response.set_next_page_token(page.next_token);
+  return response;
+}
+
+absl::Status DatasetStore::Delete(const std::string& id) const {
+  return database_.Transact([&](Sql& sql) {
+    MILSERVE_RETURN_IF_ERROR(Find(sql, id).status());
+    MILSERVE_ASSIGN_OR_RETURN(
+        const Table users,
+        sql.Query("SELECT id FROM jobs WHERE state = $1 AND dataset = $2 LIMIT 1",
+                  {int64_t{v1::JOB_STATE_QUEUED}, id}));
+    if (!users.empty()) {
+      return absl::FailedPreconditionError(absl::StrCat(
+          "data set ", id, " is in use by job ", users[0].cells[0], "; wait for it or cancel it"));
+    }
+    MILSERVE_RETURN_IF_ERROR(sql.Execute(R"(DELETE FROM features WHERE pack IN (
+        SELECT pack FROM dataset_packs WHERE dataset = $1 EXCEPT SELECT pack FROM dataset_packs WHERE dataset <> $1))",
+                                         {id}));
+    MILSERVE_RETURN_IF_ERROR(sql.Execute("DELETE FROM dataset_packs WHERE dataset = $1", {id}));
+    return sql.Execute("DELETE FROM datasets WHERE id = $1", {id});
+  });
+}
+
+}  // namespace milserve::server

@@ -1,0 +1,69 @@
+#ifndef MILSERVE_SERVER_STORE_DATASET_STORE_H_
+#define MILSERVE_SERVER_STORE_DATASET_STORE_H_
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "core/bags/data_set.h"
+#include "core/base/progress.h"
+#include "milserve/store/records.pb.h"
+#include "server/store/blobs.h"
+#include "server/store/database.h"
+
+namespace milserve::server {
+
+// The labels of a manifest with, for each bag, the given features. InvalidArgument if
+// it is malformed. `features` may be empty, to check the manifest alone.
+absl::StatusOr<DataSet> ViewManifest(const v1::DatasetManifest& manifest,
+                                     std::span<const absl::string_view> features,
+                                     const std::string& id);
+ElementType ToElementType(v1::ElementType type);
+uint64_t BagBytes(const v1::DatasetManifest& manifest, const v1::BagManifest& bag);
+
+// A data set whose features are mapped from disk. Immutable.
+struct StoredDataset {
+  // DataLoss unless every bag still has its hash. Reads all features.
+  absl::Status Verify(Progress progress) const;
+
+  store::DatasetRecord record;
+  std::vector<std::unique_ptr<const MappedFile>> packs;
+  std::optional<DataSet> data;
+  // For each bag; empty where it has none.
+  std::vector<absl::string_view> instance_labels;
+};
+
+// Each bag's features are stored once, whichever data sets hold them. Thread-safe.
+class DatasetStore {
+ public:
+  // By a bag's SHA-256.
+  using Locations = std::unordered_map<std::string, store::BagLocation>;
+
+  DatasetStore(Database& database, const Blobs& blobs) : database_(database), blobs_(blobs) {}
+
+  // Those of the manifest's bags that are already stored.
+  absl::StatusOr<Locations> Locate(const v1::DatasetManifest& manifest) const;
+  // Records a data set whose packs are on disk, or returns the same one if it is there.
+  absl::StatusOr<v1::Dataset> Add(const store::DatasetRecord& record,
+                                  const std::string& description) const;
+
+  absl::StatusOr<std::unique_ptr<const StoredDataset>> Open(const std::string& id) const;
+  absl::StatusOr<v1::ListDatasetsResponse> List(const v1::ListDatasetsRequest& request) const;
+  // FailedPrecondition while an open job uses it.
+  absl::Status Delete(const std::string& id) const;
+
+  // The blob with its record; NotFound if there is no such data set.
+  static absl::StatusOr<std::string> Find(Sql& sql, const std::string& id);
+
+ private:
+  Database& database_;
+  const Blobs& blobs_;
+};
+
+}  // namespace milserve::server
+
+#endif  // MILSERVE_SERVER_STORE_DATASET_STORE_H_

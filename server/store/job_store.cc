@@ -1,0 +1,170 @@
+#include "server/store/job_store.h"
+
+#include "core/base/status.h"
+#include "server/store/dataset_store.h"
+#include "server/store/records.h"
+#include "server/store/schema.h"
+
+namespace milserve::server {
+namespace {
+
+constexpr int64_t kOpen = v1::JOB_STATE_QUEUED;
+
+// A job is running while a worker holds one of its tasks, or some are done.
+constexpr char kIsRunning[] =
+    "EXISTS (SELECT 1 FROM tasks t WHERE t.job = sequence AND (done = 1 OR lease_end > {now}))";
+
+// The live columns come from the tasks, so that claims and renewals need not touch the job.
+std::string Select(bool with_report) {
+  return absl::StrCat("SELECT sequence, job, parts, CASE WHEN ", kIsRunning, R"( THEN 1 ELSE 0 END,
+      (SELECT SUM(millionths) FROM tasks t WHERE t.job = sequence AND part < parts),
+      (SELECT MAX(attempt) FROM tasks t WHERE t.job = sequence), )",
+                      with_report ? "report" : "NULL", " FROM jobs");
+}
+
+absl::StatusOr<v1::Job> ToJob(const Row& row) {
+  MILSERVE_ASSIGN_OR_RETURN(v1::Job job, ParseStored<v1::Job>(row.cells[1]));
+  if (!HasEnded(job)) {
+    if (row.Int(3) != 0) job.set_state(v1::JOB_STATE_RUNNING);
+    job.set_progress(row.Int(4) / 1e6 / row.Int(2));
+    job.set_attempts(row.Int(5));
+  } else if (!row.cells[6].empty()) {
+    MILSERVE_ASSIGN_OR_RETURN(*job.mutable_report(),
+                              ParseStored<v1::EvaluationReport>(row.cells[6]));
+  }
+  return job;
+}
+
+absl::StatusOr<v1::Job> Read(Sql& sql, const std::string& id) {
+  if (IsHex(id, 16)) {
+    MILSERVE_ASSIGN_OR_RETURN(const Table rows, sql.Query(Select(true) + " WHERE id = $1", {id}));
+    if (!rows.empty()) return ToJob(rows[0]);
+  }
+  return absl::NotFoundError(
+      absl::StrCat("there is no job '", id, "'; `milserve jobs list` shows them"));
+}
+
+absl::StatusOr<std::optional<v1::Job>> ReadRetried(Sql& sql, const v1::CreateJobRequest& request) {
+  if (request.request_id().empty()) return std::nullopt;
+  MILSERVE_ASSIGN_OR_RETURN(const Table rows,
+                            sql.Query("SELECT id, request FROM jobs WHERE request_id = $1",
+                                      {Bytes{request.request_id()}}));
+  if (rows.empty()) return std::nullopt;
+  if (rows[0].cells[1] != request.SerializeAsString()) {
+    return absl::AlreadyExistsError(absl::StrCat("this request id made job ", rows[0].cells[0],
+                                                 " from a different request; use a new id"));
+  }
+  return Read(sql, rows[0].cells[0]);
+}
+
+}  // namespace
+
+bool HasEnded(const v1::Job& job) {
+  return job.state() != v1::JOB_STATE_QUEUED && job.state() != v1::JOB_STATE_RUNNING;
+}
+
+absl::StatusOr<std::optional<v1::Job>> JobStore::FindRetried(
+    const v1::CreateJobRequest& request) const {
+  return ReadRetried(database_, request);
+}
+
+absl::StatusOr<v1::Job> JobStore::Create(const v1::CreateJobRequest& request, const JobPlan& plan,
+                                         int64_t max_open) const {
+  v1::Job job = plan.job;
+  job.set_id(RandomId());
+  job.set_state(v1::JOB_STATE_QUEUED);
+  job.set_dataset_id(request.dataset_id());
+  MILSERVE_RETURN_IF_ERROR(database_.Transact([&](Sql& sql) {
+    MILSERVE_ASSIGN_OR_RETURN(const std::optional<v1::Job> earlier, ReadRetried(sql, request));
+    if (earlier) {
+      job = *earlier;
+      return absl::OkStatus();
+    }
+    MILSERVE_RETURN_IF_ERROR(DatasetStore::Find(sql, request.dataset_id()).status());
+    MILSERVE_ASSIGN_OR_RETURN(const int64_t open,
+                              sql.QueryInt("SELECT COUNT(*) FROM jobs WHERE state = $1", {kOpen}));
+    if (open >= max_open) {
+      return absl::ResourceExhaustedError(
+          absl::StrCat("the queue is full with ", open, " jobs; wait for some or cancel them"));
+    }
+    MILSERVE_ASSIGN_OR_RETURN(*job.mutable_create_time(), Now(sql));
+    MILSERVE_ASSIGN_OR_RETURN(const int64_t sequence, Increment(sql, "jobs"));
+    Parameters tasks;
+    for (int64_t part = 0; part < plan.parts; ++part)
+      tasks.insert(tasks.end(), {sequence, part, plan.memory});
+    MILSERVE_RETURN_IF_ERROR(sql.Execute(
+        "INSERT INTO tasks (job, part, memory) VALUES " + Placeholders(plan.parts, 3), tasks));
+    return sql.Execute("INSERT INTO jobs VALUES ($1, $2, $3, $4, $5, $6, $7, $8, NULL)",
+                       {sequence, job.id(),
+                        request.request_id().empty() ? Parameter() : Bytes{request.request_id()},
+                        request.dataset_id(), kOpen, plan.parts, Bytes{request.SerializeAsString()},
+                        Bytes{job.SerializeAsString()}});
+  }));
+  return job;
+}
+
+absl::StatusOr<v1::Job> JobStore::Get(const std::string& id) const { return Read(database_, id); }
+
+absl::StatusOr<v1::ListJobsResponse> JobStore::List(const v1::ListJobsRequest& request) const {
+  MILSERVE_ASSIGN_OR_RETURN(const Page page, Page::Read(database_, Select(false),
+                                                        request.page_size(), request.page_token()));
+  v1::ListJobsResponse response;
+  for (const Row& row : page.rows) {
+    MILSERVE_ASSIGN_OR_RETURN(*response.add_jobs(), ToJob(row));
+  }
+  response.set_next_page_token(page.next_token);
+  return response;
+}
+
+absl::StatusOr<v1::Job> JobStore::Cancel(const std::string& id) const {
+  v1::Job outcome;
+  outcome.set_state(v1::JOB_STATE_CANCELLED);
+  MILSERVE_RETURN_IF_ERROR(database_.Transact([&](Sql& sql) { return End(sql, id, outcome); }));
+  return Get(id);
+}
+
+absl::Status JobStore::End(Sql& sql, const std::string& id, const v1::Job& outcome) {
+  MILSERVE_ASSIGN_OR_RETURN(v1::Job job, Read(sql, id));
+  if (HasEnded(job)) return absl::OkStatus();
+  job.MergeFrom(outcome);
+  job.clear_report();
+  MILSERVE_ASSIGN_OR_RETURN(*job.mutable_end_time(), Now(sql));
+  const bool succeeded = job.state() == v1::JOB_STATE_SUCCEEDED;
+  if (succeeded) job.set_progress(1);
+  MILSERVE_ASSIGN_OR_RETURN(
+      const int64_t sequence,
+      sql.QueryInt(
+          "UPDATE jobs SET state = $1, job = $2, report = $3 WHERE id = $4 RETURNING sequence",
+          {int64_t{job.state()}, Bytes{job.SerializeAsString()},
+           Bytes{outcome.report().SerializeAsString()}, id}));
+  if (!succeeded)
+    MILSERVE_RETURN_IF_ERROR(sql.Execute("DELETE FROM results WHERE job = $1", {sequence}));
+  return sql.Execute("DELETE FROM tasks WHERE job = $1", {sequence});
+}
+
+absl::StatusOr<std::optional<v1::SplitResult>> JobStore::ReadResult(const std::string& id,
+                                                                    int64_t part) const {
+  MILSERVE_ASSIGN_OR_RETURN(const Table rows,
+                            database_.Query("SELECT result FROM results JOIN jobs ON results.job = "
+                                            "sequence WHERE id = $1 AND part = $2",
+                                            {id, part}));
+  if (rows.empty()) return std::nullopt;
+  return ParseStored<v1::SplitResult>(rows[0].cells[0]);
+}
+
+absl::StatusOr<JobStore::Counts> JobStore::Count() const {
+  MILSERVE_ASSIGN_OR_RETURN(
+      const Table rows,
+      database_.Query(absl::StrCat("SELECT state, COUNT(*), SUM(CASE WHEN state = $1 AND ",
+                                   kIsRunning, " THEN 1 ELSE 0 END) FROM jobs GROUP BY state"),
+                      {kOpen}));
+  Counts counts = {};
+  for (const Row& row : rows) {
+    if (!v1::JobState_IsValid(static_cast<int>(row.Int(0)))) continue;
+    counts[row.Int(0)] = row.Int(1) - row.Int(2);
+    counts[v1::JOB_STATE_RUNNING] += row.Int(2);
+  }
+  return counts;
+}
+
+}  // namespace milserve::server

@@ -1,0 +1,60 @@
+#ifndef MILSERVE_SERVER_STORE_JOB_STORE_H_
+#define MILSERVE_SERVER_STORE_JOB_STORE_H_
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "milserve/v1/training.pb.h"
+#include "server/store/database.h"
+
+namespace milserve::server {
+
+// A job that has been checked, but not stored.
+struct JobPlan {
+  // Its kind, classes, model and estimate.
+  v1::Job job;
+  // A training has one. An evaluation has one for each split.
+  int64_t parts = 1;
+  // What one part needs.
+  int64_t memory = 0;
+};
+
+// Jobs as users see them. TaskQueue is the workers' side. Thread-safe.
+class JobStore {
+ public:
+  explicit JobStore(Database& database) : database_(database) {}
+
+  // The job that an earlier request with this request id made, if any. AlreadyExists if
+  // that request was a different one.
+  absl::StatusOr<std::optional<v1::Job>> FindRetried(const v1::CreateJobRequest& request) const;
+  // Durable once it returns. ResourceExhausted if `max_open` jobs have not ended.
+  absl::StatusOr<v1::Job> Create(const v1::CreateJobRequest& request, const JobPlan& plan,
+                                 int64_t max_open) const;
+
+  absl::StatusOr<v1::Job> Get(const std::string& id) const;
+  absl::StatusOr<v1::ListJobsResponse> List(const v1::ListJobsRequest& request) const;
+  absl::StatusOr<v1::Job> Cancel(const std::string& id) const;
+  // Absent past the last part.
+  absl::StatusOr<std::optional<v1::SplitResult>> ReadResult(const std::string& id,
+                                                            int64_t part) const;
+
+  // Indexed by state.
+  using Counts = std::array<int64_t, v1::JobState_ARRAYSIZE>;
+  absl::StatusOr<Counts> Count() const;
+
+  // Within a transaction, ends an open job and drops its tasks. `outcome` holds the state,
+  // and whatever else is to be set.
+  static absl::Status End(Sql& sql, const std::string& id, const v1::Job& outcome);
+
+ private:
+  Database& database_;
+};
+
+bool HasEnded(const v1::Job& job);
+
+}  // namespace milserve::server
+
+#endif  // MILSERVE_SERVER_STORE_JOB_STORE_H_

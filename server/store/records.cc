@@ -1,0 +1,39 @@
+#include "server/store/records.h"
+
+#include "absl/strings/numbers.h"
+#include "core/base/status.h"
+
+namespace milserve::server {
+
+google::protobuf::Timestamp ToTimestamp(int64_t milliseconds) {
+  google::protobuf::Timestamp time;
+  time.set_seconds(milliseconds / 1000);
+  time.set_nanos(static_cast<int32_t>(milliseconds % 1000 * 1'000'000));
+  return time;
+}
+
+absl::StatusOr<google::protobuf::Timestamp> Now(Sql& sql) {
+  MILSERVE_ASSIGN_OR_RETURN(const int64_t milliseconds, sql.QueryInt("SELECT {now}"));
+  return ToTimestamp(milliseconds);
+}
+
+size_t PageSize(uint32_t asked) { return asked == 0 ? 100 : std::min(asked, 1000U); }
+
+absl::StatusOr<Page> Page::Read(Sql& sql, const std::string& select, uint32_t size,
+                                const std::string& token) {
+  int64_t after = 0;
+  if (!token.empty() && !absl::SimpleAtoi(token, &after))
+    return Invalid("the page token is not one that this server gave");
+  const size_t count = PageSize(size);
+  Page page;
+  MILSERVE_ASSIGN_OR_RETURN(page.rows,
+                            sql.Query(select + " WHERE sequence > $1 ORDER BY sequence LIMIT $2",
+                                      {after, static_cast<int64_t>(count + 1)}));
+  if (page.rows.size() > count) {
+    page.rows.pop_back();
+    page.next_token = page.rows.back().cells[0];
+  }
+  return page;
+}
+
+}  // namespace milserve::server
