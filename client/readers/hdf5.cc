@@ -110,6 +110,8 @@ absl::StatusOr<ElementType> TypeOf(hid_t dataset) {
   const Handle type(H5Dget_type(dataset));
   const H5T_class_t kind = H5Tget_class(*type);
   if (kind != H5T_FLOAT && kind != H5T_INTEGER) return Invalid("it does not hold numbers");
+  // libhdf5 trusts the size in a damaged header, and reads past its buffer.
+  if (H5Tget_size(*type) > 8) return Invalid("its numbers are wider than 64 bits, or damaged");
   constexpr size_t kHalfExponentBias = 15;
   const bool half =
       kind == H5T_FLOAT && H5Tget_size(*type) == 2 && H5Tget_ebias(*type) == kHalfExponentBias;
@@ -247,6 +249,7 @@ absl::Status ReadCoords(hid_t file, Bag& bag) {
     return Invalid("it must hold an x and a y for each of the ", bag.rows, " tiles, but is ",
                    shape.rows, " by ", shape.features, " or not fully written");
   }
+  MILSERVE_RETURN_IF_ERROR(TypeOf(*dataset).status());
   static_assert(sizeof(Coords) == 2 * sizeof(double));
   bag.coords.resize(bag.rows);
   for (size_t first = 0; first < bag.rows; first += kMaxRowsAtOnce) {

@@ -1,0 +1,25 @@
+import pytest
+from harness import Postgres, Server, make_certificates
+
+
+@pytest.fixture
+def server(tmp_path):
+    with Server(tmp_path / "store") as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def certificates(tmp_path_factory):
+    return make_certificates(tmp_path_factory.mktemp("certificates"))
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with Postgres() as running:
+        yield running
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database(request):
+    """The flags for an empty database of each kind."""
+    return [] if request.param == "sqlite" else ["--database", request.getfixturevalue("postgres").new_database()]

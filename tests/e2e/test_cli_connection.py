@@ -1,0 +1,125 @@
+"""How `milserve` reaches its server: credentials, absence, restarts and retries."""
+
+import signal
+import socket
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+
+import grpc
+import numpy as np
+import pytest
+from cli_support import ENDLESS, QUICK, answer, command, refusal, run, witness_rows, write, write_rows
+from harness import RUNNING, Server, eventually
+
+TOKEN = "a-token-that-is-long-enough-0123456789"
+
+
+def test_no_server_is_an_error_at_once():
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{unused.getsockname()[1]}"
+        for arguments in (["health"], ["models", "list"], ["jobs", "watch", "1"]):
+            refusal(*arguments, "--server", address, says=[f"no server answers at {address}", "Start milserved"])
+
+
+def test_mutual_tls_and_a_token(tmp_path, certificates):
+    ca, tokens = certificates / "ca.pem", write(tmp_path, f"admin {TOKEN}\n", "tokens")
+    flags = ["--tls-cert", certificates / "server.pem", "--tls-key", certificates / "server.key"]
+    with Server(tmp_path / "store", *flags, "--tls-client-ca", ca, "--tokens", tokens) as server:
+        models = ["models", "list", "--server", server.address]
+        mine = ["--tls-cert", certificates / "client.pem", "--tls-key", certificates / "client.key"]
+        token = write(tmp_path, TOKEN + "\r\n", "token")
+        assert answer(*models, "--tls-ca", ca, *mine, "--token-file", token) == {"models": []}
+        environment = {"TLS_CA": ca, "TLS_CERT": mine[1], "TLS_KEY": mine[3], "TOKEN_FILE": token}
+        run(*models, **{f"MILSERVE_{name}": str(path) for name, path in environment.items()})
+
+        refusal(*models, says=["add --tls"])
+        refusal(*models, "--tls", *mine, says=["--tls-ca"])
+        refusal(*models, "--tls-ca", certificates / "stranger.pem", *mine, says=["--tls-ca"])
+        refusal(*models, "--tls-ca", ca, says=["--tls-cert"])
+        refusal(*models, "--tls-ca", ca, *mine[:2], says=["both --tls-cert and --tls-key"])
+        refusal(*models, "--tls-ca", ca, *mine, says=["--token-file"])
+        assert TOKEN not in refusal(*models, "--token-file", tokens, says=["one token"])
+
+
+@pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL])
+def test_a_waiting_train_outlasts_a_restart(server, tmp_path, how):
+    data = write_rows(tmp_path / "train.csv", witness_rows())
+    train = command("train", "m", data, *ENDLESS, "--server", server.address)
+    with subprocess.Popen(train, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as waiting:
+        job = next(line for line in waiting.stderr if line.startswith("job ")).split()[1]
+        eventually(lambda: server.api.GetJob(id=job).state == RUNNING)
+        server.stop(how)
+        server.start()
+        server.cli("jobs", "cancel", job)
+        assert "CANCELLED" in waiting.stdout.read()
+
+
+class Relay(grpc.GenericRpcHandler):
+    """Passes calls on to a real server, but first spoils some: `faults[method]` lists how."""
+
+    def __init__(self, server, faults):
+        self.upstream, self.faults, self.calls = server.api.channel, faults, []
+        self.server = grpc.server(ThreadPoolExecutor(4), [self])
+        self.address = f"127.0.0.1:{self.server.add_insecure_port('127.0.0.1:0')}"
+
+    def service(self, details):
+        name = details.method.rsplit("/", 1)[1]
+
+        def relay(requests, context):
+            self.calls.append(name)
+            answers = self.upstream.stream_stream(details.method)(requests)
+            if self.faults.get(name):
+                next(answers)  # The server has acted, and its answer is lost.
+                answers.cancel()
+                fault = self.faults[name].pop(0)
+                if not callable(fault):
+                    context.abort(fault, "spoilt")
+                fault()
+                context.abort(grpc.StatusCode.UNAVAILABLE, "spoilt")
+            yield from answers
+
+        return grpc.stream_stream_rpc_method_handler(relay)
+
+    def __enter__(self):
+        self.server.start()
+        return self
+
+    def __exit__(self, *_):
+        self.server.stop(0).wait()
+
+
+def test_only_safe_calls_are_repeated(server, tmp_path):
+    data = write_rows(tmp_path / "train.csv", witness_rows())
+    lost, full = grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.RESOURCE_EXHAUSTED
+    faults = {name: [lost, lost] for name in ("UploadDataset", "CreateJob", "WatchJob", "ImportModel")}
+    with Relay(server, faults) as relay:
+        via = ["--server", relay.address]
+        assert answer("train", "m", data, *QUICK, *via)["state"] == "SUCCEEDED"
+        assert relay.calls.count("CreateJob") == 3
+        assert len(server.cli("jobs", "list")["jobs"]) == 1
+
+        faults["CreateJob"] = [full]
+        refusal("train", "m", data, *QUICK, *via, says=["spoilt"])
+        server.cli("models", "export", "m:1", tmp_path / "file")
+        refusal("models", "import", "copy", tmp_path / "file", *via, says=["spoilt"])
+        assert relay.calls.count("ImportModel") == 1
+
+        np.save(tmp_path / "large.npy", np.zeros((100_000, 6), np.float32))
+        faults.update(Classify=[full, lost], LocalizeStream=[full])
+        assert answer("predict", "m:1", data, *via) == server.cli("predict", "m:1", data)
+        (bag,) = answer("localize", "m:1", tmp_path / "large.npy", *via)["bags"]
+        assert len(bag["instances"]) == 100_000
+
+
+def test_one_version_answers_a_whole_command(server, tmp_path):
+    data = write_rows(tmp_path / "train.csv", witness_rows())
+    server.cli("train", "m", data, *QUICK)
+    expected = server.cli("predict", "m", data)
+
+    def publish_another():
+        server.cli("train", "m", data, *QUICK, "--set", "concepts=2")
+
+    with Relay(server, {"Classify": [publish_another]}) as relay:
+        assert answer("predict", "m", data, "--server", relay.address) == expected
+    assert server.cli("predict", "m", data)["predictions"] != expected["predictions"]
