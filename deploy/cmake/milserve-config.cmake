@@ -1,0 +1,37 @@
+# find_package(milserve [COMPONENTS core client]) gives milserve::core and milserve::client.
+# Asking for core alone needs no gRPC.
+include(CMakeFindDependencyMacro)
+
+if(NOT milserve_FIND_COMPONENTS)
+  set(milserve_FIND_COMPONENTS core client)
+endif()
+
+find_dependency(Threads)
+find_dependency(absl CONFIG)
+find_package(Protobuf CONFIG QUIET)
+if(NOT Protobuf_FOUND)
+  find_dependency(Protobuf MODULE)
+endif()
+find_dependency(OpenSSL COMPONENTS Crypto)
+find_dependency(Eigen3 CONFIG)
+find_dependency(hwy CONFIG)
+find_dependency(PkgConfig)
+pkg_check_modules(lbfgs QUIET IMPORTED_TARGET liblbfgs)
+if(NOT lbfgs_FOUND)
+  set(milserve_NOT_FOUND_MESSAGE "milserve needs libLBFGS, which pkg-config does not find")
+  set(milserve_FOUND FALSE)
+  return()
+endif()
+
+foreach(milserve_component IN LISTS milserve_FIND_COMPONENTS)
+  if(milserve_component STREQUAL "client")
+    find_dependency(gRPC CONFIG)
+  elseif(NOT milserve_component STREQUAL "core")
+    set(milserve_NOT_FOUND_MESSAGE "milserve has the components core and client, not ${milserve_component}")
+    set(milserve_FOUND FALSE)
+    return()
+  endif()
+  set(milserve_${milserve_component}_FOUND TRUE)
+endforeach()
+
+include(${CMAKE_CURRENT_LIST_DIR}/milserve-targets.cmake)
