@@ -42,8 +42,8 @@ milserve_library(model
   PRIVATE milserve::jc2mil milserve::misboost)
 
 milserve_library(selection
-  SOURCES selection/candidate.cc selection/classes.cc selection/fold_figures.cc selection/folds.cc
-          selection/metrics.cc selection/model_writer.cc selection/paper_recipe.cc selection/report.cc
+  SOURCES selection/calibration.cc selection/candidate.cc selection/classes.cc selection/fold_figures.cc
+          selection/folds.cc selection/metrics.cc selection/model_writer.cc selection/paper_recipe.cc selection/report.cc
           selection/row_picker.cc selection/search_space.cc selection/split_fit.cc selection/testing.cc
           selection/threshold.cc selection/trainer.cc selection/tuned_recipe.cc selection/working_set.cc
   PUBLIC milserve::model)

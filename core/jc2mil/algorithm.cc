@@ -46,16 +46,8 @@ std::vector<Options> PaperGrid() {
 }
 
 std::vector<Options> TunedGrid() {
-  std::vector<Options> grid;
-  for (const double width : {1.0, 4.0, 0.25}) {
-    for (const bool discriminative : {true, false}) {
-      grid.push_back({.width = width,
-                      .restarts = 1,
-                      .discriminative = discriminative,
-                      .variant = grid.size()});
-    }
-  }
-  return grid;
+  return {{.discriminative = true},
+          {.concepts = 40, .width = 2, .rounds = 5, .ridge = 1e-4, .restarts = 1, .variant = 1}};
 }
 
 absl::StatusOr<std::vector<LearnerPtr>> Learners(const v1::TrainingSettings& settings) {

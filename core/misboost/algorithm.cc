@@ -41,8 +41,10 @@ Options Override(Options options, const v1::MisBoostSettings& given) {
 }
 
 std::vector<Options> TunedGrid() {
-  return {{.rounds = 60, .search_rounds = false, .discriminative = true},
-          {.rounds = 60, .search_rounds = false, .variant = 1}};
+  return {
+      {.rounds = 60, .search_rounds = false, .starts = 40, .steps = 3, .discriminative = true},
+      {.rounds = 60, .search_rounds = false, .discriminative = true, .variant = 1},
+      {.search_rounds = false, .refined = 1, .sharpness = 5, .variant = 2}};
 }
 
 absl::StatusOr<std::vector<LearnerPtr>> Learners(const v1::TrainingSettings& settings) {

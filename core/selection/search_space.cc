@@ -33,7 +33,7 @@ absl::Status Check(const v1::TrainingSettings& given, size_t features, size_t cl
 }
 
 std::vector<PreprocessPlan> Plans(const v1::TrainingSettings& given) {
-  constexpr float kTunedClip = 5;
+  constexpr float kTunedClip = 3;
   const bool tuned = given.recipe() == v1::RECIPE_TUNED;
   std::vector<v1::Scaling> scalings = {given.scaling()};
   if (given.scaling() == v1::SCALING_UNSPECIFIED) {
