@@ -30,16 +30,15 @@ function(milserve_collect_headers header out)
   return(PROPAGATE ${out})
 endfunction()
 
-if(MILSERVE_PROGRAMS)
-  install(TARGETS milserved milserve COMPONENT programs)
-endif()
+install(TARGETS milserved milserve COMPONENT programs)
 install(DIRECTORY proto/milserve/v1 DESTINATION ${CMAKE_INSTALL_DATADIR}/milserve/proto/milserve COMPONENT programs)
 install(DIRECTORY proto/inference DESTINATION ${CMAKE_INSTALL_DATADIR}/milserve/proto COMPONENT programs)
 
 set(include_dir ${CMAKE_INSTALL_INCLUDEDIR}/milserve)
 set(headers "")
-foreach(header client/cpp/client.h core/base/parallel.h core/base/status.h core/base/version.h core/model/classify.h
-               core/model/localize.h core/model/model_file.h core/selection/trainer.h)
+foreach(header client/cpp/client.h client/readers/read_bags.h core/base/parallel.h core/base/status.h
+               core/base/version.h core/model/classify.h core/model/localize.h core/model/model_file.h
+               core/selection/trainer.h)
   milserve_collect_headers(${header} headers)
 endforeach()
 foreach(header IN LISTS headers)
@@ -50,8 +49,9 @@ install(DIRECTORY ${PROJECT_BINARY_DIR}/generated/milserve/v1 DESTINATION ${incl
         FILES_MATCHING PATTERN *.pb.h PATTERN *.grpc.pb.h EXCLUDE)
 
 set(libraries "")
-milserve_collect_libraries(milserve_core libraries)
-milserve_collect_libraries(milserve_client libraries)
+foreach(library core client readers)
+  milserve_collect_libraries(milserve_${library} libraries)
+endforeach()
 install(TARGETS ${libraries} EXPORT milserve
         ARCHIVE DESTINATION ${CMAKE_INSTALL_LIBDIR}/milserve COMPONENT development
         INCLUDES DESTINATION ${include_dir})
@@ -59,6 +59,6 @@ install(TARGETS ${libraries} EXPORT milserve
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/milserve)
 install(EXPORT milserve NAMESPACE milserve:: FILE milserve-targets.cmake DESTINATION ${package_dir}
         COMPONENT development)
-write_basic_package_version_file(${PROJECT_BINARY_DIR}/milserve-config-version.cmake COMPATIBILITY SameMajorVersion)
+write_basic_package_version_file(${PROJECT_BINARY_DIR}/milserve-config-version.cmake COMPATIBILITY SameMinorVersion)
 install(FILES deploy/cmake/milserve-config.cmake ${PROJECT_BINARY_DIR}/milserve-config-version.cmake
         DESTINATION ${package_dir} COMPONENT development)
