@@ -12,7 +12,7 @@ milserve_library(readers
           readers/cell_splitter.cc readers/column_plan.cc readers/columns.cc readers/csv.cc readers/delimited.cc
           readers/draft.cc readers/folds_file.cc readers/hdf5.cc readers/instance_table.cc readers/label_table.cc
           readers/labels.cc readers/limits.cc readers/line_reader.cc readers/mat.cc readers/mat_file.cc
-          readers/npy.cc readers/numbers.cc readers/read_bags.cc readers/survey.cc
+          readers/npy.cc readers/numbers.cc readers/read_bags.cc readers/survey.cc readers/unicode.cc
   PUBLIC milserve::collection
   PRIVATE absl::hash ZLIB::ZLIB PkgConfig::hdf5 PkgConfig::matio PkgConfig::utf8proc)
 # Their loops over every value vectorize.

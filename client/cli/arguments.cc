@@ -7,6 +7,7 @@
 #include <memory>
 #include <utility>
 
+#include "absl/strings/numbers.h"
 #include "client/cli/commands.h"
 #include "client/cli/settings.h"
 #include "client/cpp/client.h"
@@ -30,6 +31,13 @@ std::string PathFault(const std::string& path) { return path.empty() ? "it is em
 
 std::string ModelFault(const std::string& text) {
   return std::string(ParseModelRef(text).status().message());
+}
+
+std::string CountFault(const std::string& text) {
+  uint64_t count = 0;
+  return absl::SimpleAtoi(text, &count) && count > 0
+             ? ""
+             : Quote(text) + " is not a whole number from 1";
 }
 
 std::string SizeFault(const std::string& text) {
@@ -245,7 +253,7 @@ class Grammar {
     constexpr int64_t kMost = 4'000'000'000;
     app.add_option("--top", arguments_.top, "Only the best instances of each bag")
         ->type_name("K")
-        ->check(CLI::Range(int64_t{1}, INT64_MAX).description(""));
+        ->check(Check(CountFault));
     app.add_option("--matches", arguments_.matches, "The strongest concepts; default 10, 0 for all")
         ->type_name("K")
         ->check(CLI::Range(int64_t{0}, kMost).description(""));
@@ -258,7 +266,7 @@ class Grammar {
         ->type_name("SIZE")
         ->check(Check(SizeFault));
     app.add_option("--mpp", arguments_.microns_per_pixel,
-                   "The slides' microns per pixel, where the coords are in microns")
+                   "The slides' microns per pixel, where the coords are not in pixels")
         ->type_name("SIZE")
         ->check(Check(SizeFault))
         ->needs(geojson);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <iostream>
 #include <utility>
 
@@ -76,10 +77,16 @@ void Warn(std::span<const std::string> warnings) {
 std::string Fixed(double number) { return absl::StrFormat("%.3f", number); }
 
 std::string DurationText(double seconds) {
+  if (seconds < 1) return absl::StrFormat("%.0f ms", std::ceil(1'000 * seconds));
   if (seconds < 10) return absl::StrFormat("%.1f s", seconds);
   if (seconds < 120) return absl::StrFormat("%.0f s", seconds);
   if (seconds < 7'200) return absl::StrFormat("%.0f min", seconds / 60);
   return absl::StrFormat("%.1f h", seconds / 3'600);
+}
+
+std::string EstimateText(double seconds) {
+  if (seconds < 1) return "under a second";
+  return "about " + (seconds < 10 ? absl::StrFormat("%.0f s", seconds) : DurationText(seconds));
 }
 
 std::string BytesText(uint64_t bytes) {

@@ -31,8 +31,10 @@ void Warn(std::span<const std::string> warnings);
 
 // With three decimals.
 std::string Fixed(double number);
-// "0.4 s", "12 s", "15 min", "2.5 h".
+// "40 ms", "1.4 s", "12 s", "15 min", "2.5 h".
 std::string DurationText(double seconds);
+// "under a second", "about 4 s".
+std::string EstimateText(double seconds);
 // "512 B", "3.8 GiB".
 std::string BytesText(uint64_t bytes);
 // "2031-05-17 09:30:00", in local time.

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "client/cli/console.h"
+#include "client/cpp/files.h"
 #include "client/cpp/text.h"
 #include "client/readers/read_bags.h"
 #include "client/readers/survey.h"
@@ -43,6 +44,13 @@ absl::Status CheckOutputs(const Arguments& arguments) {
   MILSERVE_RETURN_IF_ERROR(CheckOutput(arguments.output, false, arguments));
   MILSERVE_RETURN_IF_ERROR(CheckOutput(arguments.report, false, arguments));
   return CheckOutput(arguments.geojson, true, arguments);
+}
+
+absl::Status WriteOutput(const std::string& path, absl::FunctionRef<void(std::ostream&)> write) {
+  if (path.empty()) return absl::OkStatus();
+  MILSERVE_RETURN_IF_ERROR(WriteFile(path, write));
+  Note("wrote " + path);
+  return absl::OkStatus();
 }
 
 absl::StatusOr<std::vector<size_t>> SurveyData(BagCollection& data) {

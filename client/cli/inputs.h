@@ -3,8 +3,11 @@
 #define MILSERVE_CLIENT_CLI_INPUTS_H_
 
 #include <cstddef>
+#include <ostream>
+#include <string>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "client/cli/arguments.h"
 #include "client/cpp/bag_collection.h"
@@ -14,6 +17,9 @@ namespace milserve::client {
 
 // Refuses, before any work is done, an output that cannot be written or would replace an input.
 absl::Status CheckOutputs(const Arguments& arguments);
+
+// Writes the file and says so. Does nothing if `path` is empty.
+absl::Status WriteOutput(const std::string& path, absl::FunctionRef<void(std::ostream&)> write);
 
 // Adds the warnings that only the features can show, and returns the constant features.
 absl::StatusOr<std::vector<size_t>> SurveyData(BagCollection& data);

@@ -24,7 +24,7 @@ struct Summary {
     groups = group_ids.size();
     std::ranges::sort(sizes);
     for (const size_t feature : constant) {
-      constant_features.push_back(data.feature_names.empty() ? absl::StrCat(feature + 1)
+      constant_features.push_back(data.feature_names.empty() ? data.DescribeFeature(feature)
                                                              : data.feature_names[feature]);
     }
     const ColumnRoles& all = data.roles;
@@ -39,6 +39,12 @@ struct Summary {
 
   double MedianSize() const {
     return (sizes[(sizes.size() - 1) / 2] + sizes[sizes.size() / 2]) / 2.0;
+  }
+
+  std::string SizesText() const {
+    if (sizes.front() == sizes.back()) return absl::StrCat(sizes.front(), " in each bag");
+    return absl::StrCat(sizes.front(), " to ", sizes.back(), " in a bag, median ",
+                        ExactText(MedianSize()));
   }
 
   std::vector<size_t> sizes;
@@ -76,9 +82,7 @@ void PrintSummary(const BagCollection& data, const Summary& summary) {
   std::vector<Row> rows = {
       {"format", data.format},
       {"bags", absl::StrCat(data.bags.size())},
-      {"instances",
-       absl::StrCat(data.instances(), " (", summary.sizes.front(), " to ", summary.sizes.back(),
-                    " in a bag, median ", ExactText(summary.MedianSize()), ")")},
+      {"instances", absl::StrCat(data.instances(), " (", summary.SizesText(), ")")},
       {"features",
        absl::StrCat(data.features, ", ", TypeName(data.type),
                     data.feature_names.empty() ? "" : ": ", List(data.feature_names, 5))}};

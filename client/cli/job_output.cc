@@ -4,7 +4,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_replace.h"
 #include "client/cli/console.h"
-#include "client/cpp/files.h"
+#include "client/cli/inputs.h"
 #include "client/cpp/text.h"
 #include "client/report/figures.h"
 #include "client/report/message_json.h"
@@ -33,7 +33,9 @@ std::vector<std::string> AllWarnings(const v1::Job& job, const Submission& submi
 void PrintEvaluation(const v1::EvaluationReport& report) {
   std::vector<Row> rows = {{}, {"figure", "value", "95% interval"}};
   for (const auto& [key, figure] : DefinedFigures(report.figures())) {
-    rows.push_back({absl::StrReplaceAll(key, {{"_", " "}}), Fixed(figure.value()),
+    rows.push_back({absl::StrReplaceAll(
+                        key, {{"_", " "}, {"auc", "AUC"}, {"brier", "Brier"}, {"top1", "top-1"}}),
+                    Fixed(figure.value()),
                     figure.has_low() ? Fixed(figure.low()) + " to " + Fixed(figure.high()) : ""});
   }
   PrintTable(rows);
@@ -52,8 +54,8 @@ void PrintEvaluation(const v1::EvaluationReport& report) {
 void PrintJob(const v1::Job& job, const Submission& submission) {
   std::vector<Row> rows = {{"job", job.id()}, {"state", StateText(job)}};
   if (!HasEnded(job)) {
-    rows.push_back({"progress", absl::StrFormat("%.0f%% of about %s", 100 * job.progress(),
-                                                DurationText(job.estimated_seconds()))});
+    rows.push_back({"progress", absl::StrFormat("%.0f%% of %s", 100 * job.progress(),
+                                                EstimateText(job.estimated_seconds()))});
   }
   if (!job.error().empty()) rows.push_back({"error", job.error()});
   if (!job.model().name().empty()) rows.push_back({"model", ModelText(job.model())});
@@ -84,13 +86,10 @@ absl::Status WriteEvaluationFiles(const Client& client, const v1::Job& job,
     return absl::FailedPreconditionError("--output and --report need an evaluation that succeeded");
   }
   MILSERVE_ASSIGN_OR_RETURN(const auto predictions, client.ReadPredictions(job.id()));
-  if (!arguments.output.empty()) {
-    MILSERVE_RETURN_IF_ERROR(WriteFile(arguments.output, [&](std::ostream& out) {
-      WriteHeldOutCsv(job.report(), predictions, out);
-    }));
-  }
-  if (arguments.report.empty()) return absl::OkStatus();
-  return WriteFile(arguments.report, [&](std::ostream& out) {
+  MILSERVE_RETURN_IF_ERROR(WriteOutput(arguments.output, [&](std::ostream& out) {
+    WriteHeldOutCsv(job.report(), predictions, out);
+  }));
+  return WriteOutput(arguments.report, [&](std::ostream& out) {
     WriteEvaluationPage(job, predictions, AllWarnings(job, submission), out);
   });
 }
@@ -99,9 +98,8 @@ absl::StatusOr<v1::Job> WatchWithBar(const Client& client, const std::string& id
   ProgressBar bar("Working");
   return client.WatchJob(id, [&](const v1::Job& job) {
     const double left = job.estimated_seconds() * (1 - job.progress());
-    bar.Show(job.progress(), job.state() == v1::JOB_STATE_QUEUED
-                                 ? "queued"
-                                 : absl::StrCat("about ", DurationText(left), " left"));
+    bar.Show(job.progress(),
+             job.state() == v1::JOB_STATE_QUEUED ? "queued" : EstimateText(left) + " left");
   });
 }
 

@@ -46,7 +46,7 @@ absl::Status Submit(const Client& client, BagCollection& data, v1::CreateJobRequ
   const Submission submission = {data.roles.group, std::move(data.warnings), upload};
   data = {};
   if (arguments.detach) return PresentJob(client, job, submission, arguments);
-  Note(absl::StrCat("job ", job.id(), " should take about ", DurationText(job.estimated_seconds()),
+  Note(absl::StrCat("job ", job.id(), " should take ", EstimateText(job.estimated_seconds()),
                     "; it goes on if you stop this command"));
   return AwaitJob(client, job.id(), submission, arguments);
 }

@@ -6,7 +6,6 @@
 #include "client/cli/console.h"
 #include "client/cli/inputs.h"
 #include "client/cli/job_output.h"
-#include "client/cpp/files.h"
 #include "client/cpp/text.h"
 #include "client/report/geojson.h"
 #include "client/report/instance_details.h"
@@ -113,9 +112,14 @@ void PrintLocalization(const Bag& bag, const v1::BagLocalization& answer, const 
   const v1::InstanceEvidence& evidence = answer.instances();
   const size_t shown = std::min<size_t>(top, evidence.indexes_size());
   Print(absl::StrCat(bag.id, ": ", answer.prediction().label(), ", P(", answer.class_name(), ") = ",
-                     Fixed(ProbabilityOf(answer.class_name(), answer.prediction(), classes)),
-                     "; the best ", shown, " of ", Count(bag.rows, "instance")));
-  std::vector<Row> rows = {{"", "index", "score", "contribution", ""}};
+                     Fixed(ProbabilityOf(answer.class_name(), answer.prediction(), classes)), "; ",
+                     shown < bag.rows ? absl::StrCat("the best ", shown, " of ") : "",
+                     Count(bag.rows, "instance")));
+  std::vector<Row> rows = {{"", "index", "score", "contribution"}};
+  const InstanceDetails known(bag, 0);
+  if (known.id != nullptr) rows.front().emplace_back("id");
+  if (known.slide != nullptr) rows.front().emplace_back("slide");
+  if (known.coords != nullptr) rows.front().emplace_back("x, y");
   for (size_t rank = 0; rank < shown; ++rank) {
     const InstanceDetails details(bag, evidence.indexes(rank));
     Row& row =
@@ -124,17 +128,10 @@ void PrintLocalization(const Bag& bag, const v1::BagLocalization& answer, const 
     if (details.id != nullptr) row.push_back(*details.id);
     if (details.slide != nullptr) row.push_back(details.slide->id);
     if (details.coords != nullptr) {
-      row.push_back(absl::StrCat("at (", details.coords->x, ", ", details.coords->y, ")"));
+      row.push_back(ExactText(details.coords->x) + ", " + ExactText(details.coords->y));
     }
   }
   PrintTable(rows);
-}
-
-absl::Status WriteOutput(const std::string& path, absl::FunctionRef<void(std::ostream&)> write) {
-  if (path.empty()) return absl::OkStatus();
-  MILSERVE_RETURN_IF_ERROR(WriteFile(path, write));
-  Note("wrote " + path);
-  return absl::OkStatus();
 }
 
 absl::Status WriteLocalizationFiles(const BagCollection& data, const v1::LocalizeResponse& answer,

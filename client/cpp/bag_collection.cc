@@ -104,6 +104,9 @@ void BagCollection::SelectFeatures(std::vector<size_t> columns) {
     for (const size_t column : columns) kept.push_back(feature_names[column]);
     feature_names = std::move(kept);
   }
+  std::vector<size_t> in_file = columns;
+  for (size_t& column : in_file) column = PositionOf(column) - 1;
+  feature_columns = std::move(in_file);
   features = columns.size();
   const auto shared = std::make_shared<const std::vector<size_t>>(std::move(columns));
   for (Bag& bag : bags) {
@@ -123,8 +126,12 @@ absl::Status BagCollection::MatchFeatures(size_t width, std::span<const std::str
   return absl::OkStatus();
 }
 
+size_t BagCollection::PositionOf(size_t feature) const {
+  return (feature_columns.empty() ? feature : feature_columns[feature]) + 1;
+}
+
 std::string BagCollection::DescribeFeature(size_t feature) const {
-  return feature_names.empty() ? absl::StrCat(feature + 1) : Quote(feature_names[feature]);
+  return feature_names.empty() ? absl::StrCat(PositionOf(feature)) : Quote(feature_names[feature]);
 }
 
 size_t BagCollection::instances() const {

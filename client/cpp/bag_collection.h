@@ -26,6 +26,15 @@ struct Coords {
   double y = 0;
 };
 
+enum class CoordsUnit {
+  kUnstated,
+  // Of the slide at full resolution.
+  kPixels,
+  kMicrons,
+  // Pixels of the resized tiles, each of which spans 256 microns.
+  kEarlyStamp,
+};
+
 // The consecutive rows of a bag that came from one slide.
 struct Slide {
   std::string id;
@@ -33,8 +42,7 @@ struct Slide {
   size_t rows = 0;
   // The side of a tile in the unit of the coords, where the file states it.
   std::optional<double> tile_size;
-  // The unit of the coords where the file states one, such as "um"; else pixels.
-  std::string unit;
+  CoordsUnit unit = CoordsUnit::kUnstated;
 };
 
 struct Bag {
@@ -90,7 +98,9 @@ struct BagCollection {
   // sides have names, else by position. An error changes nothing.
   absl::Status MatchFeatures(size_t width, std::span<const std::string> names);
 
-  // The feature's name in quotes, or its position from 1.
+  // Where the feature stands in the user's file, from 1, as --ignore counts.
+  size_t PositionOf(size_t feature) const;
+  // The feature's name in quotes, or that position.
   std::string DescribeFeature(size_t feature) const;
   size_t instances() const;
   size_t row_bytes() const { return features * ElementBytes(type); }
@@ -105,6 +115,8 @@ struct BagCollection {
   // What a reader understood, for people.
   std::string format = {};
   ColumnRoles roles = {};
+  // Empty, or for each feature its column in the file, from 0.
+  std::vector<size_t> feature_columns = {};
   std::vector<std::string> warnings = {};
 };
 

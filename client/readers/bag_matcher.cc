@@ -5,6 +5,7 @@
 #include "absl/strings/match.h"
 #include "client/cpp/text.h"
 #include "client/readers/limits.h"
+#include "client/readers/unicode.h"
 #include "core/base/status.h"
 
 namespace milserve::client {
@@ -21,26 +22,33 @@ constexpr std::array kExtensions = {
 
 BagMatcher::BagMatcher(const std::vector<Bag>& bags) : bags_(bags), claims_(bags.size()) {
   for (size_t i = 0; i < bags.size(); ++i) positions_.emplace(bags[i].id, i);
+  for (size_t i = 0; i < bags.size(); ++i) positions_.emplace(Composed(bags[i].id), i);
+}
+
+std::optional<size_t> BagMatcher::Find(absl::string_view id) const {
+  auto found = positions_.find(std::string(id));
+  if (found == positions_.end()) found = positions_.find(Composed(std::string(id)));
+  return found != positions_.end() ? std::optional(found->second) : std::nullopt;
 }
 
 absl::StatusOr<std::optional<size_t>> BagMatcher::Match(absl::string_view id) {
   if (id.empty()) return Invalid("the id is blank; fill it in, or remove the line");
   MILSERVE_RETURN_IF_ERROR(CheckText("id", id));
-  auto found = positions_.find(std::string(id));
+  std::optional<size_t> found = Find(id);
   const absl::string_view name = id.substr(id.find_last_of("/\\") + 1);
   for (const absl::string_view extension : kExtensions) {
-    if (found == positions_.end() && absl::EndsWithIgnoreCase(name, extension)) {
-      found = positions_.find(std::string(name.substr(0, name.size() - extension.size())));
+    if (!found && absl::EndsWithIgnoreCase(name, extension)) {
+      found = Find(name.substr(0, name.size() - extension.size()));
     }
   }
-  if (found == positions_.end()) return std::optional<size_t>();
-  std::string& claim = claims_[found->second];
+  if (!found) return found;
+  std::string& claim = claims_[*found];
   if (!claim.empty() && claim != id) {
     return Invalid("the ids ", Quote(claim), " and ", Quote(id), " both claim the file or bag ",
-                   Quote(bags_[found->second].id), "; remove one of them");
+                   Quote(bags_[*found].id), "; remove one of them");
   }
   claim = std::string(id);
-  return std::optional(found->second);
+  return found;
 }
 
 }  // namespace milserve::client

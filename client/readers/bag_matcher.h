@@ -24,6 +24,8 @@ class BagMatcher {
   absl::StatusOr<std::optional<size_t>> Match(absl::string_view id);
 
  private:
+  std::optional<size_t> Find(absl::string_view id) const;
+
   const std::vector<Bag>& bags_;
   std::unordered_map<std::string, size_t> positions_;
   std::vector<std::string> claims_;

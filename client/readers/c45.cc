@@ -16,10 +16,8 @@
 namespace milserve::client {
 namespace {
 
-// Without its comment and its closing dot.
-absl::string_view Content(absl::string_view line) {
-  return absl::StripSuffix(Trim(line.substr(0, line.find('|'))), ".");
-}
+// Without its comment.
+absl::string_view Content(absl::string_view line) { return Trim(line.substr(0, line.find('|'))); }
 
 struct Attributes {
   Header header;
@@ -71,12 +69,14 @@ absl::StatusOr<Draft> ReadC45(const std::string& data_path, const std::string& n
       return Invalid("it has ", Count(cells.size(), "value"), ", but ", Printable(names_path),
                      " declares ", width, ", the class included");
     }
-    if (Trim(cells.back()) == "?") cells.back() = "";
+    cells.back() = Trim(absl::StripSuffix(Trim(cells.back()), "."));
+    if (cells.back() == "?") cells.back() = "";
     return table.AddInstance(cells, lines.number());
   };
   for (absl::string_view line; lines.Next(line);) {
     line = Content(line);
-    if (!line.empty()) MILSERVE_RETURN_IF_ERROR(Within(add_row(line), "line ", lines.number()));
+    if (line.empty() || line == ".") continue;
+    MILSERVE_RETURN_IF_ERROR(Within(add_row(line), "line ", lines.number()));
   }
   MILSERVE_RETURN_IF_ERROR(lines.status());
   return std::move(table).Finish();

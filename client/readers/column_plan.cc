@@ -143,6 +143,7 @@ absl::StatusOr<ColumnPlan> PlanColumns(const Header& header, const KnownColumns&
   if (header.named) MILSERVE_RETURN_IF_ERROR(NameFeatures(header, options, plan));
   MILSERVE_RETURN_IF_ERROR(CheckShape(1, plan.features.size()));
   plan.description.features = plan.features.size();
+  plan.description.feature_columns = plan.features;
   DescribeRoles(header, plan);
   return plan;
 }

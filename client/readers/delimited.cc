@@ -46,12 +46,16 @@ bool EndsInColumnNumbers(Cells cells) {
   return true;
 }
 
-// A header has text above a number, or no number at all.
-bool LooksLikeHeader(Cells first, Cells second) {
+// A header has no numbers. Among numbers, text above a number may be either a name or a bad
+// value, and gives no answer.
+std::optional<bool> LooksLikeHeader(Cells first, Cells second) {
+  if (std::ranges::none_of(first, IsNumber) || EndsInColumnNumbers(first)) return true;
   for (size_t i = 0; i < std::min(first.size(), second.size()); ++i) {
-    if (!IsNumber(first[i]) && !IsMissing(Trim(first[i])) && IsNumber(second[i])) return true;
+    if (!IsNumber(first[i]) && !IsMissing(Trim(first[i])) && IsNumber(second[i])) {
+      return std::nullopt;
+    }
   }
-  return std::ranges::none_of(first, IsNumber) || EndsInColumnNumbers(first);
+  return false;
 }
 
 struct Shape {
@@ -84,12 +88,16 @@ absl::StatusOr<DelimitedFile> DelimitedFile::Open(const std::string& path,
   MILSERVE_RETURN_IF_ERROR(file.ReadAhead());
   const bool named = has_header.value_or(true) && file.FindNamedHeader(key_columns);
   if (!named) {
-    const bool looks_named = file.FindFirstFullLine();
+    const std::optional<bool> looks_named = file.FindFirstFullLine();
     if (file.ahead_.empty()) {
       return Invalid(
           "it is not a table: no line has cells separated by commas, semicolons or tabs");
     }
-    file.header_.named = has_header.value_or(looks_named);
+    if (!has_header && !looks_named) {
+      return Invalid("line ", file.lines_taken_ + 1, " mixes text and numbers, so it could be a ",
+                     "header or a row with a bad value; add --header yes or --header no");
+    }
+    file.header_.named = has_header ? *has_header : *looks_named;
   }
   MILSERVE_RETURN_IF_ERROR(file.TakeHeader());
   return file;
@@ -136,7 +144,7 @@ bool DelimitedFile::FindNamedHeader(std::span<const std::string> key_columns) {
 }
 
 // Returns whether that line looks like a header. Leaves no line ahead if there is none.
-bool DelimitedFile::FindFirstFullLine() {
+std::optional<bool> DelimitedFile::FindFirstFullLine() {
   Shape shape;
   for (const char separator : kSeparators) {
     const Shape tried = CommonShape(ahead_, separator);
@@ -158,7 +166,7 @@ bool DelimitedFile::FindFirstFullLine() {
   CellSplitter second(separator());
   second.Start(ahead_[full.back()]);
   splitter_.Start(ahead_[full.front()]);
-  const bool is_header = LooksLikeHeader(splitter_.cells(), second.cells());
+  const std::optional<bool> is_header = LooksLikeHeader(splitter_.cells(), second.cells());
   SkipLines(full.front());
   if (full.front() > 0) last_title_line_ = lines_taken_;
   return is_header;

@@ -40,7 +40,7 @@ class DelimitedFile {
 
   absl::Status ReadAhead();
   bool FindNamedHeader(std::span<const std::string> key_columns);
-  bool FindFirstFullLine();
+  std::optional<bool> FindFirstFullLine();
   absl::Status TakeHeader();
 
   void SkipLines(size_t count);

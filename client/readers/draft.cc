@@ -1,14 +1,17 @@
 #include "client/readers/draft.h"
 
 #include <algorithm>
+#include <set>
 #include <unordered_map>
 #include <utility>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_join.h"
 #include "client/cpp/text.h"
 #include "client/readers/labels.h"
 #include "client/readers/limits.h"
 #include "client/readers/numbers.h"
+#include "client/readers/unicode.h"
 #include "core/base/status.h"
 
 namespace milserve::client {
@@ -127,18 +130,40 @@ absl::Status CheckGroups(BagCollection& data, const ReadOptions& options) {
   return absl::OkStatus();
 }
 
+// A slip in an id would split one bag, or one patient, in two.
+void WarnOfLookAlikes(std::string Bag::* id, const char* what, BagCollection& data) {
+  std::unordered_map<std::string, const std::string*> first_spellings;
+  std::set<std::string> pairs;
+  for (const Bag& bag : data.bags) {
+    std::string key = Folded(bag.*id);
+    absl::RemoveExtraAsciiWhitespace(&key);
+    const std::string& first = *first_spellings.emplace(std::move(key), &(bag.*id)).first->second;
+    if (first != bag.*id) pairs.insert(absl::StrCat(Quote(first), " and ", Quote(bag.*id)));
+  }
+  if (pairs.empty()) return;
+  data.warnings.push_back(
+      absl::StrCat("some ", what, " differ only in case or spacing, and are ",
+                   "kept apart: ", List(std::vector(pairs.begin(), pairs.end()), 5)));
+}
+
 }  // namespace
 
 absl::StatusOr<BagCollection> Complete(Draft draft, const ReadOptions& options) {
   if (draft.data.roles.label.empty() && options.purpose != Purpose::kPredict) {
-    constexpr const char* kFault =
-        "the bags have no labels; name their column with --label-column, or give --labels TABLE";
-    if (options.purpose == Purpose::kLearn) return Invalid(kFault);
-    draft.data.warnings.emplace_back(kFault);
+    const bool has_columns = draft.data.bags.empty() || draft.data.bags.front().slides.empty();
+    std::string fault =
+        absl::StrCat("the bags have no labels; ",
+                     has_columns ? "name their column with --label-column, or " : "",
+                     "give a table of them with --labels");
+    if (options.purpose == Purpose::kLearn) return Invalid(fault);
+    draft.data.warnings.push_back(std::move(fault));
   }
   MILSERVE_RETURN_IF_ERROR(DropIncomplete(draft, options));
   MILSERVE_RETURN_IF_ERROR(TrimAndCheckLabels(draft.data));
   MILSERVE_RETURN_IF_ERROR(CheckGroups(draft.data, options));
+  WarnOfLookAlikes(&Bag::id, "bag ids", draft.data);
+  WarnOfLookAlikes(&Bag::group, "groups", draft.data);
+  if (options.purpose == Purpose::kInspect) WarnOfOneClass(draft.data);
   return std::move(draft.data);
 }
 

@@ -27,6 +27,13 @@ absl::StatusOr<std::vector<size_t>> FindRepeats(const Header& header) {
   return columns;
 }
 
+// 1 and 1.0 are one fold: pandas writes the second in a column that has blanks.
+std::string FoldName(absl::string_view cell) {
+  if (IsMissing(cell)) return "";
+  const std::optional<double> number = ParseDouble(cell);
+  return number ? NumberText(*number) : std::string(cell);
+}
+
 absl::StatusOr<FoldsFile> Read(const std::string& path, const std::vector<Bag>& bags) {
   const std::vector<std::string> keys(kIdNames.begin(), kIdNames.end());
   MILSERVE_ASSIGN_OR_RETURN(DelimitedFile file, DelimitedFile::Open(path, keys, std::nullopt));
@@ -47,14 +54,13 @@ absl::StatusOr<FoldsFile> Read(const std::string& path, const std::vector<Bag>& 
       return unknown.size() > kMaxBags ? TooManyBags() : absl::OkStatus();
     }
     for (size_t repeat = 0; repeat < columns.size(); ++repeat) {
-      absl::string_view fold = Trim(cells[columns[repeat]]);
-      if (IsMissing(fold)) fold = "";
+      const std::string fold = FoldName(Trim(cells[columns[repeat]]));
       MILSERVE_RETURN_IF_ERROR(CheckText("fold", fold));
       std::string& held = folds.repeats[repeat][*bag];
       if (listed[*bag] && held != fold) {
         return Invalid("bag ", Quote(id), " is listed twice, with different folds");
       }
-      held = std::string(fold);
+      held = fold;
     }
     listed[*bag] = true;
     return absl::OkStatus();

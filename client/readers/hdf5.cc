@@ -157,9 +157,12 @@ class Hdf5Rows final : public RowSource {
     const absl::StatusOr<Handle> dataset = Open();
     MILSERVE_RETURN_IF_ERROR(Within(dataset.status(), Printable(path_)));
     const auto [rows, width] = features_.shape;
-    const Handle type(features_.type == ElementType::kFloat16 ? H5Dget_type(**dataset)
-                                                              : H5Tcopy(H5T_NATIVE_FLOAT));
-    H5Tset_order(*type, H5T_ORDER_LE);
+    // A data set's own type cannot be changed, so its byte order is set on a copy.
+    const Handle type(
+        H5Tcopy(features_.type == ElementType::kFloat16 ? **dataset : H5T_NATIVE_FLOAT));
+    if (H5Tset_order(*type, H5T_ORDER_LE) < 0) {
+      return Within(Failure("its byte order cannot be read"), Printable(path_));
+    }
     block_rows = std::min(block_rows, kMaxRowsAtOnce);
     std::vector<float> storage(std::min(block_rows, rows) * width);
     for (size_t first = 0; first < rows; first += block_rows) {
@@ -224,20 +227,39 @@ std::optional<double> SizeAttribute(hid_t object, const char* name) {
   return values[0];
 }
 
+// Empty unless the attribute is one text of variable length, as h5py writes it.
+std::string TextAttribute(hid_t object, const char* name) {
+  const Handle attribute(H5Aopen(object, name, H5P_DEFAULT));
+  const Handle space(H5Aget_space(*attribute));
+  const Handle type(H5Aget_type(*attribute));
+  char* held = nullptr;
+  if (H5Sget_simple_extent_npoints(*space) != 1 || H5Tis_variable_str(*type) <= 0 ||
+      H5Aread(*attribute, *type, static_cast<void*>(&held)) < 0 || held == nullptr) {
+    return "";
+  }
+  std::string text = held;
+  H5free_memory(held);
+  return text;
+}
+
 void ReadTileSize(hid_t file, hid_t coords, Slide& slide) {
   if (const auto trident = SizeAttribute(coords, "patch_size_level0")) {
     slide.tile_size = trident;
+    slide.unit = CoordsUnit::kPixels;
   } else if (const auto clam = SizeAttribute(coords, "patch_size")) {
     // CLAM gives the coords at full resolution, but the size at the level that it cut from.
     const auto downsample = SizeAttribute(coords, "downsample");
     if (downsample || !SizeAttribute(coords, "patch_level")) {
       slide.tile_size = *clam * downsample.value_or(1);
     }
-  } else if (H5Aexists(file, "unit") > 0) {
-    // STAMP states a unit only where it is micrometres.
-    slide.tile_size = SizeAttribute(file, "tile_size_um");
-    if (!slide.tile_size) slide.tile_size = SizeAttribute(file, "tile_size");
-    if (slide.tile_size) slide.unit = "um";
+    slide.unit = CoordsUnit::kPixels;
+  } else if (const auto microns = SizeAttribute(file, "tile_size_um")) {
+    slide.tile_size = microns;
+    slide.unit = CoordsUnit::kMicrons;
+  } else if (H5Lexists(file, "feats", H5P_DEFAULT) > 0) {
+    slide.tile_size = SizeAttribute(file, "tile_size");
+    slide.unit =
+        TextAttribute(file, "unit") == "um" ? CoordsUnit::kMicrons : CoordsUnit::kEarlyStamp;
   }
 }
 

@@ -50,6 +50,7 @@ absl::Status InstanceTable::AddBag(Cells cells) {
 absl::Status InstanceTable::AddInstance(Cells cells, size_t line) {
   MILSERVE_RETURN_IF_ERROR(AddBag(cells));
   MILSERVE_ASSIGN_OR_RETURN(float* row, builder_.AddRow());
+  ++rows_;
   Bag& bag = builder_.bag();
   if (plan_.instance_id) {
     const absl::string_view id = Trim(cells[*plan_.instance_id]);
@@ -106,17 +107,19 @@ absl::Status InstanceTable::ReportFaults() const {
   constexpr size_t kMostDetails = 10;
   std::vector<std::string> names;
   std::string details;
+  bool has_text_column = false;
   for (const auto& [column, fault] : faults_by_column_) {
+    has_text_column = has_text_column || fault.count == rows_;
     names.push_back(Printable(header_.Name(column)));
     if (names.size() > kMostDetails) continue;
     absl::StrAppend(&details, "\n  ", fault.first,
                     fault.count > 1 ? absl::StrCat(", and ", fault.count - 1, " more below") : "");
   }
-  return Invalid("features must be finite numbers, but in ", Count(names.size(), "column"),
-                 " some are not:", details, names.size() > kMostDetails ? "\n  ..." : "",
-                 "\nCorrect the values, or leave the columns out with --ignore ",
-                 absl::StrJoin(names, ","),
-                 "\nA column that names the instances can be kept with --instance-id");
+  return Invalid(
+      "features must be finite numbers, but in ", Count(names.size(), "column"),
+      " some are not:", details, names.size() > kMostDetails ? "\n  ..." : "",
+      "\nCorrect the values, or leave the columns out with --ignore ", absl::StrJoin(names, ","),
+      has_text_column ? "\nA column that names the instances can be kept with --instance-id" : "");
 }
 
 absl::StatusOr<Draft> InstanceTable::Finish() && {
@@ -125,7 +128,7 @@ absl::StatusOr<Draft> InstanceTable::Finish() && {
   Draft draft;
   draft.data = std::move(plan_.description);
   draft.data.bags = std::move(builder_).Finish();
-  if (draft.data.bags.empty()) return Invalid("it has a header but no rows");
+  if (draft.data.bags.empty()) return Invalid("it has no rows of data");
   draft.owners = std::move(owners_);
   for (const size_t column : nameless_with_values_) {
     draft.data.roles.ignored.push_back(header_.Name(column));

@@ -42,6 +42,7 @@ class InstanceTable {
   ColumnPlan plan_;
   NumberReader numbers_;
   BagBuilder builder_;
+  size_t rows_ = 0;
   std::vector<std::string> owners_;
 
   std::vector<size_t> row_faults_;

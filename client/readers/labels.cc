@@ -1,17 +1,14 @@
 #include "client/readers/labels.h"
 
-#include <utf8proc.h>
-
 #include <algorithm>
-#include <cstdlib>
 #include <map>
-#include <memory>
 #include <set>
 #include <utility>
 
 #include "client/cpp/text.h"
 #include "client/readers/limits.h"
 #include "client/readers/numbers.h"
+#include "client/readers/unicode.h"
 #include "core/base/status.h"
 
 namespace milserve::client {
@@ -20,9 +17,7 @@ namespace {
 // Equal for labels that differ only in case, spacing, Unicode form or a number's notation.
 std::string LookAlikeKey(const std::string& label) {
   if (const std::optional<double> number = ParseDouble(label)) return NumberText(*number);
-  const std::unique_ptr<uint8_t, void (*)(void*)> folded(
-      utf8proc_NFKC_Casefold(reinterpret_cast<const uint8_t*>(label.c_str())), std::free);
-  return NameKey(folded != nullptr ? reinterpret_cast<const char*>(folded.get()) : label.c_str());
+  return NameKey(Folded(label));
 }
 
 void WarnOfLookAlikes(const std::set<std::string>& written, BagCollection& data) {
@@ -68,6 +63,16 @@ absl::Status TrimAndCheckLabels(BagCollection& data) {
                             "; check its spelling");
   }
   return absl::OkStatus();
+}
+
+void WarnOfOneClass(BagCollection& data) {
+  std::set<std::string> classes;
+  for (const Bag& bag : data.bags) {
+    if (!bag.label.empty()) classes.insert(bag.label);
+  }
+  if (classes.size() != 1) return;
+  data.warnings.push_back(
+      absl::StrCat("the only class is ", Quote(*classes.begin()), "; training needs at least two"));
 }
 
 }  // namespace milserve::client

@@ -9,6 +9,8 @@ namespace milserve::client {
 // Takes the spaces from around each label, and warns of labels that look like slips.
 absl::Status TrimAndCheckLabels(BagCollection& data);
 
+void WarnOfOneClass(BagCollection& data);
+
 }  // namespace milserve::client
 
 #endif  // MILSERVE_CLIENT_READERS_LABELS_H_

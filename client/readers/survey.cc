@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "absl/hash/hash.h"
+#include "absl/strings/str_join.h"
 #include "client/cpp/text.h"
 #include "core/base/status.h"
 
@@ -99,7 +100,7 @@ void WarnOfLeaks(const BagCollection& data, const Classes& classes, Survey& surv
   survey.warnings.push_back(absl::StrCat(
       one ? "feature " : "features ", List(leaks), one ? " gives" : " each give",
       " the label away: the classes do not overlap in it. Unless that is real, leave it out with ",
-      "--ignore"));
+      "--ignore", data.feature_names.empty() ? absl::StrCat(" ", absl::StrJoin(leaks, ",")) : ""));
 }
 
 // Bags by their number of rows and a hash that does not depend on the rows' order.

@@ -60,12 +60,20 @@ void WriteTiles(const Bag& bag, const v1::BagLocalization& answer, const SlideEx
   }
 }
 
+double UnitsPerPixel(CoordsUnit unit, double tile_size, std::optional<double> microns_per_pixel) {
+  constexpr double kEarlyStampTileMicrons = 256;
+  if (unit == CoordsUnit::kPixels || !microns_per_pixel) return 1;
+  return *microns_per_pixel *
+         (unit == CoordsUnit::kEarlyStamp ? tile_size / kEarlyStampTileMicrons : 1);
+}
+
 }  // namespace
 
-absl::StatusOr<std::vector<SlideExport>> PlanGeoJson(const BagCollection& data,
+absl::StatusOr<std::vector<SlideExport>> PlanGeoJson(BagCollection& data,
                                                      std::optional<double> tile_size,
                                                      std::optional<double> microns_per_pixel) {
   std::vector<SlideExport> slides;
+  std::vector<std::string> unscaled;
   for (size_t i = 0; i < data.bags.size(); ++i) {
     const Bag& bag = data.bags[i];
     if (bag.coords.empty() || bag.slides.empty()) {
@@ -77,13 +85,20 @@ absl::StatusOr<std::vector<SlideExport>> PlanGeoJson(const BagCollection& data,
         return Invalid("slide ", Quote(slide.id), " does not state the size of its tiles; give ",
                        "--tile-size, in the unit of its coords");
       }
-      if (!slide.unit.empty() && !microns_per_pixel) {
+      if (slide.unit == CoordsUnit::kMicrons && !microns_per_pixel) {
         return Invalid("the coords of slide ", Quote(slide.id), " are in microns, and QuPath ",
                        "needs pixels; give the slide's microns per pixel with --mpp");
       }
-      slides.push_back(
-          {i, j, tile_size ? *tile_size : *slide.tile_size, microns_per_pixel.value_or(1)});
+      if (slide.unit == CoordsUnit::kEarlyStamp && !microns_per_pixel) unscaled.push_back(slide.id);
+      const double size = tile_size ? *tile_size : *slide.tile_size;
+      slides.push_back({i, j, size, UnitsPerPixel(slide.unit, size, microns_per_pixel)});
     }
+  }
+  if (!unscaled.empty()) {
+    data.warnings.push_back(absl::StrCat(
+        "the coords of ", QuotedList(unscaled, 5), " are written unchanged, but early STAMP ",
+        "files do not count the slide's pixels; to place the tiles in QuPath, give the slide's ",
+        "microns per pixel with --mpp"));
   }
   return slides;
 }

@@ -24,8 +24,9 @@ struct SlideExport {
 };
 
 // Every slide of `data`. InvalidArgument, naming the flag that would settle it, for one whose
-// tiles cannot be placed. With `microns_per_pixel`, the coords are taken for microns.
-absl::StatusOr<std::vector<SlideExport>> PlanGeoJson(const BagCollection& data,
+// tiles cannot be placed. With `microns_per_pixel`, coords of no stated unit are taken for
+// microns. Adds a warning to `data` of slides whose tiles are probably out of scale.
+absl::StatusOr<std::vector<SlideExport>> PlanGeoJson(BagCollection& data,
                                                      std::optional<double> tile_size,
                                                      std::optional<double> microns_per_pixel);
 

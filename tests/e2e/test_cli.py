@@ -76,6 +76,17 @@ def test_failures_exit_with_1(data, tmp_path):
     refusal("localize", "m", data, "--class", "other", says=["other"])
 
 
+def test_bad_input_is_named_and_leaves_the_server_as_it_was(data, tmp_path):
+    before = [answer(kind, "list") for kind in ("jobs", "models")]
+    np.save(tmp_path / "empty.npy", np.zeros((0, 6)))
+    refusal("predict", "m", tmp_path / "empty.npy", says=['no rows: "empty"'])
+    one_class = write_rows(tmp_path / "one.csv", witness_rows(classes=("same", "same")))
+    refusal("train", "m", one_class, says=["same", "two classes"])
+    refusal("evaluate", data, "--no-groups", "--cv", 13, says=["12 bags", "13 folds"])
+    refusal("train", "m", data, "--positive", "other", says=["other", "tumour"])
+    assert [answer(kind, "list") for kind in ("jobs", "models")] == before
+
+
 def test_json_goes_anywhere():
     assert run("--version").stdout.startswith("milserve ")
     lines = [["--json", "models", "list"], ["models", "--json", "list"], ["models", "list", "--json"]]
@@ -94,7 +105,7 @@ def test_train_says_what_it_assumed_and_uploads_features_once(server, data, tmp_
     relabelled = write_rows(tmp_path / "other.csv", witness_rows(classes=("no", "yes")))
     assert server.cli("train", "models", relabelled, *QUICK)["uploaded_bytes"] == 0
     done = run("train", "models", relabelled, *QUICK, "--server", server.address)
-    assert "should take about" in done.stderr
+    assert "should take " in done.stderr
     words = " ".join(done.stdout.split())
     assert all(part in words for part in ["model models:3", "positive class yes", "grouped by case_id"])
 
@@ -227,6 +238,12 @@ def test_given_folds_and_undefined_figures(data, tmp_path):
     assert "auc" not in report
     refusal("evaluate", data, *TUMOUR, "--folds", tmp_path / "data.csv", says=["p0"])
     refusal("evaluate", data, "--folds", write(tmp_path, "bag_id,r\nbag0,1\n"), says=["lacks 23 bags"])
+
+
+def test_a_fold_is_one_however_its_number_is_written(data, tmp_path):
+    folds = "bag_id,r\n" + "".join(f"bag{i},{i // 12}{'.0' * (i % 2)}\n" for i in range(24))
+    report = answer("evaluate", data, *TUMOUR, "--folds", write(tmp_path, folds))
+    assert [(fold["fold"], fold["bags"]) for fold in report["folds"]] == [("0", 12), ("1", 12)]
 
 
 def test_evaluate_a_trained_model(data, tmp_path):

@@ -104,6 +104,40 @@ def test_labels_that_look_alike_get_a_warning(tmp_path, one, other):
     assert "differ only in" in warning(inspect(write(tmp_path, f"bag_id,label,a\nx,{one},1\ny,{other},2\n")))
 
 
+def test_ids_that_look_alike_get_a_warning(tmp_path):
+    text = "bag_id,label,case_id,a\nS 1,0,p,1\nS\u00a01,1,P,2\n1_11,0,q,3\n11_1,1,r,4\n"
+    ids, groups = inspect(write(tmp_path, text))["warnings"]
+    assert ids.endswith('kept apart: "S 1" and "S\u00a01"')
+    assert groups.endswith('kept apart: "p" and "P"')
+
+
+def test_a_single_class_gets_a_warning(tmp_path):
+    assert 'the only class is "0"' in warning(inspect(write(tmp_path, "bag_id,label,a\nx,0,1\ny,0,2\n")))
+
+
+def test_a_bad_first_row_is_not_taken_for_a_header(tmp_path):
+    data = [write(tmp_path, "x,yes,#DIV/0!,7\ny,no,3,4\nz,yes,5,6\n"), "--bag-column", 1, "--label-column", 2]
+    refusal("inspect", *data, says=["line 1", "--header"])
+    refusal("inspect", *data, "--header", "no", says=['line 1 (bag "x", row 1), column "3"'])
+    assert inspect(*data, "--header", "yes")["bags"] == 2
+
+
+def test_unnamed_features_are_counted_as_ignore_counts_them(tmp_path):
+    rows = "".join(f"b{i},{i % 2},{i},7,{i % 2 * 5}\n" for i in range(20))
+    data = [write(tmp_path, rows), "--bag-column", 1, "--label-column", 2]
+    assert inspect(*data)["constant_features"] == ["4"]
+    assert warning(inspect(*data)).endswith("--ignore 5")
+    assert inspect(*data, "--ignore", 5)["warnings"] == []
+    np.save(tmp_path / "bag.npy", [[1, 2, 7], [3, 4, 7]])
+    assert inspect(tmp_path / "bag.npy", "--ignore", 1)["constant_features"] == ["3"]
+
+
+def test_the_closing_dot_of_c45_is_no_part_of_the_class(tmp_path):
+    write(tmp_path, "0,1.\nbag: x,y,z.\nname: t.\na: continuous.\n", "bags.names")
+    data = write(tmp_path, 'x,t,1,0.\n"y","t","2","1."\nz,t,3,1 . | a comment\n', "bags.data")
+    assert inspect(data)["classes"] == {"0": 1, "1": 2}
+
+
 def test_a_class_of_one_bag_gets_a_warning(tmp_path):
     text = "bag_id,label,a\nv,normal,1\nw,tumour,2\nx,normal,3\ny,tumour,4\nz,tumor,5\n"
     assert 'only one bag has the label "tumor"' in warning(inspect(write(tmp_path, text)))
@@ -163,6 +197,12 @@ def test_label_table_finds_files_and_groups_by_patient(slides, tmp_path):
     assert only(inspect(slides, "--labels", labels), expected) == expected
     joined = inspect(slides, "--labels", labels, "--bag-by", "patient")
     assert only(joined, ["bags", "bag_sizes"]) == {"bags": 2, "bag_sizes": {"min": 4, "median": 4.5, "max": 5}}
+
+
+def test_label_table_finds_a_file_whose_accents_are_stored_apart(slides, tmp_path):
+    (slides / "a.h5").rename(slides / "Mu\u0308ller.h5")
+    labels = write(tmp_path, "slide_id,label\nM\u00fcller.svs,1\nb,0\nc,0\n")
+    assert inspect(slides, "--labels", labels)["warnings"] == []
 
 
 @pytest.mark.parametrize(

@@ -48,6 +48,11 @@ class Page:
         url = self.driver.execute_script("return document.querySelector('canvas').toDataURL()")
         return np.array(Image.open(io.BytesIO(base64.b64decode(url.split(",")[1]))).convert("RGB"))
 
+    def click_map(self, right, down):
+        """In pixels from its centre."""
+        pointer = webdriver.ActionChains(self.driver, duration=0)
+        pointer.move_to_element_with_offset(self.all("canvas")[0], int(right), int(down)).click().perform()
+
     def area_under(self, plot):
         points = self.all(f"#{plot} .curve")[0].get_attribute("points")
         x, y = np.array([point.split(",") for point in points.split()], float).T
@@ -125,6 +130,14 @@ def test_one_witness_shows_in_its_place_among_200_000_tiles(trained, page, tmp_p
     assert place / image.shape[:2] == pytest.approx([40 / 160, 1000 / 1250], abs=0.01)
     assert page.texts("#best td:first-child")[0] == f"#51000 at ({1024 + 256 * 1000}, {512 + 256 * 40})"
 
+    page.click_map(*(place[::-1] - np.array(image.shape[1::-1]) // 2))
+    page.shoot("large-zoomed")
+    enlarged = np.argwhere((page.heat_map() == STRONGEST).all(axis=2))
+    assert len(enlarged) > 100
+    assert enlarged.mean(axis=0) == pytest.approx(place, abs=40)
+    page.click_map(0, 0)
+    assert (page.heat_map() == image).all()
+
 
 def test_joined_slides_each_get_a_map_and_a_geojson_file(trained, page, tmp_path):
     save_slide(tmp_path / "a.h5", 6, 4, witness=(2, 1), patch_size=128, patch_level=1, downsample=[2.0, 2.0])
@@ -158,11 +171,29 @@ def test_geojson_asks_for_what_the_file_does_not_say(trained, data, tmp_path):
     slide = save_slide(tmp_path / "s.h5", 2, 2, witness=(0, 0))
     refusal(*localize(slide), says=["--tile-size"])
     with h5py.File(slide, "a") as file:
-        file.attrs.update(unit="um", tile_size_um=256.0)
+        file.attrs.update(tile_size_um=256.0)
     refusal(*localize(slide), says=["--mpp"])
-    trained.cli(*localize(slide)[:-2], "--mpp", 0.5, "--tile-size", 100, "--top", 1)
+
+
+@pytest.mark.parametrize(
+    ("array", "attributes", "flags", "corners", "doubtful"),
+    [
+        ("features", {}, ["--tile-size", 100], [[448, 224], [548, 324]], False),
+        ("features", {}, ["--tile-size", 100, "--mpp", 0.5], [[896, 448], [1096, 648]], False),
+        ("feats", {"tile_size_um": 100.0}, ["--mpp", 0.5], [[896, 448], [1096, 648]], False),
+        ("feats", {"tile_size": 100, "unit": "um"}, ["--mpp", 0.5], [[896, 448], [1096, 648]], False),
+        ("feats", {"tile_size": 224, "unit": "px"}, ["--mpp", 0.5], [[1024, 512], [1536, 1024]], False),
+        ("feats", {}, ["--tile-size", 224], [[448, 224], [672, 448]], True),
+    ],
+)
+def test_geojson_is_in_the_slides_pixels(trained, tmp_path, array, attributes, flags, corners, doubtful):
+    with h5py.File(tmp_path / "s.h5", "w") as file:
+        file[array], file["coords"] = np.ones((1, 6)), [[448, 224]]
+        file.attrs.update(attributes)
+    warnings = trained.cli("localize", "m", tmp_path / "s.h5", "--geojson", tmp_path, *flags)["warnings"]
     (tile,) = json.loads((tmp_path / "s.geojson").read_text())["features"]
-    assert tile["geometry"]["coordinates"][0][::2] == [[2048, 1024], [2248, 1224], [2048, 1024]]
+    np.testing.assert_allclose(tile["geometry"]["coordinates"][0][:3:2], corners)
+    assert any("--mpp" in text for text in warnings) == doubtful
 
 
 @pytest.mark.parametrize(("folder", "array"), [("clam", "features"), ("stamp", "feats")])

@@ -33,6 +33,7 @@ function stripLayout(rows, width) {
 
 class HeatMap {
   static LARGEST_TILE = 40;
+  static ZOOMED_TILE = 16;
   static BACKGROUND = [208, 212, 217];
 
   // `layout` places the rows of the bag from `first` on. `pointed` is told the row under the pointer.
@@ -42,35 +43,51 @@ class HeatMap {
     this.origin = [x.low, y.low];
     this.scale = devicePixelRatio *
       Math.min(width / (x.size + this.tile), height / (y.size + this.tile), HeatMap.LARGEST_TILE / this.tile);
+    const pixels = (size) => Math.max(Math.ceil((size + this.tile) * this.scale), Math.ceil(size * this.scale + 0.01));
     this.canvas = html("canvas", {
-      width: Math.ceil((x.size + this.tile) * this.scale),
-      height: Math.ceil((y.size + this.tile) * this.scale),
+      width: pixels(x.size),
+      height: pixels(y.size),
       role: "img",
       "aria-label": `Heat map of ${count(this.xs.length, "instance")}`,
       pointermove: (event) => pointed(this.rowAt(event)),
+      click: (event) => this.zoom(event),
     });
     this.canvas.style.width = `${this.canvas.width / devicePixelRatio}px`;
+    this.whole = { origin: this.origin, scale: this.scale };
+    this.magnification = Math.max(1, Math.floor((devicePixelRatio * HeatMap.ZOOMED_TILE) / (this.tile * this.scale)));
+  }
+
+  // Enlarges the map around the pointer, which stays on its tile, or goes back to the whole.
+  zoom(event) {
+    if (this.scale === this.whole.scale) {
+      const kept = (1 - 1 / this.magnification) / this.scale;
+      this.origin = this.pixelAt(event).map((pixel, axis) => this.origin[axis] + (pixel + 0.5) * kept);
+      this.scale *= this.magnification;
+    } else {
+      Object.assign(this, this.whole);
+    }
+    this.paint(this.values, this.colourOf);
+    this.show(this.framed);
   }
 
   // Left, top, right and bottom in canvas pixels; never less than one pixel.
   box(i) {
-    const edge = (at, axis, limit) => Math.min(limit, Math.floor((at - this.origin[axis]) * this.scale + 1e-3));
-    const { width, height } = this.canvas;
-    const [left, top] = [edge(this.xs[i], 0, width - 1), edge(this.ys[i], 1, height - 1)];
+    const edge = (at, axis) => Math.floor((at - this.origin[axis]) * this.scale + 1e-3);
+    const [left, top] = [edge(this.xs[i], 0), edge(this.ys[i], 1)];
     const side = this.tile * (this.tile * this.scale < 8 ? 1 : 1 - this.gap);
-    return [left, top, Math.max(left + 1, edge(this.xs[i] + side, 0, width)),
-      Math.max(top + 1, edge(this.ys[i] + side, 1, height))];
+    return [left, top, Math.max(left + 1, edge(this.xs[i] + side, 0)), Math.max(top + 1, edge(this.ys[i] + side, 1))];
   }
 
   // Where tiles share a pixel, the highest value shows, so that a lone witness is never painted over.
   paint(values, colourOf) {
+    Object.assign(this, { values, colourOf });
     const { width, height } = this.canvas;
     this.owners = new Int32Array(width * height).fill(-1);
     for (let i = 0; i < this.xs.length; i++) {
       const [left, top, right, bottom] = this.box(i);
       const row = this.first + i;
-      for (let y = top; y < bottom; y++) {
-        for (let at = y * width + left; at < y * width + right; at++) {
+      for (let y = Math.max(0, top); y < Math.min(height, bottom); y++) {
+        for (let at = y * width + Math.max(0, left); at < y * width + Math.min(width, right); at++) {
           if (this.owners[at] < 0 || values[row] > values[this.owners[at]]) this.owners[at] = row;
         }
       }
@@ -86,6 +103,7 @@ class HeatMap {
 
   // Shows what was painted, with a frame around those of `rows` that are on this map.
   show(rows) {
+    this.framed = rows;
     const context = this.canvas.getContext("2d");
     context.putImageData(this.image, 0, 0);
     context.lineWidth = 1.5 * devicePixelRatio;
@@ -96,10 +114,13 @@ class HeatMap {
     }
   }
 
-  rowAt(event) {
+  pixelAt(event) {
     const { width, height, clientWidth, clientHeight } = this.canvas;
-    const x = Math.floor((event.offsetX * width) / clientWidth);
-    const y = Math.floor((event.offsetY * height) / clientHeight);
-    return x >= 0 && x < width ? (this.owners[y * width + x] ?? -1) : -1;
+    return [(event.offsetX * width) / clientWidth, (event.offsetY * height) / clientHeight].map(Math.floor);
+  }
+
+  rowAt(event) {
+    const [x, y] = this.pixelAt(event);
+    return x >= 0 && x < this.canvas.width ? (this.owners[y * this.canvas.width + x] ?? -1) : -1;
   }
 }

@@ -10,7 +10,7 @@ const VIEWS = {
 let view = "scores";
 
 const probabilityOf = (bag) => bag.probabilities[data.classes.indexOf(bag.class)];
-const signed = (number) => (number > 0 ? "+" : "") + Number(number.toPrecision(3));
+const signed = (number) => (Math.abs(number) < 1e-9 ? "0" : (number > 0 ? "+" : "") + Number(number.toPrecision(3)));
 
 function unpack(base64) {
   const text = atob(base64);
@@ -42,7 +42,7 @@ function legend(scale, className) {
   const stops = [-1, 0, 1].map((share) => `rgb(${diverging(share)})`);
   const ticks = (...texts) => html("div", { class: "ticks note" }, texts.map((text) => html("span", {}, text)));
   return [
-    ticks("against", `for ${className}`),
+    ticks("against", `for class ${className}`),
     html("div", { class: "ramp", style: `background: linear-gradient(to right, ${stops})` }),
     ticks(signed(-scale.below), "0", signed(scale.above)),
   ];
@@ -59,7 +59,7 @@ class BagView {
     parent.replaceChildren();
     fill(parent, {}, [
       html("h2", {}, bag.bag_id),
-      html("p", {}, `Predicted ${bag.label}. The probability of ${bag.class} is ${fixed(probabilityOf(bag))}: ` +
+      html("p", {}, `Predicted: ${bag.label}. The probability of class ${bag.class} is ${fixed(probabilityOf(bag))}: ` +
         `log-odds ${signed(bag.score)}, from a base of ${signed(bag.base)} and ${count(bag.rows, "instance")}.`),
       warnings(bag.warnings),
       html("div", { id: "controls", class: "row" }, html("div", {}, this.switches()), this.legend),
@@ -119,7 +119,7 @@ class BagView {
 
   concepts() {
     const rows = this.bag.matches.map((match) => this.linkedRow(match.instance,
-      [`${match.member}.${match.point}`, signed(match.contribution), this.name(match.instance), fixed(match.distance)]));
+      [`member ${match.member}, #${match.point}`, signed(match.contribution), this.name(match.instance), fixed(match.distance)]));
     return section("Strongest concepts", table("concepts", ["Concept", "Effect", "Nearest instance", "Distance"], rows));
   }
 
@@ -134,7 +134,8 @@ class BagView {
     }
     this.legend.replaceChildren(...legend(scale, this.bag.class));
     this.readout.textContent = `${VIEWS[view].meaning} ${framed.length > 0 ? "The highest are framed. " : ""}` +
-      "Point at an instance or a table row to read it.";
+      "Point at an instance or a table row to read it." +
+      (this.maps.some((map) => map.magnification > 1) ? " Click the map to zoom in and out." : "");
     const rows = best.map((row) => this.linkedRow(row,
       [this.name(row), signed(this.values.scores[row]), signed(this.values.contributions[row])]));
     this.best.replaceChildren(section("Best instances", table("best", ["Instance", "Score", "Contribution"], rows)));
@@ -170,7 +171,7 @@ function main() {
   document.body.append(
     html("h1", {}, "Where the evidence lies"),
     note(`Model ${data.model.name}:${data.model.version}. ${count(bags.length, "bag")}, by the probability of ` +
-      `${explained.size === 1 ? bags[0].class : "the predicted class"}.`),
+      `${explained.size === 1 ? `class ${bags[0].class}` : "the predicted class"}.`),
     html("div", { id: "layout" }, html("nav", {}, search, list), detail));
   filter("");
   list.firstChild.click();
