@@ -1,0 +1,76 @@
+"""Trains and serves multiple-instance models through a milserve server.
+
+>>> with milserve.local() as client:
+...     model = client.train("tumour", bags, labels)
+...     client.predict(model, new_bags).probabilities
+...     client.localize(model, new_bags)[0].ranking
+"""
+
+from typing import TYPE_CHECKING
+
+from ._bags import Bags, Inspection
+from ._client import Client
+from ._local import LocalServer, local
+from ._records import Dataset, Evaluation, HeldOut, Job, Model, ModelId, ModelVersion
+from ._results import Localization, Localizations, Match, Predictions
+from ._version import __version__
+from .errors import (
+    AlreadyExistsError,
+    DataLossError,
+    DeadlineExceededError,
+    FailedPreconditionError,
+    InvalidArgumentError,
+    JobError,
+    MilserveError,
+    MilserveWarning,
+    NotFoundError,
+    PermissionDeniedError,
+    ResourceExhaustedError,
+    UnauthenticatedError,
+    UnavailableError,
+)
+
+# MILClassifier is not among them, so that `import *` needs no scikit-learn.
+__all__ = [
+    "AlreadyExistsError",
+    "Bags",
+    "Client",
+    "DataLossError",
+    "Dataset",
+    "DeadlineExceededError",
+    "Evaluation",
+    "FailedPreconditionError",
+    "HeldOut",
+    "Inspection",
+    "InvalidArgumentError",
+    "Job",
+    "JobError",
+    "LocalServer",
+    "Localization",
+    "Localizations",
+    "Match",
+    "MilserveError",
+    "MilserveWarning",
+    "Model",
+    "ModelId",
+    "ModelVersion",
+    "NotFoundError",
+    "PermissionDeniedError",
+    "Predictions",
+    "ResourceExhaustedError",
+    "UnauthenticatedError",
+    "UnavailableError",
+    "__version__",
+    "local",
+]
+
+if TYPE_CHECKING:
+    from ._estimator import MILClassifier as MILClassifier
+else:
+
+    def __getattr__(name: str) -> type:
+        if name != "MILClassifier":
+            raise AttributeError(f"module 'milserve' has no attribute {name!r}")
+        from ._estimator import MILClassifier
+
+        return MILClassifier

@@ -1,0 +1,413 @@
+"""The calls of the command line, on bags that are in memory."""
+
+import re
+import time
+import uuid
+from collections.abc import Iterator, Mapping
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from . import _records, _settings
+from ._arrays import BLOCK_BYTES
+from ._bags import Bags, BagsLike, PerBag, labelled, model_columns, unlabelled
+from ._connection import Connection, Fields
+from ._endpoint import Endpoint, FilePath
+from ._folds import fold_plan
+from ._progress import Progress, Report, reporting
+from ._records import Dataset, Evaluation, HeldOut, Job, Model, ModelId, ModelVersion
+from ._results import Localizations, Predictions, read_localization, read_predictions
+from ._schema import Message, enum_word
+from ._scoring import Scorer
+from ._text import listed, to_text, warn
+from ._upload import Upload
+from .errors import (
+    DeadlineExceededError,
+    FailedPreconditionError,
+    InvalidArgumentError,
+    JobError,
+    MilserveError,
+    NotFoundError,
+    UnavailableError,
+)
+
+# NAME, NAME:VERSION, or what another call returned.
+ModelLike: TypeAlias = str | ModelId
+
+_NAME = "[A-Za-z0-9][A-Za-z0-9._-]{0,127}"
+_NAME_RULE = "1 to 128 letters, digits, '.', '_' and '-', starting with a letter or digit"
+
+
+class Client:
+    """Talks to a milserved. Threads may share it, and it can be pickled.
+
+    Without `address` it reads MILSERVE_SERVER (default 127.0.0.1:50051) and the command line's other
+    variables. `tls_ca`, `tls_cert` and `tls_key` are paths of PEM files, and imply `tls`.
+
+    `timeout` bounds each plain call in seconds, but neither streams nor jobs. If a server that has
+    answered goes away or is full, calls that are safe to repeat are repeated for `retry_for` seconds.
+
+    `progress` is True, False, or a function of the stage and the share done, which another thread may
+    call. By default there is a bar in terminals and notebooks.
+    """
+
+    def __init__(
+        self,
+        address: str | None = None,
+        *,
+        tls: bool = False,
+        tls_ca: FilePath | None = None,
+        tls_cert: FilePath | None = None,
+        tls_key: FilePath | None = None,
+        token: str | None = None,
+        token_file: FilePath | None = None,
+        timeout: float | None = 120,
+        retry_for: float = 60,
+        progress: Progress = None,
+    ) -> None:
+        endpoint = Endpoint(address or "", tls, tls_ca, tls_cert, tls_key, token_file, token)
+        self._connection = Connection(endpoint.with_environment() if address is None else endpoint, timeout, retry_for)
+        self._progress = progress
+
+    @property
+    def address(self) -> str:
+        return self._connection.endpoint.address
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def __enter__(self) -> "Client":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"Client({self.address!r})"
+
+    def __deepcopy__(self, memo: object) -> "Client":
+        # scikit-learn's clone copies every parameter, and all clones can share one channel.
+        return self
+
+    def check_health(self) -> None:
+        """Raises UnavailableError unless the server is serving."""
+        if enum_word(self._connection.ask_once("Check"), "status") != "serving":
+            raise UnavailableError(f"the server at {self.address} is not serving; it may be starting or stopping")
+
+    # Learning
+
+    def train(
+        self,
+        name: str,
+        bags: BagsLike,
+        labels: PerBag | None = None,
+        *,
+        groups: PerBag | None = None,
+        promote: bool = True,
+        request_id: str | None = None,
+        **settings: Any,
+    ) -> Model:
+        """Trains a new version of the model `name`, and waits for it. An interrupt cancels the job.
+
+        `bags` is a list of arrays or tensors of (instances, features), a dict of them by id, a pandas frame
+        with a row for each instance, or `Bags`. `labels` and `groups` have an entry for each bag, or name
+        columns of the frame. `settings` are the fields of settings.proto, such as `algorithm="jc2mil"`,
+        `recipe="paper"`, `seed=1` or `concepts=40`; what is not given is searched.
+
+        With `promote=False` the bare name keeps its version. The same call with the same `request_id`
+        finds the first job and makes no second.
+        """
+        job = self.start_training(name, bags, labels, groups=groups, promote=promote, request_id=request_id, **settings)
+        model = self._finish(job).model
+        assert model is not None
+        return self.get_model(model)
+
+    def start_training(
+        self,
+        name: str,
+        bags: BagsLike,
+        labels: PerBag | None = None,
+        *,
+        groups: PerBag | None = None,
+        promote: bool = True,
+        request_id: str | None = None,
+        **settings: Any,
+    ) -> Job:
+        """As `train`, but returns once the job is queued. See `wait`."""
+        work = {
+            "model_name": _checked_name(name),
+            "settings": _settings.to_message(settings),
+            "no_promote": not promote,
+        }
+        return self._submit(labelled(bags, labels, groups), None, request_id, train=work)
+
+    def evaluate(
+        self,
+        bags: BagsLike,
+        labels: PerBag | None = None,
+        *,
+        groups: PerBag | None = None,
+        cv: int | None = None,
+        repeats: int | None = None,
+        folds: PerBag | None = None,
+        model: ModelLike | None = None,
+        request_id: str | None = None,
+        **settings: Any,
+    ) -> Evaluation:
+        """Cross-validates the whole recipe, tuning included, and waits. An interrupt cancels the job.
+
+        The default is `cv=5` stratified folds, once. Or `folds` gives each bag the fold that tests it (None
+        if it is only trained on), or a list of these with one for each repeat. With `model`, it fits nothing
+        and tests that model on the bags. The other arguments are those of `train`.
+        """
+        plan: Fields = {"cv": cv, "repeats": repeats, "folds": folds, "model": model}
+        job = self.start_evaluation(bags, labels, groups=groups, request_id=request_id, **plan, **settings)
+        evaluation = self._finish(job).evaluation
+        assert evaluation is not None
+        for text in evaluation.warnings:
+            warn(text)
+        return evaluation
+
+    def start_evaluation(
+        self,
+        bags: BagsLike,
+        labels: PerBag | None = None,
+        *,
+        groups: PerBag | None = None,
+        cv: int | None = None,
+        repeats: int | None = None,
+        folds: PerBag | None = None,
+        model: ModelLike | None = None,
+        request_id: str | None = None,
+        **settings: Any,
+    ) -> Job:
+        """As `evaluate`, but returns once the job is queued. See `wait`."""
+        if model is None:
+            message = _settings.to_message(settings)
+            data = labelled(bags, labels, groups)
+            work = {"settings": message, "plan": fold_plan(data, cv, repeats, folds)}
+            return self._submit(data, None, request_id, cross_validate=work)
+        options = {"cv": cv, "repeats": repeats, "folds": folds, **settings}
+        if needless := [name for name, value in options.items() if value is not None]:
+            raise InvalidArgumentError(f"testing a trained model fits nothing; leave out {listed(needless)}")
+        found = self.get_model(model)
+        data = labelled(bags, labels, groups, found.feature_names)
+        columns = model_columns(data, found.features, found.feature_names)
+        return self._submit(data, columns, request_id, test={"model": _reference(found)})
+
+    def held_out(self, evaluation: Evaluation | Job | str) -> HeldOut:
+        """The predictions behind an evaluation, given itself or its job."""
+        job = self.get_job(evaluation.job_id if isinstance(evaluation, Evaluation) else evaluation)
+        if job.evaluation is None:
+            raise FailedPreconditionError(f"job {job.id} is not an evaluation that succeeded")
+        parts = self._connection.repeat(lambda: list(self._connection.call("ReadPredictions", [{"job_id": job.id}])))
+        return _records.read_held_out(job.evaluation.classes, [one for part in parts for one in part.predictions])
+
+    # Asking a model
+
+    def predict(self, model: ModelLike, bags: BagsLike) -> Predictions:
+        """What is each bag? One version answers for all. Features are matched by name if both sides have names."""
+        found = self._find(model)
+        data = unlabelled(bags, tuple(found.signature.feature_names))
+        with reporting(self._progress, "Predicting") as report:
+            answers = list(Scorer(self._connection, found, data, report).classify())
+        result = read_predictions(_records.read_model_id(found.version.id), tuple(found.signature.classes), answers)
+        _warn_of_bags(result.warnings)
+        return result
+
+    def localize(
+        self,
+        model: ModelLike,
+        bags: BagsLike,
+        *,
+        top: int | None = None,
+        class_name: object = None,
+        matches: int | None = 10,
+    ) -> Localizations:
+        """Which instances say so? Explains `class_name`, else the positive class of two, else the predicted one.
+
+        `top` asks for only the best instances of each bag, and `matches` for only the strongest concepts.
+        None means all.
+        """
+        options = {
+            "class_name": to_text(class_name, "class_name"),
+            "top": 0 if top is None else _settings.whole_number(top, "top", least=1, bits=64),
+            "top_matches": 0 if matches is None else _settings.whole_number(matches, "matches", least=1),
+        }
+        found = self._find(model)
+        classes = tuple(found.signature.classes)
+        data = unlabelled(bags, tuple(found.signature.feature_names))
+        with reporting(self._progress, "Localizing") as report:
+            answers = Scorer(self._connection, found, data, report).localize(options)
+            rows = zip(answers, data, data.instance_ids or [None] * len(data), strict=True)
+            results = tuple(read_localization(answer, classes, len(bag), ids) for answer, bag, ids in rows)
+        _warn_of_bags({one.bag_id: one.warnings for one in results if one.warnings})
+        return Localizations(_records.read_model_id(found.version.id), classes, results)
+
+    # Jobs
+
+    def list_jobs(self) -> list[Job]:
+        return [_records.read_job(job) for job in self._connection.ask_for_all("ListJobs", "jobs")]
+
+    def get_job(self, job: Job | str) -> Job:
+        return _records.read_job(self._connection.ask("GetJob", id=_id_of(job)))
+
+    def cancel_job(self, job: Job | str) -> Job:
+        """Changes nothing if it has ended."""
+        return _records.read_job(self._connection.ask("CancelJob", id=_id_of(job)))
+
+    def wait(self, job: Job | str, *, timeout: float | None = None) -> Job:
+        """Returns the job once it has succeeded, and raises JobError if it fails or is cancelled.
+
+        After an interrupt, or DeadlineExceededError at `timeout` seconds, the job goes on.
+        """
+        deadline = None if timeout is None else time.monotonic() + timeout
+        latest = self.get_job(job)
+        with reporting(self._progress, "Training" if latest.kind == "train" else "Evaluating") as report:
+            # Each watch that was answered earns the next its full patience.
+            while not latest.done:
+                latest = self._connection.repeat(lambda: self._watch(_id_of(job), deadline, report))
+            if latest.state == "SUCCEEDED":
+                report(1.0)
+                return latest
+        cause = "was cancelled" if latest.state == "CANCELLED" else f"failed: {latest.error}"
+        raise JobError(f"job {latest.id} {cause}", latest.id)
+
+    # Models
+
+    def list_models(self) -> list[ModelVersion]:
+        """Every version, by name and then number."""
+        return [_records.read_version(one) for one in self._connection.ask_for_all("ListModels", "versions")]
+
+    def get_model(self, model: ModelLike) -> Model:
+        return _records.read_model(self._find(model))
+
+    def export_model(self, model: ModelLike, path: FilePath) -> None:
+        """Writes the model file, which `import_model` and `milserved --model` read."""
+        Path(path).write_bytes(self._export(model))
+
+    def import_model(self, name: str, path: FilePath, *, promote: bool = True) -> Model:
+        """Adds a model file as a new version of `name`. Never repeated."""
+        with Path(path).open("rb") as file:
+            return self._import(name, iter(lambda: file.read(BLOCK_BYTES), b""), promote)
+
+    def promote_model(self, model: ModelLike) -> ModelVersion:
+        """Pins the name to this version; a bare name, to its newest."""
+        return _records.read_version(self._connection.ask("PromoteModel", model=self._exact(model)))
+
+    def unpin_model(self, name: str) -> int | None:
+        """Lets the name follow new versions again. Returns the version that it now points to."""
+        return self._connection.ask("UnpinModel", name=_checked_name(name)).serving_version or None
+
+    def delete_model(self, model: ModelLike) -> list[int]:
+        """Deletes a version, or with a bare name all of them, and returns their numbers. Never repeated."""
+        return list(self._connection.ask_once("DeleteModel", model=self._exact(model)).deleted_versions)
+
+    # Data sets
+
+    def list_datasets(self) -> list[Dataset]:
+        return [_records.read_dataset(one) for one in self._connection.ask_for_all("ListDatasets", "datasets")]
+
+    def delete_dataset(self, dataset: Dataset | str) -> None:
+        """Never repeated."""
+        self._connection.ask_once("DeleteDataset", id=_id_of(dataset))
+
+    def _find(self, model: ModelLike) -> Message:
+        found = self._connection.ask("GetModel", model=_reference(model))
+        if isinstance(model, ModelId) and found.version.id.digest != model.digest:
+            raise NotFoundError(f"{model} at {self.address} is another model than the one given: the digests differ")
+        return found
+
+    def _exact(self, model: ModelLike) -> Fields:
+        """A result from one server must not stand for its namesake on another."""
+        if isinstance(model, ModelId):
+            self._find(model)
+        return _reference(model)
+
+    def _export(self, model: ModelLike) -> bytes:
+        request = {"model": self._exact(model)}
+        return self._connection.repeat(
+            lambda: b"".join(part.chunk for part in self._connection.call("ExportModel", [request]))
+        )
+
+    def _import(self, name: str, chunks: Iterator[bytes], promote: bool) -> Model:
+        opening = {"name": _checked_name(name), "no_promote": not promote}
+
+        def requests() -> Iterator[Fields]:
+            yield opening
+            yield from ({"chunk": chunk} for chunk in chunks)
+
+        (version,) = self._connection.call("ImportModel", requests())
+        return self.get_model(_records.read_model_id(version.id))
+
+    def _submit(self, bags: Bags, columns: list[int] | None, request_id: str | None, **work: Fields) -> Job:
+        # Hashing may take minutes, so a wrong address or token is found first.
+        self._connection.ask("ListDatasets", page_size=1)
+        with reporting(self._progress, "Uploading") as report:
+            upload = Upload(bags, columns, report)
+            dataset = self._connection.repeat(lambda: upload.send(self._connection, "from Python"))
+        if copies := upload.duplicates():
+            warn(
+                f"duplicate bags hold the same instances: {copies}; "
+                "a copy on each side of a split makes an estimate too good, so keep one or group them"
+            )
+        # The id makes it safe to repeat.
+        request = {"request_id": request_id or uuid.uuid4().hex, "dataset_id": dataset.id, **work}
+        return _records.read_job(self._connection.ask("CreateJob", **request))
+
+    def _finish(self, job: Job) -> Job:
+        try:
+            return self.wait(job)
+        except KeyboardInterrupt:
+            with suppress(MilserveError):
+                self._connection.ask_once("CancelJob", id=job.id)
+            raise
+
+    def _watch(self, job_id: str, deadline: float | None, report: Report) -> Job:
+        """The job as it was last seen, when it has ended or the stream broke off."""
+        seen = None
+        timeout = None if deadline is None else max(0, deadline - time.monotonic())
+        try:
+            with closing(self._connection.call("WatchJob", [{"id": job_id}], timeout)) as changes:
+                for seen in changes:
+                    report(seen.progress)
+        except DeadlineExceededError:
+            raise DeadlineExceededError(f"job {job_id} has not ended in time; it goes on") from None
+        except UnavailableError:
+            if seen is None:
+                raise
+        if seen is None:
+            raise UnavailableError(f"the server at {self.address} ended the watch of job {job_id} early")
+        job = _records.read_job(seen)
+        if not job.done:
+            time.sleep(0.2)
+        return job
+
+
+def _checked_name(name: object) -> str:
+    if not isinstance(name, str):
+        raise InvalidArgumentError(f"the model's name comes first and is text, not a {type(name).__name__}")
+    if not re.fullmatch(_NAME, name):
+        raise InvalidArgumentError(f"a model's name is {_NAME_RULE}, not {name!r}")
+    return name
+
+
+def _reference(model: ModelLike) -> Fields:
+    if isinstance(model, ModelId):
+        return {"name": model.name, "version": model.version}
+    if not isinstance(model, str) or ":" not in model:
+        return {"name": _checked_name(model)}
+    name, _, version = model.partition(":")
+    if not re.fullmatch("[1-9][0-9]{0,17}", version):
+        raise InvalidArgumentError(f"a model is NAME or NAME:VERSION, with versions from 1, not {model!r}")
+    return {"name": _checked_name(name), "version": int(version)}
+
+
+def _id_of(thing: Job | Dataset | str) -> str:
+    return thing if isinstance(thing, str) else thing.id
+
+
+def _warn_of_bags(warnings: Mapping[str, tuple[str, ...]]) -> None:
+    if warnings:
+        first, *others = warnings
+        warn(f"bag {first!r}: {'; '.join(warnings[first])}" + (f". Likewise bags {listed(others)}" if others else ""))

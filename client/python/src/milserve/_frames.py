@@ -1,0 +1,93 @@
+"""Splits a data frame with one row for each instance into bags."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ._arrays import to_array
+from ._columns import find_columns, name_key, names_of
+from ._text import listed, to_text
+from .errors import InvalidArgumentError
+
+USUAL_NAMES = {
+    "bag": ("bag_id", "slide_id"),
+    "label": ("label",),
+    "group": ("case_id", "PATIENT"),
+    "instance_id": ("instance_id",),
+    "instance_label": ("instance_label",),
+}
+_ROLE_KEYS = {name_key(name) for names in USUAL_NAMES.values() for name in names}
+
+
+def _find_role(role: str, given: object, columns: list[Any]) -> int | None:
+    if given is False:
+        return None
+    if given is not None:
+        return find_columns([given], columns, "the frame")[0]
+    keys = set(map(name_key, columns))
+    usual = [name for name in USUAL_NAMES[role] if name_key(name) in keys]
+    return find_columns(usual[:1], columns, "the frame")[0] if usual else None
+
+
+def _could_be_feature(name: object) -> bool:
+    # pandas calls the index that it once saved "Unnamed: 0".
+    return name_key(name) not in _ROLE_KEYS and name != "" and not str(name).startswith("Unnamed: ")
+
+
+def _rows_by_bag(cells: Sequence[object]) -> dict[str, list[int]]:
+    rows: dict[str, list[int]] = {}
+    for row, cell in enumerate(cells):
+        rows.setdefault(to_text(cell, f"the bag in row {row + 1}"), []).append(row)
+    if "" in rows:
+        raise InvalidArgumentError(f"these rows of the frame name no bag: {listed(row + 1 for row in rows[''])}")
+    return rows
+
+
+def _one_for_each_bag(cells: Sequence[object], rows: dict[str, list[int]], role: str) -> list[str]:
+    values = []
+    for bag_id, own in rows.items():
+        what = f"the {role} of bag {bag_id!r}"
+        texts = sorted({to_text(cells[row], what) for row in own})
+        if len(texts) > 1:
+            raise InvalidArgumentError(f"{what} differs between its rows: {listed(texts)}")
+        values.append(texts[0])
+    return values
+
+
+def split_frame(
+    frame: Any, roles: dict[str, object], features: Sequence[object] | None, ignore: Sequence[object]
+) -> dict[str, Any]:
+    """Gives the arguments of `Bags`. A role that is None is found by its usual name."""
+    columns = list(frame.columns)
+    ignored = find_columns([ignore] if isinstance(ignore, str) else list(ignore), columns, "the frame")
+    found = {role: _find_role(role, given, columns) for role, given in roles.items()}
+    played = {role: column for role, column in found.items() if column is not None and column not in ignored}
+    if "bag" not in played:
+        raise InvalidArgumentError(
+            f"which column names the bag? None of {listed(columns)} is called bag_id. "
+            "Use Bags.from_frame(frame, bag=COLUMN), or give [frame] if it is one bag"
+        )
+    if played.get("label") == played["bag"]:
+        raise InvalidArgumentError(f"column {columns[played['bag']]!r} cannot be both the bag and its label")
+    if features is None:
+        taken = {*ignored, *played.values()}
+        kept = [column for column, name in enumerate(columns) if column not in taken and _could_be_feature(name)]
+    else:
+        kept = find_columns(list(features), columns, "the frame")
+    try:
+        matrix = to_array(frame.iloc[:, kept])
+    except ValueError as error:
+        raise InvalidArgumentError(f"{error}, or use Bags.from_frame(frame, ignore=COLUMNS)") from None
+
+    cells = {role: frame.iloc[:, column].tolist() for role, column in played.items()}
+    rows = _rows_by_bag(cells["bag"])
+    parts: dict[str, Any] = {
+        "bags": {bag_id: matrix[np.array(own)] for bag_id, own in rows.items()},
+        "feature_names": names_of(columns[column] for column in kept) or None,
+    }
+    for role in cells.keys() & {"label", "group"}:
+        parts[f"{role}s"] = _one_for_each_bag(cells[role], rows, role)
+    for role in cells.keys() & {"instance_id", "instance_label"}:
+        parts[f"{role}s"] = [[cells[role][row] for row in own] for own in rows.values()]
+    return parts

@@ -1,0 +1,98 @@
+"""A server on this machine, for as long as it is needed."""
+
+import atexit
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+from ._client import Client
+from ._endpoint import FilePath
+from ._progress import Progress
+from .errors import UnavailableError
+
+_SUPERVISOR = Path(__file__).with_name("_supervisor.py")
+
+
+def _find_program(program: FilePath) -> str:
+    if found := shutil.which(os.fspath(program)):
+        return found
+    raise UnavailableError(
+        f"cannot find the program {os.fspath(program)!r}. Install milserved, or put the folder that holds it "
+        "on PATH, or give its path as local(program=...)"
+    )
+
+
+@contextmanager
+def _running_server(program: str, store: FilePath | None, flags: Sequence[str]) -> Iterator[str]:
+    """Gives its address."""
+    folder = tempfile.mkdtemp(prefix="milserve-")
+    command = [sys.executable, "-I", "-S", str(_SUPERVISOR), folder, program, "--listen", "127.0.0.1:0"]
+    command += ["--store", os.path.join(folder, "store") if store is None else os.path.expanduser(store), *flags]
+    # The variables of a deployed server would join this one to its database.
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("MILSERVED_")}
+    pipe = subprocess.PIPE
+    with (
+        tempfile.TemporaryFile() as log,
+        # In a session of its own, it survives the interrupt of a notebook's cell.
+        subprocess.Popen(
+            command, bufsize=0, stdin=pipe, stdout=pipe, stderr=log, env=environment, start_new_session=True
+        ) as supervisor,
+    ):
+        assert supervisor.stdin is not None and supervisor.stdout is not None
+        owner = os.getpid()
+        try:
+            line = supervisor.stdout.readline().decode(errors="replace")
+            if not line.startswith("listening on "):
+                log.seek(0)
+                raise UnavailableError(f"{program} did not start: {log.read().decode(errors='replace').strip()}")
+            yield line.split()[-1]
+        finally:
+            # Closing is not enough while a forked child holds the pipe too.
+            if os.getpid() == owner:
+                with suppress(BrokenPipeError):
+                    supervisor.stdin.write(b"\n")
+
+
+class LocalServer:
+    """A running milserved. As a context manager it gives its `client`, and stops at the end of the block."""
+
+    def __init__(self, program: str, store: FilePath | None, flags: Sequence[str], progress: Progress) -> None:
+        self._stack = ExitStack()
+        # Not a finalizer: the client may outlive every reference to this object.
+        atexit.register(self.stop)
+        address = self._stack.enter_context(_running_server(program, store, flags))
+        # Nothing would restart this server, so there is little to wait for.
+        self.client = self._stack.enter_context(Client(address, retry_for=5, progress=progress))
+
+    def stop(self) -> None:
+        atexit.unregister(self.stop)
+        self._stack.close()
+
+    def __enter__(self) -> Client:
+        return self.client
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+
+def local(
+    store: FilePath | None = None,
+    *,
+    threads: int | None = None,
+    program: FilePath = "milserved",
+    flags: Sequence[str] = (),
+    progress: Progress = None,
+) -> LocalServer:
+    """Starts a milserved on a free loopback port: `with milserve.local() as client:`.
+
+    Across the cells of a notebook, use `client = milserve.local().client`. The server ends with the block,
+    or else with Python. Its models are then gone, unless `store` names a folder to keep them in.
+    `program` is a name on PATH or a path, and gets the further `flags`.
+    """
+    threads_flag = [] if threads is None else ["--threads", str(threads)]
+    return LocalServer(_find_program(program), store, [*threads_flag, *map(str, flags)], progress)

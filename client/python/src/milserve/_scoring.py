@@ -1,0 +1,109 @@
+"""Sends bags to one version of a model: small ones together, large ones as streams."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from ._arrays import packed_blocks, wire_type
+from ._bags import Bags, model_columns
+from ._connection import Connection, Fields
+from ._progress import Report
+from ._schema import Message
+from .errors import NotFoundError
+
+_BATCH_BYTES = 2 << 20
+_BATCH_BAGS = 1000
+# Instances and matches in one answer; half of what the server allows.
+_BATCH_ENTRIES = 500_000
+
+
+class Scorer:
+    """`model` is a GetModelResponse."""
+
+    def __init__(self, connection: Connection, model: Message, bags: Bags, report: Report) -> None:
+        self._connection = connection
+        self._id = model.version.id
+        self._model = {"name": self._id.name, "version": self._id.version}
+        self._points = max(model.card.points, default=_BATCH_ENTRIES)
+        self._features: int = model.signature.features
+        self._columns = model_columns(bags, self._features, model.signature.feature_names)
+        self._bags = bags
+        self._report = report
+        self._total_rows = sum(map(len, bags))
+        self._done_rows = 0
+
+    def classify(self) -> Iterator[Message]:
+        """A BagPrediction for each bag."""
+
+        def batch(bags: list[Fields]) -> list[Message]:
+            return list(self._checked(self._connection.ask_once("Classify", model=self._model, bags=bags)).predictions)
+
+        def stream(position: int) -> list[Message]:
+            (answer,) = self._connection.call("ClassifyStream", self._stream(position, passes=1))
+            return [self._checked(answer).prediction]
+
+        return self._send(0, batch, stream)
+
+    def localize(self, options: Fields) -> Iterator[Message]:
+        """A BagLocalization for each bag."""
+
+        def batch(bags: list[Fields]) -> list[Message]:
+            answer = self._connection.ask_once("Localize", model=self._model, bags=bags, options=options)
+            return list(self._checked(answer).bags)
+
+        def stream(position: int) -> list[Message]:
+            answers = self._connection.call("LocalizeStream", self._stream(position, passes=2, options=options))
+            whole = self._checked(next(answers)).summary
+            for part in answers:
+                whole.instances.MergeFrom(part.instances)
+            return [whole]
+
+        return self._send(min(options["top_matches"] or self._points, self._points), batch, stream)
+
+    def _checked(self, answer: Message) -> Message:
+        # A server that restarts with another --model file gives it the same name and number.
+        if answer.model.digest != self._id.digest:
+            raise NotFoundError(f"{self._id.name}:{self._id.version} became another model during the call")
+        return answer
+
+    def _send(
+        self, matches: int, batch: Callable[[list[Fields]], list[Message]], stream: Callable[[int], list[Message]]
+    ) -> Iterator[Message]:
+        first = 0
+        while first < len(self._bags):
+            batched = range(first, self._batch_end(first, matches))
+            attempt = partial(batch, list(map(self._packed, batched))) if batched else partial(stream, first)
+            yield from self._connection.repeat(attempt)
+            sent = batched or [first]
+            first += len(sent)
+            self._done_rows += sum(len(self._bags[position]) for position in sent)
+            self._report(self._done_rows / self._total_rows)
+
+    def _batch_end(self, first: int, matches: int) -> int:
+        """`first` itself if that bag is too large for a batch."""
+        row_bytes = self._features * self._bags.dtype.itemsize
+        last = min(len(self._bags), first + _BATCH_BAGS)
+        rows = 0
+        for end in range(first, last):
+            rows += len(self._bags[end])
+            if rows * row_bytes > _BATCH_BYTES or rows + (end - first + 1) * matches > _BATCH_ENTRIES:
+                return end
+        return last
+
+    def _blocks(self, position: int) -> Iterator[bytes]:
+        return packed_blocks(self._bags[position], self._bags.dtype, self._columns)
+
+    def _instances(self, data: bytes) -> Fields:
+        return {"features": self._features, "type": wire_type(self._bags.dtype), "data": data}
+
+    def _packed(self, position: int) -> Fields:
+        return {"id": self._bags.ids[position], "instances": self._instances(b"".join(self._blocks(position)))}
+
+    def _stream(self, position: int, passes: int, **opening: Fields) -> Iterator[Fields]:
+        header = {"model": self._model, "bag_id": self._bags.ids[position], "rows": len(self._bags[position])}
+        yield {"header": header, **opening}
+        sent_rows = 0
+        for _ in range(passes):
+            for block in self._blocks(position):
+                yield {"chunk": self._instances(block)}
+                sent_rows += len(block) // (self._features * self._bags.dtype.itemsize)
+                self._report((self._done_rows + sent_rows / passes) / self._total_rows)

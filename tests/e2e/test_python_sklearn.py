@@ -1,0 +1,68 @@
+"""MILClassifier in scikit-learn's own tools."""
+
+import os
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from harness import BIN, Server, make_bags
+from python_support import QUICK, milserve
+from sklearn.base import clone, is_classifier
+from sklearn.exceptions import NotFittedError
+from sklearn.model_selection import GridSearchCV, cross_val_score
+
+BAGS = [bag[: 4 + i % 6] for i, bag in enumerate(make_bags()[0])]
+LABELS = np.array(make_bags()[1])
+
+pytestmark = pytest.mark.filterwarnings("ignore::milserve.MilserveWarning")
+
+
+def test_clone_and_search_on_bags_of_many_sizes(server):
+    client = milserve.Client(server.address)
+    classifier = milserve.MILClassifier(client, settings={"steps": 2}, **QUICK)
+    assert is_classifier(classifier) and clone(classifier).get_params() == classifier.get_params()
+    with pytest.raises(NotFittedError):
+        classifier.predict(BAGS)
+    assert cross_val_score(classifier, BAGS, LABELS, cv=3, scoring="roc_auc", error_score="raise").mean() > 0.9
+    # At threshold 0 every bag is positive.
+    search = GridSearchCV(classifier, {"threshold": [0, 0.5]}, cv=2, error_score="raise").fit(
+        milserve.Bags(BAGS), LABELS
+    )
+    assert search.best_params_ == {"threshold": 0.5} and search.cv_results_["mean_test_score"][0] == 0.5
+    assert search.best_estimator_.model_.card["settings"]["jc2mil"]["steps"] == 2
+    assert search.best_estimator_.localize(BAGS[1:2])[0].ranking[0] == 0
+    assert not any(version.serving for version in client.list_models())
+
+
+@pytest.mark.parametrize(
+    ("y", "positive"),
+    [
+        (np.where(LABELS, 2, 10), 2),
+        (LABELS.astype(bool), None),
+        (LABELS.astype(float), 1),
+        (pd.Series(np.where(LABELS, "a", "b"), index=range(24, 0, -1)), "a"),
+        (np.where(LABELS, 9, np.arange(24) % 4 + 10), None),
+    ],
+)
+def test_classes_keep_their_type_and_their_columns(server, y, positive):
+    classifier = milserve.MILClassifier(server.address, positive_class=positive, **QUICK).fit(BAGS, y)
+    witness = np.asarray(y)[1]
+    assert classifier.classes_.tolist() == sorted(set(y)) and classifier.n_features_in_ == 6
+    assert (classifier.predict(BAGS[1::2]) == witness).all()
+    assert (classifier.classes_[classifier.predict_proba(BAGS[1::2]).argmax(axis=1)] == witness).all()
+
+
+def test_a_pickle_outlives_its_server(server, tmp_path):
+    with Server(tmp_path / "first") as first:
+        classifier = milserve.MILClassifier(milserve.Client(first.address), **QUICK).fit(BAGS, LABELS)
+        expected, saved = classifier.predict_proba(BAGS), pickle.dumps(classifier)
+    # Another model has its name and number here.
+    milserve.MILClassifier(server.address, **QUICK).fit(BAGS, 1 - LABELS)
+    assert np.array_equal(pickle.loads(saved).set_params(client=server.address).predict_proba(BAGS), expected)
+
+
+def test_each_process_starts_its_own_server(monkeypatch):
+    monkeypatch.setenv("PATH", f"{BIN}:{os.environ['PATH']}")
+    scores = [cross_val_score(milserve.MILClassifier(**QUICK), BAGS, LABELS, cv=2, n_jobs=jobs) for jobs in (1, 2)]
+    assert scores[0].tolist() == scores[1].tolist() and scores[0].min() > 0.7
