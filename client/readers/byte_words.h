@@ -71,12 +71,24 @@ struct DecimalWord {
   int64_t digits;
 };
 
+inline constexpr std::array<double, 2> kSigns = {1, -1};
+
+// Reads a whole number of up to eight digits, with or without a minus. False for all else.
+inline bool ParseShortInteger(absl::string_view text, double& value) {
+  const size_t negative = !text.empty() && text.front() == '-' ? 1 : 0;
+  const size_t size = text.size() - negative;
+  if (size == 0 || size > 8) return false;
+  const uint64_t word = LoadWithZeros(text.data() + negative, size);
+  if (!AreDigits(word)) return false;
+  value = static_cast<double>(DigitsValue(word)) * kSigns[negative];
+  return true;
+}
+
 // Reads a plain decimal, such as -12.5, of up to 16 bytes after its sign. False for all else.
 // The digits and the power of ten are exact doubles, so their quotient is correctly rounded.
-inline bool ParseShortDecimal(absl::string_view text, char mark, double& value, bool& has_mark) {
+inline bool ParseShortDecimal(absl::string_view text, char mark, double& value) {
   static constexpr std::array<double, 16> kPowers = {1,   1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
                                                      1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
-  static constexpr std::array<double, 2> kSigns = {1, -1};
   if (text.empty() || text.back() == mark) return false;
   const size_t negative = text.front() == '-' ? 1 : 0;
   const size_t size = text.size() - negative;
@@ -87,10 +99,8 @@ inline bool ParseShortDecimal(absl::string_view text, char mark, double& value, 
     if (!end.valid || (end.has_mark && number.has_mark)) return false;
     number.digits = number.digits * (end.has_mark ? 10'000'000 : 100'000'000) + end.digits;
     number.decimals += end.decimals + (number.has_mark ? 8 : 0);
-    number.has_mark = number.has_mark || end.has_mark;
   }
   if (!number.valid) return false;
-  has_mark = number.has_mark;
   value = static_cast<double>(number.digits) / kPowers[number.decimals] * kSigns[negative];
   return true;
 }

@@ -40,6 +40,18 @@ bool CouldBeThousands(absl::string_view number, char mark) {
          std::ranges::all_of(number.substr(at + 1), absl::ascii_isdigit);
 }
 
+// Reads from feature `i` on for as long as `parse` takes the cells, and returns where it stopped.
+// On its own, this loop keeps its state in registers.
+template <typename Parse>
+[[gnu::noinline, gnu::flatten]] size_t ReadWhile(const absl::string_view* cells,
+                                                 std::span<const size_t> columns, size_t i,
+                                                 float* row, Parse parse) {
+  for (double value = 0; i < columns.size() && parse(cells[columns[i]], value); ++i) {
+    row[i] = static_cast<float>(value);
+  }
+  return i;
+}
+
 }  // namespace
 
 absl::string_view Trim(absl::string_view cell) {
@@ -82,13 +94,19 @@ NumberReader::NumberReader(std::optional<char> stated, char usual)
 [[gnu::flatten]] absl::Status NumberReader::ReadRow(std::span<const absl::string_view> cells,
                                                     std::span<const size_t> columns, size_t line,
                                                     float* row, std::vector<size_t>& faults) {
+  const auto whole = [](absl::string_view cell, double& value) {
+    return ParseShortInteger(cell, value);
+  };
   for (size_t i = 0; i < columns.size(); ++i) {
+    const auto decimal = [mark = mark_](absl::string_view cell, double& value) {
+      return ParseShortDecimal(cell, mark, value) && std::abs(value) <= kMaxMagnitude;
+    };
+    i = certain_ ? ReadWhile(cells.data(), columns, i, row, decimal)
+                 : ReadWhile(cells.data(), columns, i, row, whole);
+    if (i == columns.size()) break;
     absl::string_view cell = cells[columns[i]];
-    double value;
-    bool may_have_mark = true;
-    const bool parsed =
-        ParseShortDecimal(cell, mark_, value, may_have_mark) || ParseWhole(cell, mark_, value);
-    if (!parsed || (!certain_ && may_have_mark)) [[unlikely]] {
+    double value = 0;
+    if (!certain_ || !ParseWhole(cell, mark_, value)) [[unlikely]] {
       cell = Trim(cell);
       const char mark = absl::StrContains(cell, ',') ? ',' : '.';
       value = ParseDouble(cell, mark).value_or(NAN);

@@ -10,7 +10,6 @@ from __future__ import annotations
 
 import argparse
 import json
-import os
 import resource
 import subprocess
 import sys
@@ -19,8 +18,8 @@ import time
 from pathlib import Path
 
 import numpy as np
+from common import harness, processor, publish, table
 
-BIN = Path(os.environ.get("MILSERVE_BIN_DIR", Path(__file__).resolve().parents[2] / "build" / "bin"))
 FEATURES = 100
 BAG_ROWS = 300
 NUMBER_FORMATS = {"whole": "%.0f", "6 digits": "%.6g", "9 digits": "%.9g", "17 digits": "%.17g"}
@@ -43,7 +42,7 @@ def children_seconds() -> float:
 
 def time_milserve(path: Path, rows: int) -> float:
     start = children_seconds()
-    done = subprocess.run([BIN / "milserve", "inspect", path, "--json"], check=True, capture_output=True)
+    done = subprocess.run([harness.BIN / "milserve", "inspect", path, "--json"], check=True, capture_output=True)
     seconds = children_seconds() - start
     assert json.loads(done.stdout)["instances"] == rows
     return seconds
@@ -51,9 +50,9 @@ def time_milserve(path: Path, rows: int) -> float:
 
 def time_numpy(path: Path, rows: int) -> float:
     start = time.process_time()
-    table = np.loadtxt(path, delimiter=",", skiprows=1, usecols=range(2, 2 + FEATURES), dtype=np.float32)
+    values = np.loadtxt(path, delimiter=",", skiprows=1, usecols=range(2, 2 + FEATURES), dtype=np.float32)
     seconds = time.process_time() - start
-    assert table.shape == (rows, FEATURES)
+    assert values.shape == (rows, FEATURES)
     return seconds
 
 
@@ -61,8 +60,9 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=300_000)
     parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--write", action="store_true", help="put the table in docs/data.md")
     arguments = parser.parse_args()
-    print(f"NumPy {np.__version__}\n\n| numbers | rows | MB | milserve, s | loadtxt, s | ratio |\n{'|---' * 6}|")
+    lines = []
     met = True
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "table.csv"
@@ -73,9 +73,13 @@ def main() -> int:
                 runs = [(time_milserve(path, rows), time_numpy(path, rows)) for _ in range(arguments.runs)]
                 ours, theirs = np.min(runs, axis=0)
                 megabytes = path.stat().st_size / 1e6
-                print(f"| {name} | {rows:,} | {megabytes:.0f} | {ours:.2f} | {theirs:.2f} | {theirs / ours:.1f} |")
+                lines.append(
+                    [name, f"{rows:,}", f"{megabytes:.0f}", f"{ours:.2f}", f"{theirs:.2f}", f"{theirs / ours:.1f}"]
+                )
                 times.append(ours)
             met = met and theirs >= 2 * ours and times[1] <= 13 * times[0]
+    header = ["numbers", "rows", "MB", "milserve, s", "loadtxt, s", "ratio"]
+    publish("data.md", "csv", f"{processor()}; NumPy {np.__version__}.\n\n{table(header, lines)}", arguments.write)
     return 0 if met else 1
 
 

@@ -82,19 +82,24 @@ TEST(Tables, KeepEveryCellOfLinesLongerThanTheReadBuffer) {
 TEST(ShortDecimals, AreReadExactlyAsLongOnesAre) {
   std::mt19937 random(1);
   const std::string alphabet = "000123456789901234567890123456789...-,e/: \xB0";
-  int accepted = 0;
+  int integers = 0;
+  int decimals = 0;
   for (int i = 0; i < 200'000; ++i) {
     std::string text(random() % 19, ' ');
     for (char& c : text) c = alphabet[random() % alphabet.size()];
     const char mark = i % 4 == 0 ? ',' : '.';
     double value = 0;
-    bool has_mark = false;
-    if (!ParseShortDecimal(text, mark, value, has_mark)) continue;
-    ++accepted;
-    ASSERT_EQ(std::optional(value), ParseDouble(text, mark)) << text;
-    ASSERT_EQ(has_mark, text.find(mark) != std::string::npos) << text;
+    if (ParseShortInteger(text, value)) {
+      ++integers;
+      ASSERT_EQ(std::optional(value), ParseDouble(text, mark)) << text;
+    }
+    if (ParseShortDecimal(text, mark, value)) {
+      ++decimals;
+      ASSERT_EQ(std::optional(value), ParseDouble(text, mark)) << text;
+    }
   }
-  EXPECT_GT(accepted, 10'000);
+  EXPECT_GT(integers, 10'000);
+  EXPECT_GT(decimals, integers);
 }
 
 TEST(Tables, AskWhetherAnUnusualMarkIsDecimal) {
