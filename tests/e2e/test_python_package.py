@@ -113,3 +113,10 @@ def test_the_manual_names_all_that_is_public():
     words = set(re.findall(r"\w+", (ROOT / "docs/python.md").read_text()))
     methods = {name for name in vars(milserve.Client) if not name.startswith("_")}
     assert {*milserve.__all__, *methods} - words == set()
+
+
+def test_the_manuals_examples_run(from_wheel, tmp_path):
+    script = "".join(re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL))
+    path = f"{BIN}:{os.environ['PATH']}"
+    output = run(sys.executable, "-c", script, cwd=tmp_path, PYTHONPATH=str(from_wheel), PATH=path)
+    assert float(output.split()[0]) >= 0.8 and (tmp_path / "demo.model").exists()
