@@ -47,7 +47,8 @@ std::vector<Options> PaperGrid() {
 
 std::vector<Options> TunedGrid() {
   return {{.discriminative = true},
-          {.concepts = 40, .width = 2, .rounds = 5, .ridge = 1e-4, .restarts = 1, .variant = 1}};
+          {.concepts = 40, .width = 2, .rounds = 5, .ridge = 1e-4, .restarts = 1, .variant = 1},
+          {.width = 3, .rounds = 10, .ridge = 1e-4, .discriminative = true, .variant = 2}};
 }
 
 absl::StatusOr<std::vector<LearnerPtr>> Learners(const v1::TrainingSettings& settings) {

@@ -41,10 +41,15 @@ Options Override(Options options, const v1::MisBoostSettings& given) {
 }
 
 std::vector<Options> TunedGrid() {
-  return {
-      {.rounds = 60, .search_rounds = false, .starts = 40, .steps = 3, .discriminative = true},
-      {.rounds = 60, .search_rounds = false, .discriminative = true, .variant = 1},
-      {.search_rounds = false, .refined = 1, .sharpness = 5, .variant = 2}};
+  return {{.rounds = 60, .search_rounds = false, .starts = 40, .steps = 3, .discriminative = true},
+          {.rounds = 60, .search_rounds = false, .discriminative = true, .variant = 1},
+          {.search_rounds = false, .refined = 1, .sharpness = 5, .variant = 2},
+          {.search_rounds = false,
+           .refined = 1,
+           .steps = 5,
+           .sharpness = 10,
+           .discriminative = true,
+           .variant = 3}};
 }
 
 absl::StatusOr<std::vector<LearnerPtr>> Learners(const v1::TrainingSettings& settings) {

@@ -66,6 +66,7 @@ void BagExplainer::SplitScore() {
     const Member& member = stack.member(part.member);
     const Pooled pooled = stack.View(scorer_->totals(part.stack), part.member);
     part.weight *= sign;
+    part.instance_weight *= sign;
     std::vector<double> terms(member.points().rows());
     member.Terms(pooled, terms.data());
     const auto position = static_cast<uint32_t>(parts_.size());
@@ -120,7 +121,8 @@ void BagExplainer::AddBlock(size_t stack_index, size_t first_row, Rows distances
     if (part.stack != stack_index) continue;
     const Member& member = stack.member(part.member);
     const size_t offset = stack.offset(part.member);
-    member.AddInstanceScores(distances, offset, part.weight, &result_.instance_scores[first_row]);
+    member.AddInstanceScores(distances, offset, part.instance_weight,
+                             &result_.instance_scores[first_row]);
     const float* const nearest = pool.Row(kNearest) + offset;
     const size_t points = member.points().rows();
     for (size_t row = 0; row < distances.rows; ++row) {

@@ -40,7 +40,8 @@ absl::StatusOr<MemberPtr> LoadMember(const v1::MemberData& data, size_t width) {
   if (points.empty() || points.size() % width != 0 || points.size() / width > kMaxMemberPoints) {
     return Invalid("a member does not have 1 to ", kMaxMemberPoints, " points of width ", width);
   }
-  if (!AllWithin(points, 3 * kMaxMagnitude) || !(std::abs(data.weight()) <= kMaxCoefficient)) {
+  if (!AllWithin(points, 3 * kMaxMagnitude) ||
+      !AllWithin(std::array{data.weight(), data.instance_weight()}, kMaxCoefficient)) {
     return Invalid("a member holds a number that is out of range");
   }
   for (const Algorithm* algorithm : Algorithms()) {
@@ -111,8 +112,10 @@ absl::Status Model::LoadMembers(const v1::ModelData& data) {
           reserve(loaded->points().rows(), preprocessors[stack]->applied_width()));
       points += loaded->points().rows();
       if (points > kMaxPoints) return Invalid("it has more than ", kMaxPoints, " points");
-      scores_.back().parts.push_back(
-          {stack, members[stack].size(), score.slope() * member.weight()});
+      const double instance_weight =
+          member.has_instance_weight() ? member.instance_weight() : member.weight();
+      scores_.back().parts.push_back({stack, members[stack].size(), score.slope() * member.weight(),
+                                      score.slope() * instance_weight});
       members[stack].push_back(std::move(loaded));
     }
     most_matches_ = std::max(most_matches_, points - points_before);

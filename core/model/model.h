@@ -23,6 +23,8 @@ class Model final {
     size_t stack;
     size_t member;
     double weight;
+    // Its weight in the scores of single instances.
+    double instance_weight;
   };
   // Log-odds: the intercept plus the weighted scores of the parts.
   struct Score {

@@ -94,7 +94,9 @@ void WriteScores(const std::vector<ScorePlan>& plans,
         *model.add_preprocessings() = part.preprocessor->data();
       }
       v1::MemberData& member = *out.add_members();
-      member.set_weight(plans[score].parts[i].weight);
+      const ScorePlan::Part& planned = plans[score].parts[i];
+      member.set_weight(planned.weight);
+      if (planned.instance_weight) member.set_instance_weight(*planned.instance_weight);
       member.set_preprocessing(position);
       part.member->Save(member);
       points += part.member->points().rows();
@@ -141,7 +143,7 @@ void WriteValidation(const Validation& validation, const std::vector<ScorePlan>&
     }
     if (validation.scores.empty()) return;
     for (size_t score = 0; score < plans.size(); ++score)
-      scores[score] = validation.scores[score][i].back();
+      scores[score] = validation.scores[score][i].stages.back();
     Write(Measure(validation, scores, 0.5), candidate);
   }
   for (size_t score = 0; score < plans.size(); ++score) scores[score] = plans[score].out_of_fold;

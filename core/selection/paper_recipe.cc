@@ -13,7 +13,7 @@ std::vector<ScorePlan> ChooseBest(const Validation& validation) {
     std::pair<size_t, double> best(SIZE_MAX, 0);
     for (size_t i = 0; i < validation.candidates.size(); ++i) {
       const LearnerPtr& learner = validation.candidates[i].learner;
-      const StageScores& stages = validation.scores[score][i];
+      const auto& stages = validation.scores[score][i].stages;
       for (size_t stage = 0; stage < stages.size(); ++stage) {
         std::pair<size_t, double> loss;
         for (size_t bag = 0; bag < targets.size(); ++bag) {

@@ -2,6 +2,7 @@
 #ifndef MILSERVE_CORE_SELECTION_RECIPE_H_
 #define MILSERVE_CORE_SELECTION_RECIPE_H_
 
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -20,6 +21,8 @@ struct ScorePlan {
     double weight;
     // Its share of the score, for the card.
     double share;
+    // If it differs from `weight`.
+    std::optional<double> instance_weight = {};
   };
 
   std::vector<Part> parts;

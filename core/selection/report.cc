@@ -85,10 +85,14 @@ void WriteInterval(std::vector<double> samples, size_t cases, v1::Figure& figure
   const size_t tail = samples.size() / 40;
   double low = std::min(samples[tail], figure.value());
   double high = std::max(samples[samples.size() - 1 - tail], figure.value());
-  // Resampling a perfect result finds no doubt. Wilson's interval does.
-  constexpr double kSquaredZ = 1.96 * 1.96;
-  if (cases > 0 && figure.value() == 1) low = cases / (cases + kSquaredZ);
-  if (cases > 0 && figure.value() == 0) high = kSquaredZ / (cases + kSquaredZ);
+  // Resampling finds no doubt where each fold is all right or all wrong. Wilson's interval does.
+  if (const double p = figure.value(); cases > 0 && high - low < 1e-9) {
+    const double z = 1.96 / std::sqrt(cases);
+    const double centre = (p + z * z / 2) / (1 + z * z);
+    const double reach = z * std::sqrt(p * (1 - p) + z * z / 4) / (1 + z * z);
+    low = std::clamp(centre - reach, 0.0, p);
+    high = std::clamp(centre + reach, p, 1.0);
+  }
   figure.set_low(low);
   figure.set_high(high);
 }

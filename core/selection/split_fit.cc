@@ -1,6 +1,7 @@
 #include "core/selection/split_fit.h"
 
 #include <algorithm>
+#include <limits>
 
 #include "core/base/parallel.h"
 #include "core/base/status.h"
@@ -13,13 +14,39 @@ namespace {
 
 using FittedTable = std::vector<std::vector<FittedMember>>;
 
+// Pools a bag, and raises each member's entry of `peaks` to the score of its best instance.
+absl::Status PoolWithPeaks(const MemberStack& stack, BagView bag, BagTotals& totals,
+                           std::span<float> peaks, Progress progress) {
+  constexpr size_t kPieceRows = 384;
+  Matrix table(std::min(kPieceRows, bag.rows()), stack.points());
+  for (size_t first = 0; first < bag.rows(); first += kPieceRows) {
+    const size_t count = std::min(kPieceRows, bag.rows() - first);
+    MILSERVE_RETURN_IF_ERROR(stack.Pool(bag.Rows(first, count), totals, &table, progress));
+    for (size_t i = 0; i < peaks.size(); ++i) {
+      std::vector<float> scores(count);
+      stack.member(i).AddInstanceScores(table.view().Slice(0, count), stack.offset(i), 1,
+                                        scores.data());
+      peaks[i] = std::max(peaks[i], std::ranges::max(scores));
+    }
+  }
+  return absl::OkStatus();
+}
+
+// `peaks`, if it is given, is [bag][member].
 absl::StatusOr<std::vector<BagTotals>> PoolBags(const MemberStack& stack,
-                                                std::span<const BagView> bags, Progress progress) {
+                                                std::span<const BagView> bags, Matrix* peaks,
+                                                Progress progress) {
   constexpr size_t kParts = 16;
   std::vector<BagTotals> totals(bags.size(), BagTotals(stack.points()));
   MILSERVE_RETURN_IF_ERROR(ParallelFor(kParts, [&](size_t part) {
     for (size_t bag = part; bag < bags.size(); bag += kParts) {
-      MILSERVE_RETURN_IF_ERROR(stack.Pool(bags[bag], totals[bag], nullptr, progress));
+      if (peaks == nullptr) {
+        MILSERVE_RETURN_IF_ERROR(stack.Pool(bags[bag], totals[bag], nullptr, progress));
+        continue;
+      }
+      const std::span own(peaks->Row(bag), peaks->columns());
+      std::ranges::fill(own, std::numeric_limits<float>::lowest());
+      MILSERVE_RETURN_IF_ERROR(PoolWithPeaks(stack, bags[bag], totals[bag], own, progress));
     }
     return absl::OkStatus();
   }));
@@ -97,14 +124,21 @@ class PlanFit {
     if (in_.held_out_views.empty()) return absl::OkStatus();
 
     const MemberStack stack(preprocessor_, members);
-    MILSERVE_ASSIGN_OR_RETURN(const auto totals, PoolBags(stack, in_.held_out_views, in_.progress));
+    Matrix peaks(in_.held_out_views.size(), members.size());
+    MILSERVE_ASSIGN_OR_RETURN(const auto totals,
+                              PoolBags(stack, in_.held_out_views, &peaks, in_.progress));
     for (size_t i = 0; i < members.size(); ++i) {
+      double mean = 0;
+      for (size_t bag = 0; bag < peaks.rows(); ++bag)
+        mean += 1.0 * peaks.Row(bag)[i] / peaks.rows();
+      for (size_t bag = 0; bag < peaks.rows(); ++bag)
+        results[i]->held_out.peaks.push_back(peaks.Row(bag)[i] - mean);
       for (const BagTotals& bag : totals) {
         const Pooled pooled = stack.View(bag, i);
         const std::vector<double> scores = candidates[i]->learner->searches_stages()
                                                ? members[i]->StageScores(pooled)
                                                : std::vector{members[i]->Score(pooled)};
-        StageScores& stages = results[i]->held_out_scores;
+        auto& stages = results[i]->held_out.stages;
         stages.resize(scores.size());
         for (size_t stage = 0; stage < scores.size(); ++stage)
           stages[stage].push_back(scores[stage]);
@@ -141,7 +175,8 @@ class PlanFit {
   absl::Status RefitHeads(const std::vector<const Candidate*>& candidates,
                           const BinaryLabels& labels, std::vector<MemberPtr>& members) const {
     const MemberStack stack(preprocessor_, members);
-    MILSERVE_ASSIGN_OR_RETURN(const auto totals, PoolBags(stack, in_.train_views, in_.progress));
+    MILSERVE_ASSIGN_OR_RETURN(const auto totals,
+                              PoolBags(stack, in_.train_views, nullptr, in_.progress));
     return ParallelFor(members.size(), [&](size_t i) {
       std::vector<Pooled> pooled;
       pooled.reserve(totals.size());
@@ -206,12 +241,12 @@ absl::StatusOr<OutOfFold> CrossValidate(const Problem& problem,
                                         Progress progress) {
   const size_t folds = std::ranges::max(fold_of) + 1;
   const CandidateTable table(problem.classes.scores(), candidates);
-  OutOfFold result(table.size(), std::vector<StageScores>(candidates.size()));
-  for (std::vector<StageScores>& score : result) {
+  OutOfFold result(table.size(), std::vector<HeldOutScores>(candidates.size()));
+  for (std::vector<HeldOutScores>& score : result) {
     for (size_t i = 0; i < candidates.size(); ++i) {
       const Learner& learner = *candidates[i].learner;
-      score[i].assign(learner.searches_stages() ? learner.points() : 1,
-                      std::vector<double>(bags.size()));
+      score[i].peaks.resize(bags.size());
+      score[i].stages.assign(learner.searches_stages() ? learner.points() : 1, score[i].peaks);
     }
   }
   const auto run_fold = [&](size_t fold) {
@@ -227,10 +262,11 @@ absl::StatusOr<OutOfFold> CrossValidate(const Problem& problem,
         FitSplit(problem, table, train, held_out, random.Fork(fold), progress.Part(1.0 / folds)));
     for (size_t score = 0; score < table.size(); ++score) {
       for (size_t i = 0; i < candidates.size(); ++i) {
-        const StageScores& stages = fitted[score][i].held_out_scores;
-        for (size_t stage = 0; stage < stages.size(); ++stage) {
-          for (size_t bag = 0; bag < positions.size(); ++bag)
-            result[score][i][stage][positions[bag]] = stages[stage][bag];
+        const HeldOutScores& own = fitted[score][i].held_out;
+        for (size_t bag = 0; bag < positions.size(); ++bag) {
+          result[score][i].peaks[positions[bag]] = own.peaks[bag];
+          for (size_t stage = 0; stage < own.stages.size(); ++stage)
+            result[score][i].stages[stage][positions[bag]] = own.stages[stage][bag];
         }
       }
     }

@@ -20,11 +20,18 @@ struct Problem {
   bool balanced;
 };
 
+// What a candidate made of bags that it was not trained on.
+struct HeldOutScores {
+  // [stage][bag]; one stage unless the learner searches them.
+  std::vector<std::vector<double>> stages;
+  // The score of each bag's best instance, less the mean over its fold.
+  std::vector<double> peaks;
+};
+
 struct FittedMember {
   std::shared_ptr<const Preprocessor> preprocessor;
   MemberPtr member;
-  // [stage][bag]; one stage unless the learner searches them.
-  std::vector<std::vector<double>> held_out_scores = {};
+  HeldOutScores held_out = {};
 };
 
 // Learns everything from the `train` bags, and only scores the `held_out` ones. The result
@@ -35,10 +42,8 @@ absl::StatusOr<std::vector<std::vector<FittedMember>>> FitSplit(const Problem& p
                                                                 std::span<const uint32_t> held_out,
                                                                 Random random, Progress progress);
 
-// [stage][bag]: the scores that a candidate gave to bags that it was not trained on.
-using StageScores = std::vector<std::vector<double>>;
 // [score][candidate].
-using OutOfFold = std::vector<std::vector<StageScores>>;
+using OutOfFold = std::vector<std::vector<HeldOutScores>>;
 
 // Runs FitSplit for each fold. `fold_of` and the result follow the order of `bags`.
 absl::StatusOr<OutOfFold> CrossValidate(const Problem& problem,

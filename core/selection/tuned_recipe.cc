@@ -34,35 +34,60 @@ double AucStandardError(double auc, std::span<const uint8_t> targets) {
                    (positives * negatives));
 }
 
+// For each list of scores, a weight that is 1 for the one that ranks `targets` best.
+std::vector<double> Merits(const std::vector<std::span<const double>>& lists,
+                           std::span<const uint8_t> targets) {
+  std::vector<double> values;
+  values.reserve(lists.size());
+  for (const std::span<const double> scores : lists) {
+    values.push_back(Ranking(scores, targets).Measure().auc.value_or(0.5));
+  }
+  const double best = std::ranges::max(values);
+  const double width = kTolerance * AucStandardError(best, targets);
+  for (double& value : values) value = std::exp(-0.5 * std::pow((best - value) / width, 2));
+  return values;
+}
+
+// A member can classify well by what negative bags contain, and then ranks instances badly.
+// That shows without instance labels: its best instance does not tell the bags apart.
+void WeighForInstances(const std::vector<HeldOutScores>& scores, std::span<const uint8_t> targets,
+                       std::vector<ScorePlan::Part>& parts) {
+  std::vector<std::span<const double>> peaks;
+  peaks.reserve(parts.size());
+  for (const ScorePlan::Part& part : parts) peaks.emplace_back(scores[part.candidate].peaks);
+  const std::vector<double> merits = Merits(peaks, targets);
+  double kept = 0;
+  for (size_t i = 0; i < parts.size(); ++i) kept += parts[i].share * merits[i];
+  for (size_t i = 0; i < parts.size(); ++i)
+    parts[i].instance_weight = parts[i].weight * merits[i] / kept;
+}
+
 // Each member's score counts in units of its own spread.
 ScorePlan Mix(const Validation& validation, size_t score) {
   const std::vector<uint8_t> targets = validation.classes.Targets(score, validation.bags);
-  const std::vector<StageScores>& scores = validation.scores[score];
-  std::vector<double> aucs;
-  aucs.reserve(scores.size());
-  for (const StageScores& stages : scores) {
-    aucs.push_back(Ranking(stages.back(), targets).Measure().auc.value_or(0.5));
-  }
-  const double best = std::ranges::max(aucs);
-  const double width = kTolerance * AucStandardError(best, targets);
+  const std::vector<HeldOutScores>& scores = validation.scores[score];
+  std::vector<std::span<const double>> finished;
+  finished.reserve(scores.size());
+  for (const HeldOutScores& candidate : scores) finished.emplace_back(candidate.stages.back());
+  const std::vector<double> merits = Merits(finished, targets);
 
   ScorePlan plan;
   double total = 0;
-  for (size_t i = 0; i < aucs.size(); ++i) {
-    const double weight = std::exp(-0.5 * std::pow((best - aucs[i]) / width, 2));
-    if (weight < kLeastWeight) continue;
-    plan.parts.push_back({i, validation.candidates[i].learner, weight, weight});
-    total += weight;
+  for (size_t i = 0; i < merits.size(); ++i) {
+    if (merits[i] < kLeastWeight) continue;
+    plan.parts.push_back({i, validation.candidates[i].learner, merits[i], merits[i]});
+    total += merits[i];
   }
   plan.out_of_fold.resize(targets.size());
   for (ScorePlan::Part& part : plan.parts) {
     // A member that hardly varies has learned nothing, and must not be magnified.
     constexpr double kLeastSpread = 0.05;
-    const std::vector<double>& own = scores[part.candidate].back();
+    const std::span<const double> own = finished[part.candidate];
     part.share /= total;
     part.weight = part.share / std::max(Spread(own), kLeastSpread);
     for (size_t bag = 0; bag < own.size(); ++bag) plan.out_of_fold[bag] += part.weight * own[bag];
   }
+  WeighForInstances(scores, targets, plan.parts);
   return plan;
 }
 

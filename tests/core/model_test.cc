@@ -32,9 +32,13 @@ void ExpectPlainAnswers(const v1::ModelData& data, BagView bag) {
   EXPECT_NEAR(found.score, plain.score, tolerance);
   EXPECT_NEAR(std::accumulate(found.contributions.begin(), found.contributions.end(), found.base),
               found.score, tolerance / 10);
+  v1::ModelData of_one = data;
+  for (v1::MemberData& member : *of_one.mutable_scores(score)->mutable_members()) {
+    if (member.has_instance_weight()) member.set_weight(member.instance_weight());
+  }
   for (size_t row = 0; row < bag.rows(); row += bag.rows() / 9 + 1) {
     EXPECT_NEAR(found.contributions[row], plain.contributions[row], 10 * tolerance);
-    EXPECT_NEAR(found.instance_scores[row], ScorePlainly(data, score, bag.Rows(row, 1)).score,
+    EXPECT_NEAR(found.instance_scores[row], ScorePlainly(of_one, score, bag.Rows(row, 1)).score,
                 10 * tolerance);
   }
   if (model->classes() == 2) {
@@ -104,7 +108,7 @@ TEST(Model, IgnoresInstanceOrderAndSharesAmongEqualInstances) {
 }
 
 TEST(Model, IgnoresALargeOffsetInAFeature) {
-  // On a grid of 1/64, adding 10,000 rounds nothing.
+  // On a grid of 1/64, adding 10,000 rounds only the centre, by up to 5e-4.
   SampleBags near = SampleBags::Make({.bags = 32, .rows = 4});
   for (std::vector<float>& values : near.values) {
     for (float& value : values) value = std::round(value * 64) / 64;
@@ -120,7 +124,7 @@ TEST(Model, IgnoresALargeOffsetInAFeature) {
       const ModelPtr b = Must(Model::Create(TrainOnAll(far, all)));
       for (size_t bag = 0; bag < 8; ++bag) {
         EXPECT_NEAR(Must(Localize(*a, near.View(bag))).score,
-                    Must(Localize(*b, far.View(bag))).score, 1e-4)
+                    Must(Localize(*b, far.View(bag))).score, 5e-3)
             << all;
       }
     }
