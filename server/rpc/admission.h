@@ -1,6 +1,7 @@
 #ifndef MILSERVE_SERVER_RPC_ADMISSION_H_
 #define MILSERVE_SERVER_RPC_ADMISSION_H_
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstddef>
@@ -24,6 +25,13 @@ class Admission {
   void Force(size_t bytes) { bytes_ += bytes; }
   void Release(size_t bytes) { bytes_ -= bytes; }
 
+  // A message's size is known only once it has arrived. Until then, a large one is taken
+  // to be like those before it. 0 if there has been none.
+  size_t usual_large_bytes() const { return usual_large_bytes_; }
+  void NoteLargeMessage(size_t bytes) {
+    usual_large_bytes_ = std::max(bytes, (3 * usual_large_bytes_ + bytes) / 4);
+  }
+
   // From now on only probes enter.
   void Close() { closed_ = true; }
 
@@ -36,6 +44,7 @@ class Admission {
   const size_t max_bytes_;
   std::array<std::atomic<size_t>, kLanes> calls_ = {};
   std::atomic<size_t> bytes_ = 0;
+  std::atomic<size_t> usual_large_bytes_ = 0;
   std::atomic<bool> closed_ = false;
 };
 

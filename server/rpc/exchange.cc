@@ -18,6 +18,9 @@ using Codec = grpc::SerializationTraits<Message>;
 constexpr size_t kSmallMessage = 64 << 10;
 constexpr size_t kSmallChunk = (1 << 20) + kSmallMessage;
 
+// A request that takes longer than this to arrive is probably large.
+constexpr std::chrono::milliseconds kSlowArrival(20);
+
 absl::Status Idle() {
   return absl::DeadlineExceededError(
       "the client was idle or too slow for the server's --idle-timeout");
@@ -100,8 +103,17 @@ bool Exchange::Deliver(Event event, bool ok) {
 void Exchange::Expire(Clock::time_point now) {
   std::unique_lock lock(mutex_);
   const Stage stage = stage_;
-  if (now - stage_began_ < routes_.idle_timeout) return;
+  const Clock::duration waited = now - stage_began_;
   lock.unlock();
+  if (stage == Stage::kAwaitingRequest && method_->lane == Lane::kPredict && method_->quick &&
+      waited > kSlowArrival && message_bytes_ == 0) {
+    const size_t bytes = routes_.gate.admission.usual_large_bytes();
+    if (const absl::Status room = routes_.gate.admission.Hold(bytes, 0); !room.ok()) {
+      return Finish(room);
+    }
+    message_bytes_ = bytes;
+  }
+  if (waited < routes_.idle_timeout) return;
   if (stage == Stage::kAwaitingRequest) Finish(Idle());
   if (stage == Stage::kFinishing || stage == Stage::kFinished) context_.TryCancel();
 }
@@ -165,6 +177,9 @@ absl::Status Exchange::HoldMessage(size_t free_bytes) {
   const size_t bytes = incoming_.Length();
   Earn(bytes);
   if (bytes <= free_bytes) return absl::OkStatus();
+  if (method_->quick && bytes <= routes_.gate.admission.max_bytes()) {
+    routes_.gate.admission.NoteLargeMessage(bytes);
+  }
   MILSERVE_RETURN_IF_ERROR(routes_.gate.admission.Hold(bytes, reserved_bytes_));
   message_bytes_ = bytes;
   return absl::OkStatus();

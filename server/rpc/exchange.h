@@ -42,7 +42,8 @@ class Exchange final : public Call, public std::enable_shared_from_this<Exchange
   void Await(grpc::AsyncGenericService& service, grpc::ServerCompletionQueue& queue);
   // True once no further event will come.
   bool Deliver(Event event, bool ok);
-  // Ends it if the client has kept it waiting too long outside a handler.
+  // Ends it if its request is slow to arrive and would find no room, or if the client has
+  // kept it waiting too long outside a handler.
   void Expire(Clock::time_point now);
 
   absl::StatusOr<bool> Read(google::protobuf::Message& message) override;

@@ -35,7 +35,7 @@ void Configure(const ListenOptions& options, size_t max_bytes, grpc::ServerBuild
                                static_cast<int>(options.max_connection_age.count()));
   }
   builder.SetMaxReceiveMessageSize(static_cast<int>(options.max_message_bytes));
-  // A message's size is known only once it has arrived. This bounds those on their way.
+  // The last bound on messages that are on their way, should admission misjudge their size.
   builder.SetResourceQuota(grpc::ResourceQuota().Resize(2 * std::max(max_bytes, kMaxMessageBytes)));
 }
 
@@ -77,7 +77,8 @@ class GrpcListener final : public Listener {
  private:
   void Poll(grpc::ServerCompletionQueue& queue) {
     constexpr int kAwaited = 8;
-    constexpr std::chrono::milliseconds kTick(100);
+    constexpr std::chrono::milliseconds kBusyTick(10);
+    constexpr std::chrono::milliseconds kIdleTick(100);
     std::unordered_map<Exchange*, std::shared_ptr<Exchange>> exchanges;
     const auto await_call = [&] {
       const auto exchange = std::make_shared<Exchange>(routes_);
@@ -90,7 +91,8 @@ class GrpcListener final : public Listener {
     bool ok = false;
     auto next_tick = Exchange::Clock::now();
     while (!closing_ || !exchanges.empty()) {
-      if (queue.AsyncNext(&tag, &ok, std::chrono::system_clock::now() + kTick) ==
+      const auto tick = routes_.gate.admission.calls(Lane::kPredict) > 0 ? kBusyTick : kIdleTick;
+      if (queue.AsyncNext(&tag, &ok, std::chrono::system_clock::now() + tick) ==
           grpc::CompletionQueue::GOT_EVENT) {
         const auto [exchange, event] = *static_cast<Exchange::Tag*>(tag);
         if (event == Exchange::kAccepted && ok) await_call();
@@ -98,7 +100,7 @@ class GrpcListener final : public Listener {
       }
       if (const auto now = Exchange::Clock::now(); now >= next_tick) {
         for (const auto& [exchange, owner] : exchanges) exchange->Expire(now);
-        next_tick = now + kTick;
+        next_tick = now + kBusyTick;
       }
     }
     queue.Shutdown();

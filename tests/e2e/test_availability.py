@@ -67,6 +67,7 @@ def test_memory_stays_flat_at_ten_times_the_capacity_in_bytes(tmp_path):
     limit = count(32, 256) + 1
     with serving(tmp_path, "--max-request-bytes", f"{limit}MiB", settings=MANY_CONCEPTS, features=256) as server:
         idle = memory_mib(server.process.pid)
+        assert server.api.Classify(request).predictions
         peak = 0
         with Load(server.address, lambda api: api.Classify(request), 40) as load, Load(server.address, lambda api: api.Check(), 1, 0.05) as health:
             end = time.monotonic() + count(3, 30)
