@@ -1,7 +1,8 @@
 #!/usr/bin/python3
-"""Runs clang-tidy on the given C++ sources, by default on all, and so on their headers.
+"""Runs clang-tidy on all C++ sources, or on the targets of those given, and so on their headers.
 
-A file that has passed is skipped until something that it includes, its flags or the checks change.
+Nearly all of its time goes to the libraries' headers, so the sources of one target are checked as one unit.
+Their private names must therefore differ. A unit that has passed is skipped until its inputs change.
 """
 
 import hashlib
@@ -10,7 +11,9 @@ import os
 import shlex
 import subprocess
 import sys
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -20,23 +23,42 @@ TIDY = "clang-tidy-19"
 STAND_IN = ROOT / "tests" / "core" / "samples.cc"
 
 
-def read_flags() -> dict[Path, list[str]]:
-    flags = {}
-    for entry in json.loads((ROOT / "build" / "compile_commands.json").read_text()):
-        words = shlex.split(entry["command"])
-        flags[Path(entry["file"])] = words[1 : words.index("-o")]
-    return flags
+@dataclass
+class Unit:
+    flags: list[str]
+    sources: list[Path] = field(default_factory=list)
 
 
-def check(source: Path, flags: list[str], setup: bytes) -> bool:
-    text = subprocess.check_output(["g++", *flags, "-E", "-fdirectives-only", "-C", source])
-    inputs = (setup + " ".join(flags).encode() + text).replace(bytes(ROOT), b"")
+def find_units() -> list[Unit]:
+    commands = json.loads((ROOT / "build" / "compile_commands.json").read_text())
+    words_of = {Path(entry["file"]): shlex.split(entry["command"]) for entry in commands}
+    units: dict[str, Unit] = {}
+    for name in subprocess.check_output(["git", "ls-files", "*.cc"], cwd=ROOT, text=True).splitlines():
+        source = ROOT / name
+        words = words_of.get(source, words_of[STAND_IN])
+        flags, target = words[1 : words.index("-o")], words[words.index("-o") + 1].split(".dir/")[0]
+        # A Highway source includes itself once for each instruction set.
+        alone = source not in words_of or "foreach_target.h" in source.read_text()
+        unit = units.setdefault(name if alone else target, Unit(list(flags)))
+        unit.flags += [flag for flag in flags if flag.startswith("-D") and flag not in unit.flags]
+        unit.sources.append(source)
+    return sorted(units.values(), key=lambda unit: -len(unit.sources))
+
+
+def check(unit: Unit, setup: bytes) -> bool:
+    text = "".join(f'#include "{source}"  // NOLINT(bugprone-suspicious-include)\n' for source in unit.sources)
+    expanded = subprocess.check_output(
+        ["g++", *unit.flags, "-E", "-fdirectives-only", "-xc++", "-"], input=text.encode()
+    )
+    inputs = (setup + " ".join(unit.flags).encode() + expanded).replace(bytes(ROOT), b"")
     stamp = PASSED / hashlib.sha256(inputs).hexdigest()
     if stamp.exists():
         return True
-    # Clang's own warnings differ from those that the code is built under.
-    command = [TIDY, "--quiet", str(source), "--", *flags, "-w"]
-    done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, check=False)
+    with tempfile.NamedTemporaryFile("w", suffix=".cc", buffering=1) as file:
+        file.write(text)
+        # Clang's own warnings differ from those that the code is built under.
+        command = [TIDY, "--quiet", f"--config-file={ROOT / '.clang-tidy'}", file.name, "--", *unit.flags, "-w"]
+        done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, check=False)
     if done.returncode == 0:
         stamp.touch()
     else:
@@ -45,14 +67,14 @@ def check(source: Path, flags: list[str], setup: bytes) -> bool:
 
 
 def main() -> int:
-    names = sys.argv[1:] or subprocess.check_output(["git", "ls-files", "*.cc"], cwd=ROOT, text=True).split()
-    flags = read_flags()
+    wanted = {ROOT / name for name in sys.argv[1:]}
+    units = [unit for unit in find_units() if not wanted or wanted & set(unit.sources)]
     setup = subprocess.check_output([TIDY, "--version"]) + (ROOT / ".clang-tidy").read_bytes()
     PASSED.mkdir(parents=True, exist_ok=True)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        results = list(pool.map(lambda name: check(ROOT / name, flags.get(ROOT / name, flags[STAND_IN]), setup), names))
-    print(f"clang-tidy: {sum(results)} of {len(results)} files pass")
-    return 0 if all(results) else 1
+        results = list(pool.map(lambda unit: check(unit, setup), units))
+    print(f"clang-tidy: {sum(results)} of {len(results)} units pass")
+    return 0 if results and all(results) else 1
 
 
 if __name__ == "__main__":
