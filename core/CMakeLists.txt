@@ -1,3 +1,8 @@
+# Unoptimized, the kernels and Eigen are too slow to test.
+if(MILSERVE_SANITIZE)
+  add_compile_options(-O1)
+endif()
+
 milserve_library(base
   SOURCES base/parallel.cc base/sha256.cc base/version.cc base/wire.cc
   PUBLIC absl::function_ref absl::status absl::statusor absl::strings Threads::Threads

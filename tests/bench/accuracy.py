@@ -68,7 +68,11 @@ class Bench:
         return float(mean(self.evaluate(method, name, repeat)[figure] for repeat in self.repeats))
 
     def accuracy(self) -> None:
-        names = {"default": "**milserve, default**", "jc2mil": "**JC2MIL, `paper`**", "misboost": "**MIS-Boost, `paper`**"}
+        names = {
+            "default": "**milserve, default**",
+            "jc2mil": "**JC2MIL, `paper`**",
+            "misboost": "**MIS-Boost, `paper`**",
+        }
         rows = {title: [self.over_repeats(method, name) for name in CLASSIC + COREL] for method, title in names.items()}
         lines = []
         for title, values in (rows | QUOTED).items():
@@ -100,10 +104,19 @@ class Bench:
         runs = [("default", name) for name in LOCALIZATION] + [(one, LOCALIZATION[1]) for one in ("jc2mil", "misboost")]
         figures = ("auc", "top1_hit_rate", "instance_average_precision")
         lines = [
-            [f"`{name}`", method if method == "default" else f"{method}, `paper`", *(f"{self.evaluate(method, name)[figure]:.3f}" for figure in figures)]
+            [
+                f"`{name}`",
+                method if method == "default" else f"{method}, `paper`",
+                *(f"{self.evaluate(method, name)[figure]:.3f}" for figure in figures),
+            ]
             for method, name in runs
         ]
-        publish(PAGE, "localization", table(["data", "recipe", "bag AUC", "top-1 hit rate", "instance AP"], lines), self.write)
+        publish(
+            PAGE,
+            "localization",
+            table(["data", "recipe", "bag AUC", "top-1 hit rate", "instance AP"], lines),
+            self.write,
+        )
 
     def ablation(self) -> None:
         from matplotlib.figure import Figure
@@ -127,10 +140,18 @@ class Bench:
         self.server.cli("train", "corel", half, *MISBOOST)
         model = self.server.api.GetModel(model={"name": "corel"})
         counts = sorted(zip(map(int, model.signature.classes), model.card.points, strict=True))
-        publish(PAGE, "prototypes", table(["class", *(c for c, _ in counts)], [["prototypes", *(n for _, n in counts)]]), self.write)
+        publish(
+            PAGE,
+            "prototypes",
+            table(["class", *(c for c, _ in counts)], [["prototypes", *(n for _, n in counts)]]),
+            self.write,
+        )
 
     def literal(self) -> None:
-        runs = {"screened: the best 3 starts, once": "misboost", "literal: all 100 starts, to a tolerance of 0.001": "literal"}
+        runs = {
+            "screened: the best 3 starts, once": "misboost",
+            "literal: all 100 starts, to a tolerance of 0.001": "literal",
+        }
         results = {title: self.evaluate(method, "musk1") for title, method in runs.items()}
         lines = [[title, f"{result['accuracy']:.3f}", f"{result['auc']:.3f}"] for title, result in results.items()]
         publish(PAGE, "literal", table(["Musk1, first repeat", "accuracy", "AUC"], lines), self.write)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 sys.dont_write_bytecode = True
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
-import harness
+import harness  # noqa: E402
 
 DATA = harness.SHARED / "data"
 BASELINE = harness.SHARED / "baseline"

@@ -61,7 +61,10 @@ def measure(server: harness.Server, *arguments: object) -> Run:
     began, peaks = time.monotonic(), [0.0, 0.0]
     with tempfile.TemporaryFile() as output, subprocess.Popen(command, stdout=output) as client:
         while client.poll() is None:
-            peaks = [max(peak, harness.memory_mib(pid)) for peak, pid in zip(peaks, (client.pid, server.process.pid), strict=True)]
+            peaks = [
+                max(peak, harness.memory_mib(pid))
+                for peak, pid in zip(peaks, (client.pid, server.process.pid), strict=True)
+            ]
             time.sleep(0.02)
         seconds = time.monotonic() - began
         assert client.returncode == 0

@@ -44,7 +44,10 @@ class Bench:
         flags = [f"--benchmark_filter={pattern}", "--benchmark_repetitions=7", "--benchmark_min_time=0.2"]
         text = output_of(harness.BIN / "scoring_bench", *flags, "--benchmark_format=json", self.folder)
         runs = [run for run in json.loads(text or "{}").get("benchmarks", []) if run["run_type"] == "iteration"]
-        fastest = {run["name"]: min((one for one in runs if one["name"] == run["name"]), key=lambda one: one["real_time"]) for run in runs}
+        fastest = {
+            run["name"]: min((one for one in runs if one["name"] == run["name"]), key=lambda one: one["real_time"])
+            for run in runs
+        }
         assert all(run.get("error", 0) < 1e-4 for run in runs), "an answer differs from the plain twin's"
         return fastest
 
@@ -58,16 +61,39 @@ class Bench:
         for peer in peers:
             n, d, k = peer["instances"], peer["features"], peer["concepts"]
             took = ours[f"{best}/{n}/{d}/{k}"]["real_time"]
-            shares = [f"{2 * n * d * k / took / peak:.0%}", f"{4 * n * d / took / bandwidth:.0%}" if n == 10_000 else ""]
+            shares = [
+                f"{2 * n * d * k / took / peak:.0%}",
+                f"{4 * n * d / took / bandwidth:.0%}" if n == 10_000 else "",
+            ]
             rest = [duration(ours[f"{name}/{n}/{d}/{k}"]["real_time"]) for name in others]
             rows.append([*versus(f"{n:,} x {d:,}, {k}", peer["microseconds"], took), *shares, *rest])
-        header = ["instances x features, concepts", "ONNX Runtime", f"milserve, {best}", "ratio", "of peak", "of bandwidth"]
+        header = [
+            "instances x features, concepts",
+            "ONNX Runtime",
+            f"milserve, {best}",
+            "ratio",
+            "of peak",
+            "of bandwidth",
+        ]
         limits = f"One core peaks at {peak / 1e3:.0f} GFLOP/s and reads {bandwidth / 1e3:.0f} GB/s."
         publish(PAGE, "scoring", f"{processor()}. {limits}\n\n{table([*header, *others], rows)}", self.write)
 
     def meter(self, address: str, pid: int, model: str, shape: tuple[int, int]) -> float:
-        flags = ["--port", address.split(":")[1], "--pid", pid, "--model", model, "--instances", shape[0], "--features", shape[1]]
-        return float(json.loads(output_of(PEER_PYTHON, BASELINE / "serving.py", "meter", *flags))["server_cpu_microseconds"])
+        flags = [
+            "--port",
+            address.split(":")[1],
+            "--pid",
+            pid,
+            "--model",
+            model,
+            "--instances",
+            shape[0],
+            "--features",
+            shape[1],
+        ]
+        return float(
+            json.loads(output_of(PEER_PYTHON, BASELINE / "serving.py", "meter", *flags))["server_cpu_microseconds"]
+        )
 
     def file_server(self, features: int, store: Path | None = None) -> harness.Server:
         return harness.Server(store, "--model", f"m={self.folder / f'{features}-20.model'}")
@@ -83,8 +109,16 @@ class Bench:
                 finally:
                     peer.terminate()
             with self.file_server(shape[1]) as server:
-                rows.append(versus(f"{shape[0]:,} x {shape[1]:,}, 20", theirs, self.meter(server.address, server.process.pid, "m", shape)))
-        publish(PAGE, "serving", table(["server CPU per request", "Python peer", "milserve", "ratio"], rows), self.write)
+                rows.append(
+                    versus(
+                        f"{shape[0]:,} x {shape[1]:,}, 20",
+                        theirs,
+                        self.meter(server.address, server.process.pid, "m", shape),
+                    )
+                )
+        publish(
+            PAGE, "serving", table(["server CPU per request", "Python peer", "milserve", "ratio"], rows), self.write
+        )
 
     def fitting(self) -> None:
         rows = []
@@ -92,11 +126,20 @@ class Bench:
             for name in ("fox", "musk2"):
                 data = DATA / "benchmarks" / f"{name}.csv"
                 for algorithm, flags in PAPER_FIT.items():
-                    peer = json.loads(output_of(sys.executable, BASELINE / "evaluate.py", f"{algorithm}-once", data, "--repeats", 1))
+                    peer = json.loads(
+                        output_of(sys.executable, BASELINE / "evaluate.py", f"{algorithm}-once", data, "--repeats", 1)
+                    )
                     ours = server.cli("evaluate", data, *flags, "--folds", one_repeat(data, 1, self.folder))
-                    times = versus(f"{algorithm} on {name.title()}", peer["fit_seconds"] * 1e6, ours["fit_seconds"] * 1e6)
+                    times = versus(
+                        f"{algorithm} on {name.title()}", peer["fit_seconds"] * 1e6, ours["fit_seconds"] * 1e6
+                    )
                     rows.append([*times, f"{peer['auc']:.3f}", f"{ours['auc']:.3f}"])
-        publish(PAGE, "fitting", table(["one fit", "NumPy", "milserve", "ratio", "NumPy's AUC", "milserve's AUC"], rows), self.write)
+        publish(
+            PAGE,
+            "fitting",
+            table(["one fit", "NumPy", "milserve", "ratio", "NumPy's AUC", "milserve's AUC"], rows),
+            self.write,
+        )
 
     def threads(self) -> None:
         scored = [run["real_time"] for run in self.kernels("^threads").values()]
@@ -106,7 +149,10 @@ class Bench:
                 jobs.append(server.cli("train", "m", DATA / "benchmarks" / "corel2000.csv"))
         assert jobs[0]["digest"] == jobs[1]["digest"]
         one, two = (job["fit_seconds"] for job in jobs)
-        rows = [versus("score 200,000 x 1,024, 20", *scored), ["default `train` on Corel-2000", f"{one:.0f} s", f"{two:.0f} s", f"**{one / two:.1f}**"]]
+        rows = [
+            versus("score 200,000 x 1,024, 20", *scored),
+            ["default `train` on Corel-2000", f"{one:.0f} s", f"{two:.0f} s", f"**{one / two:.1f}**"],
+        ]
         publish(PAGE, "threads", table(["work", "one thread", "two", "ratio"], rows), self.write)
 
     def latency(self) -> None:
@@ -122,7 +168,13 @@ class Bench:
                 runs.append(json.loads(output_of(*command, seconds, most / 2)))
                 assert server.api.GetJob(id=job.id).state == harness.RUNNING
                 server.api.CancelJob(id=job.id)
-            rows.append([f"{shape[0]:,} x {shape[1]:,}, 20", f"{most:,.0f}", *(duration(run[p] * 1e6) for run in runs for p in ("p50", "p99"))])
+            rows.append(
+                [
+                    f"{shape[0]:,} x {shape[1]:,}, 20",
+                    f"{most:,.0f}",
+                    *(duration(run[p] * 1e6) for run in runs for p in ("p50", "p99")),
+                ]
+            )
         header = ["bag", "most requests/s", "p50", "p99", "p50 while training", "p99 while training"]
         publish(PAGE, "latency", table(header, rows), self.write)
 
@@ -134,9 +186,22 @@ class Bench:
             for name, shape in zip(("fox", "wide"), SERVED, strict=True):
                 model = server.api.GetModel(model={"name": name})
                 cost = duration(self.meter(server.address, server.process.pid, name, shape))
-                rows.append([f"{shape[0]:,} x {shape[1]:,}", model.card.members[0], model.card.points[0], f"{model.version.file_bytes / 1e6:.1f} MB", cost])
+                rows.append(
+                    [
+                        f"{shape[0]:,} x {shape[1]:,}",
+                        model.card.members[0],
+                        model.card.points[0],
+                        f"{model.version.file_bytes / 1e6:.1f} MB",
+                        cost,
+                    ]
+                )
         text = table(["bag", "members", "points", "model file", "server CPU per request"], rows)
-        publish(PAGE, "tuned", f"{text}\n\nThe first is the default model of Fox, which took {took:.1f} s to train.", self.write)
+        publish(
+            PAGE,
+            "tuned",
+            f"{text}\n\nThe first is the default model of Fox, which took {took:.1f} s to train.",
+            self.write,
+        )
 
 
 def main() -> None:

@@ -72,7 +72,9 @@ class Api:
             ("grpc.max_reconnect_backoff_ms", 200),
         ]
         self.channel = (
-            grpc.secure_channel(address, credentials, options) if credentials else grpc.insecure_channel(address, options)
+            grpc.secure_channel(address, credentials, options)
+            if credentials
+            else grpc.insecure_channel(address, options)
         )
         self.metadata = [("authorization", f"Bearer {token}")] if token else []
 
@@ -80,10 +82,16 @@ class Api:
         method = all_methods()[name]
         described = descriptor_pb2.MethodDescriptorProto()
         method.CopyToProto(described)
-        kind = "_".join("stream" if one else "unary" for one in (described.client_streaming, described.server_streaming))
+        kind = "_".join(
+            "stream" if one else "unary" for one in (described.client_streaming, described.server_streaming)
+        )
         rpc = getattr(self.channel, kind)(
             f"/{method.containing_service.full_name}/{name}",
-            lambda fields: fields if isinstance(fields, bytes) else message(method.input_type.full_name, **fields).SerializeToString(),
+            lambda fields: (
+                fields
+                if isinstance(fields, bytes)
+                else message(method.input_type.full_name, **fields).SerializeToString()
+            ),
             message(method.output_type.full_name).FromString,
         )
 

@@ -17,7 +17,9 @@ class Load:
         self.answers = []
         self.slowest = 0
         self._done = threading.Event()
-        self._threads = [threading.Thread(target=self._run, args=(Api(address), call, pause)) for _ in range(connections)]
+        self._threads = [
+            threading.Thread(target=self._run, args=(Api(address), call, pause)) for _ in range(connections)
+        ]
 
     def _run(self, api, call, pause):
         while not self._done.wait(pause):

@@ -69,13 +69,18 @@ def test_memory_stays_flat_at_ten_times_the_capacity_in_bytes(tmp_path):
         idle = memory_mib(server.process.pid)
         assert server.api.Classify(request).predictions
         peak = 0
-        with Load(server.address, lambda api: api.Classify(request), 40) as load, Load(server.address, lambda api: api.Check(), 1, 0.05) as health:
+        with (
+            Load(server.address, lambda api: api.Classify(request), 40) as load,
+            Load(server.address, lambda api: api.Check(), 1, 0.05) as health,
+        ):
             end = time.monotonic() + count(3, 30)
             while time.monotonic() < end or len(load.codes) < 2:
                 peak = max(peak, memory_mib(server.process.pid) - idle)
                 assert time.monotonic() < end + 60
                 time.sleep(0.02)
-        print(f"{dict(load.codes)}; peak {peak:.0f} MiB under a limit of {limit}; slowest health {health.slowest:.2f} s")
+        print(
+            f"{dict(load.codes)}; peak {peak:.0f} MiB under a limit of {limit}; slowest health {health.slowest:.2f} s"
+        )
         assert set(load.codes) == {"OK", "RESOURCE_EXHAUSTED"}
         assert set(health.codes) == {"OK"}
         assert SANITIZED or peak < 4 * max(limit, 65)
@@ -132,7 +137,10 @@ def test_training_runs_at_low_priority_and_holds_up_no_answer(tmp_path):
         with Load(server.address, lambda api: (api.Check(timeout=1), api.classify("m", BAGS[0])), 1, 0.02) as load:
             time.sleep(count(1, 20))
         assert set(load.codes) == {"OK"}
-        threads = [path.read_text().rsplit(")", 1)[1].split() for path in Path(f"/proc/{server.process.pid}/task").glob("*/stat")]
+        threads = [
+            path.read_text().rsplit(")", 1)[1].split()
+            for path in Path(f"/proc/{server.process.pid}/task").glob("*/stat")
+        ]
         busiest = max(threads, key=lambda fields: int(fields[11]))
         assert int(busiest[16]) == min(os.nice(0) + 10, 19)
 

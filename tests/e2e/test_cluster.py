@@ -55,7 +55,9 @@ def freeze_at_work(node):
 def test_roles_separate_the_work_and_folds_spread_over_the_workers(nodes):
     front, worker, both = nodes
     dataset = front.api.upload(BAGS, LABELS)
-    job = front.api.wait(front.api.CreateJob(dataset_id=dataset, cross_validate={"settings": SLOW, "plan": {"folds": 8}}))
+    job = front.api.wait(
+        front.api.CreateJob(dataset_id=dataset, cross_validate={"settings": SLOW, "plan": {"folds": 8}})
+    )
     assert (job.state, len(job.report.folds)) == (SUCCEEDED, 8)
     assert [bool(events(node, "task started")) for node in nodes] == [False, True, True]
     for version in (1, 2):
@@ -86,7 +88,12 @@ def test_every_job_ends_once_through_kills_a_pause_and_a_database_restart(nodes,
             time.sleep(1)
         finally:
             postgres.start()
-        eventually(lambda: front.api.GetJob(id=stalled["job"]).attempts > stalled["attempt"] or front.api.GetJob(id=stalled["job"]).state > RUNNING)
+        eventually(
+            lambda: (
+                front.api.GetJob(id=stalled["job"]).attempts > stalled["attempt"]
+                or front.api.GetJob(id=stalled["job"]).state > RUNNING
+            )
+        )
         worker.process.send_signal(signal.SIGCONT)
         ended = [front.api.wait(job) for job in jobs]
         eventually(lambda: events(worker, "task ended")[-1]["time"] > stalled["time"])

@@ -116,7 +116,9 @@ def test_a_failed_write_fails_that_operation_alone(server):
     resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (1 << 20, resource.RLIM_INFINITY))
     code, text = code_of(lambda: api.upload(*make_bags(features=2001)))
     assert (code, "free space" in text) == ("RESOURCE_EXHAUSTED", True)
-    large = api.wait(api.submit("m", dataset, QUICK | {"jc2mil": {"concepts": 200, "width": 1, "rounds": 0, "restarts": 1}}))
+    large = api.wait(
+        api.submit("m", dataset, QUICK | {"jc2mil": {"concepts": 200, "width": 1, "rounds": 0, "restarts": 1}})
+    )
     assert (large.state, "free space" in large.error) == (FAILED, True)
 
     resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (1, resource.RLIM_INFINITY))
@@ -141,7 +143,10 @@ def test_damaged_files_are_reported_and_the_rest_keeps_serving(server):
     server.start()
     code, text = code_of(lambda: server.api.classify("bad", BAGS[0]))
     assert (code, "bad:1 cannot be loaded" in text) == ("DATA_LOSS", True)
-    assert {one.id.name: "corrupt" in one.error for one in server.api.ListModels().versions} == {"bad": True, "good": False}
+    assert {one.id.name: "corrupt" in one.error for one in server.api.ListModels().versions} == {
+        "bad": True,
+        "good": False,
+    }
     assert server.api.classify("good", BAGS[1]).predictions[0].label == "1"
     assert "bag 'bag23' are corrupt" in server.api.wait(server.api.submit("m", dataset)).error
     server.api.DeleteDataset(id=dataset)

@@ -50,7 +50,9 @@ def test_every_rpc_checks_its_role(tmp_path, tokens):
             api = Api(server.address, token=TOKENS.get(held, held and TOKENS["admin"][:-1]))
             for needed, names in NEEDS.items():
                 for name in names.split():
-                    code = code_of(lambda name=name, api=api: next(api.Watch()) if name == "Watch" else getattr(api, name)())[0]
+                    code = code_of(
+                        lambda name=name, api=api: next(api.Watch()) if name == "Watch" else getattr(api, name)()
+                    )[0]
                     if needed and held not in ROLES:
                         assert code == "UNAUTHENTICATED", (held, name)
                     elif needed and ROLES.index(held) < ROLES.index(needed):
@@ -65,7 +67,10 @@ def test_every_rpc_checks_its_role(tmp_path, tokens):
 def test_tls_admits_only_those_it_should_and_health_has_its_own_plain_port(tmp_path, certificates, mutual):
     flags = [*tls_flags(certificates), "--health-listen", "127.0.0.1:0"]
     with Server(tmp_path, *flags, *(["--tls-client-ca", certificates / "ca.pem"] if mutual else [])) as server:
-        outcomes = [code_of(Api(server.address, credentials(certificates, name)).ListJobs)[0] for name in ("client", None, "stranger")]
+        outcomes = [
+            code_of(Api(server.address, credentials(certificates, name)).ListJobs)[0]
+            for name in ("client", None, "stranger")
+        ]
         assert outcomes == ["OK"] + ["UNAVAILABLE" if mutual else "OK"] * 2
         assert code_of(server.api.ListJobs)[0] == "UNAVAILABLE"
         probe = Api(server.next_address("health"))
@@ -99,17 +104,25 @@ def test_bad_settings_stop_it_with_their_cause_and_without_the_secret(tmp_path):
 
 
 def test_flags_come_from_a_file_or_the_environment_and_a_bad_value_there_is_refused(tmp_path, tokens):
-    (tmp_path / "milserved.ini").write_text(f'# comment\r\nstore = "{tmp_path / "from file"}"\r\nmax-dataset-bytes = 1KiB\r\n')
-    with Server(None, "--config", tmp_path / "milserved.ini", env=os.environ | {"MILSERVED_TOKENS": str(tokens)}) as server:
+    (tmp_path / "milserved.ini").write_text(
+        f'# comment\r\nstore = "{tmp_path / "from file"}"\r\nmax-dataset-bytes = 1KiB\r\n'
+    )
+    with Server(
+        None, "--config", tmp_path / "milserved.ini", env=os.environ | {"MILSERVED_TOKENS": str(tokens)}
+    ) as server:
         assert code_of(server.api.ListJobs)[0] == "UNAUTHENTICATED"
         assert code_of(lambda: Api(server.address, token=TOKENS["train"]).upload(BAGS, LABELS))[1].endswith("1024")
     assert (tmp_path / "from file" / "metadata.sqlite").exists()
-    done = subprocess.run([BIN / "milserved"], env={"MILSERVED_ROLE": "boss"}, capture_output=True, cwd=tmp_path, timeout=60)
+    done = subprocess.run(
+        [BIN / "milserved"], env={"MILSERVED_ROLE": "boss"}, capture_output=True, cwd=tmp_path, timeout=60
+    )
     assert done.returncode == 2
 
 
 def test_logs_and_metrics_are_well_formed_and_hold_nothing_of_users(tmp_path, tokens):
-    with Server(tmp_path / "store", "--tokens", tokens, "--log-level", "debug", "--metrics-listen", "127.0.0.1:0") as server:
+    with Server(
+        tmp_path / "store", "--tokens", tokens, "--log-level", "debug", "--metrics-listen", "127.0.0.1:0"
+    ) as server:
         api = Api(server.address, token=TOKENS["admin"])
         api.metadata.append(("x-request-id", 'trace"7'))
         api.train("m", api.upload(BAGS, LABELS))

@@ -86,7 +86,9 @@ def test_names_follow_new_versions_until_pinned_and_numbers_are_never_reused(ser
     refused(lambda: api.DeleteModel(model={"name": "m", "version": 1}), "FAILED_PRECONDITION", "pinned")
     assert api.UnpinModel(name="m").serving_version == serving() == 4
     first = api.ListModels(page_size=3)
-    assert [one.id.version for one in [*first.versions, *api.ListModels(page_token=first.next_page_token).versions]] == [1, 2, 3, 4]
+    assert [
+        one.id.version for one in [*first.versions, *api.ListModels(page_token=first.next_page_token).versions]
+    ] == [1, 2, 3, 4]
     api.DeleteModel(model={"name": "m", "version": 4})
     assert serving() == 2
     assert api.DeleteModel(model=MODEL).deleted_versions == [1, 2, 3]
@@ -126,7 +128,10 @@ def test_bad_requests_get_a_precise_status_and_harm_nothing(server, dataset):
         (lambda: api.Classify(model=MODEL, bags=[{"instances": {"values": [1] * 7}}]), "bag 1: its 7 values"),
         (lambda: api.Classify(b"\xff\xff"), "not a valid"),
         (lambda: api.Classify(b"\x12\x00" * 500_000), "more than 100000 fields"),
-        (lambda: api.Localize(model=MODEL, bags=[{"instances": instances(BAGS[0])}], options={"class_name": "x"}), "'0', '1'"),
+        (
+            lambda: api.Localize(model=MODEL, bags=[{"instances": instances(BAGS[0])}], options={"class_name": "x"}),
+            "'0', '1'",
+        ),
         (lambda: api.upload([*BAGS, broken], [*LABELS, 0]), "bag 'bag24': row 3, column 5"),
         (lambda: api.UploadDataset([{"manifest": manifest_of([broken], [0])}, {"chunk": BAGS[0].tobytes()}]), "sha256"),
         (lambda: api.UploadDataset([{"manifest": manifest_of([broken], [0])}]), "after 0 of the 1"),
@@ -134,7 +139,10 @@ def test_bad_requests_get_a_precise_status_and_harm_nothing(server, dataset):
         (lambda: api.submit("../m", dataset), "not a model name"),
         (lambda: api.submit("m" * 99_999, dataset), "use 1 to 128"),
         (lambda: api.submit("m", dataset, {"jc2mil": {"concepts": 10**6}}), "from 1 to 1000"),
-        (lambda: api.CreateJob(dataset_id=dataset, cross_validate={"plan": {"folds": 13}}), "12 bags, fewer than the 13"),
+        (
+            lambda: api.CreateJob(dataset_id=dataset, cross_validate={"plan": {"folds": 13}}),
+            "12 bags, fewer than the 13",
+        ),
     ]:
         refused(call, "INVALID_ARGUMENT", words)
     refused(lambda: api.classify("other", BAGS[0]), "NOT_FOUND", "'other'")
@@ -198,7 +206,10 @@ def test_an_evaluation_reports_what_its_predictions_show(server):
         ("brier_score", metrics.brier_score_loss, False),
     ]:
         values = [
-            measure([row.true_class for row in fold], [row.predicted_class if decided else row.probabilities[1] for row in fold])
+            measure(
+                [row.true_class for row in fold],
+                [row.predicted_class if decided else row.probabilities[1] for row in fold],
+            )
             for fold in folds
         ]
         figure = getattr(job.report.figures, name)
@@ -213,7 +224,12 @@ def test_a_test_of_a_trained_model_warns_of_seen_bags_and_leaves_undefined_figur
     cohort = server.api.upload([BAGS[1], *make_bags(seed=5)[0][1::2]], [1] * 13)
     report = server.api.wait(server.api.CreateJob(dataset_id=cohort, test={"model": MODEL})).report
     assert "1 of 13 tested bags have the same features" in report.warnings[0]
-    assert {field.name for field, _ in report.figures.ListFields()} == {"accuracy", "brier_score", "calibration_error", "sensitivity"}
+    assert {field.name for field, _ in report.figures.ListFields()} == {
+        "accuracy",
+        "brier_score",
+        "calibration_error",
+        "sensitivity",
+    }
     other = server.api.upload(BAGS, ["0", "cat"] * 12)
     refused(lambda: server.api.CreateJob(dataset_id=other, test={"model": MODEL}), "INVALID_ARGUMENT", "no class 'cat'")
 
@@ -231,6 +247,8 @@ def test_instance_labels_do_not_reach_the_model(server):
 def test_a_job_that_cannot_fit_is_refused_with_its_estimate(tmp_path):
     with Server(tmp_path, "--training-memory", "1MiB", "--max-dataset-bytes", "1MiB") as small:
         wide = small.api.upload(*make_bags(features=1000))
-        refused(lambda: small.api.submit("m", wide, {}), "RESOURCE_EXHAUSTED", "MiB of memory, but --training-memory is 1")
+        refused(
+            lambda: small.api.submit("m", wide, {}), "RESOURCE_EXHAUSTED", "MiB of memory, but --training-memory is 1"
+        )
         refused(lambda: small.api.upload(*make_bags(features=2000)), "RESOURCE_EXHAUSTED", "--max-dataset-bytes")
         eventually(lambda: small.api.Check().status == 1)
