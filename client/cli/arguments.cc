@@ -125,14 +125,15 @@ class Grammar {
 
   template <typename T>
   static void AddChoice(CLI::App& app, const char* flag, std::optional<T>& target,
-                        std::pair<std::string, T> one, std::pair<std::string, T> other,
-                        const char* help) {
-    const auto take = [=, &target](const std::string& word) {
-      target = word == one.first ? one.second : other.second;
-    };
-    app.add_option_function<std::string>(flag, take, help)
+                        const std::pair<std::string, T>& one,
+                        const std::pair<std::string, T>& other, const char* help) {
+    app.add_option(flag)
+        ->description(help)
         ->type_name(one.first + "|" + other.first)
-        ->check(CLI::IsMember({one.first, other.first}).description(""));
+        ->check(CLI::IsMember({one.first, other.first}).description(""))
+        ->each([=, &target](const std::string& word) {
+          target = word == one.first ? one.second : other.second;
+        });
   }
 
   void AddData(CLI::App& app) {
@@ -179,7 +180,7 @@ class Grammar {
       const auto take = [this, key](const std::string& value) {
         arguments_.settings.push_back(key + "=" + value);
       };
-      return app.add_option_function<std::string>(flag, take, help)->type_name(type);
+      return app.add_option(flag)->description(help)->type_name(type)->each(take);
     };
     const auto take_all = [this](const std::vector<std::string>& all) {
       arguments_.settings.insert(arguments_.settings.end(), all.begin(), all.end());

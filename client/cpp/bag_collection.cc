@@ -38,7 +38,7 @@ absl::Status CheckBlock(const BagCollection& data, const Bag& bag, BagView block
     return Invalid("bag ", Quote(bag.id), " is not ", bag.rows, " rows of ", data.features,
                    " features, as it was said to be");
   }
-  const absl::Status values = CheckValues(block, before);
+  absl::Status values = CheckValues(block, before);
   if (values.ok()) return values;
   const std::vector<std::string> columns = UnusableColumns(data, block);
   return Invalid("bag ", Quote(bag.id),

@@ -125,7 +125,7 @@ absl::StatusOr<Draft> ReadBagFiles(const fs::path& path, const ReadOptions& opti
   absl::Status first_skip;
   for (const fs::path& file : files) {
     const std::string name = file.filename();
-    const absl::Status status = Within(cohort.Add(file, options), Printable(name));
+    absl::Status status = Within(cohort.Add(file, options), Printable(name));
     if (absl::IsFailedPrecondition(status)) {
       skipped.push_back(name);
       first_skip.Update(status);

@@ -62,6 +62,12 @@ absl::Status ApplyLabelTable(const ReadOptions& options, Draft& draft) {
   MILSERVE_ASSIGN_OR_RETURN(const LabelColumns columns, FindColumns(header, options));
 
   std::vector<Bag>& bags = draft.data.bags;
+  // A first row of nothing but text looks like a header, until it turns out to name a bag.
+  if (!options.header && BagMatcher(bags).Match(header.names[columns.id]).value_or(Column())) {
+    ReadOptions headerless = options;
+    headerless.header = false;
+    return ApplyLabelTable(headerless, draft);
+  }
   ColumnRoles& roles = draft.data.roles;
   roles.bag = header.Name(columns.owner.value_or(columns.id));
   roles.label = header.Name(columns.label);

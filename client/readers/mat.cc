@@ -88,8 +88,9 @@ absl::StatusOr<Annotations> FindAnnotations(const Variables& variables, const Ma
     MILSERVE_ASSIGN_OR_RETURN(const MatArray* array, variables.Find(flag, given, usual));
     if (array == nullptr || array == features) return absl::OkStatus();
     absl::StatusOr<Texts> texts = array->Texts();
-    if (texts.ok()) annotation = {array->name(), *std::move(texts)};
-    return Within(texts.status(), "variable ", Quote(array->name()));
+    MILSERVE_RETURN_IF_ERROR(Within(texts.status(), "variable ", Quote(array->name())));
+    annotation = {array->name(), *std::move(texts)};
+    return absl::OkStatus();
   };
   Annotations found;
   MILSERVE_RETURN_IF_ERROR(find("--bag-column", options.bag_column, kBagVariables, found.bag));

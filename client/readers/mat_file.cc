@@ -162,7 +162,7 @@ absl::StatusOr<std::string> MatArray::RowText(size_t row) const {
   std::string text;
   for (size_t column = 0; column < columns_; ++column) {
     const double code = Number(row, column);
-    if (!(code >= 0 && code < 128)) {
+    if (std::isnan(code) || code < 0 || code >= 128) {
       return Invalid("its text is not ASCII; give the labels in a table, with --labels");
     }
     text += static_cast<char>(code);

@@ -9,7 +9,7 @@
 
 #include "absl/status/statusor.h"
 
-struct matvar_t;
+struct matvar_t;  // NOLINT(readability-identifier-naming): matio names it.
 
 namespace milserve::client {
 

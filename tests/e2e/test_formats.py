@@ -199,6 +199,12 @@ def test_label_table_finds_files_and_groups_by_patient(slides, tmp_path):
     assert only(joined, ["bags", "bag_sizes"]) == {"bags": 2, "bag_sizes": {"min": 4, "median": 4.5, "max": 5}}
 
 
+def test_a_label_table_without_a_header_keeps_its_first_row(slides, tmp_path):
+    labels = write(tmp_path, "a.svs,high\nb.svs,high\nc.svs,low\n")
+    summary = inspect(slides, "--labels", labels, "--bag-column", 1, "--label-column", 2)
+    assert summary["classes"] == {"high": 2, "low": 1}
+
+
 def test_label_table_finds_a_file_whose_accents_are_stored_apart(slides, tmp_path):
     (slides / "a.h5").rename(slides / "Mu\u0308ller.h5")
     labels = write(tmp_path, "slide_id,label\nM\u00fcller.svs,1\nb,0\nc,0\n")
