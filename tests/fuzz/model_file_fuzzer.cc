@@ -1,5 +1,6 @@
 // Loads the input as a model file, and again under a valid checksum so that the checks
 // behind it are reached. Whatever loads must answer with finite numbers or refuse.
+// The .binpb seeds are the ModelData of tiny exported models.
 #include <cmath>
 #include <cstdint>
 #include <cstdlib>
