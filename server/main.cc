@@ -1,6 +1,8 @@
 #include <malloc.h>
 
 #include <csignal>
+#include <exception>
+#include <iostream>
 
 #include "server/app/node.h"
 #include "server/runtime/log.h"
@@ -49,8 +51,11 @@ int Main(const Options& options) {
 }  // namespace
 }  // namespace milserve::server
 
-int main(int argc, char** argv) {
+int main(int argc, char** argv) try {
   const auto parsed = milserve::server::ParseOptions(argc, argv);
   if (const int* exit_status = std::get_if<int>(&parsed)) return *exit_status;
   return milserve::server::Main(*std::get_if<milserve::server::Options>(&parsed));
+} catch (const std::exception& error) {
+  std::cerr << "milserved: " << error.what() << "\n";
+  return 1;
 }

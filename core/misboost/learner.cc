@@ -75,7 +75,8 @@ class MisBoostLearner final : public Learner {
   std::string Describe() const override {
     return absl::StrCat("MIS-Boost, ", options_.search_rounds ? "up to " : "", options_.rounds,
                         " rounds, ", options_.refined, " of ", options_.starts,
-                        " starts refined by ", options_.steps, " steps, sharpness ", options_.sharpness, ", ",
+                        " starts refined by ", options_.steps, " steps, sharpness ",
+                        options_.sharpness, ", ",
                         options_.discriminative ? "discriminative" : "k-means", " start");
   }
 

@@ -60,7 +60,7 @@ absl::StatusOr<ModelPtr> Model::Create(const v1::ModelData& data) {
   if (data.card().ByteSizeLong() + data.signature().threshold().ByteSizeLong() > kMaxCardBytes) {
     return Invalid("invalid model: its card is larger than ", kMaxCardBytes, " bytes");
   }
-  const std::shared_ptr<Model> model(new Model);
+  std::shared_ptr<Model> model(new Model);
   model->signature_ = data.signature();
   model->card_ = data.card();
   model->familiar_ = data.familiar();

@@ -59,7 +59,7 @@ using Methods = std::vector<Method>;
 
 // A handler for one request. `handle(call, request)` returns a status.
 template <typename Request, typename Handler>
-std::function<absl::Status(Call&)> WithRequest(Handler handle) {
+std::function<absl::Status(Call&)> WithRequest(const Handler& handle) {
   return [handle](Call& call) -> absl::Status {
     Request request;
     MILSERVE_RETURN_IF_ERROR(call.Read(request).status());
@@ -69,7 +69,7 @@ std::function<absl::Status(Call&)> WithRequest(Handler handle) {
 
 // A handler for one request and one answer. `handle(call, request)` returns a StatusOr.
 template <typename Request, typename Handler>
-std::function<absl::Status(Call&)> Unary(Handler handle) {
+std::function<absl::Status(Call&)> Unary(const Handler& handle) {
   return WithRequest<Request>([handle](Call& call, const Request& request) {
     const auto response = handle(call, request);
     if (response.ok()) call.Reply(*response);

@@ -32,8 +32,8 @@ absl::Status UploadDataset(Backend& backend, Call& call) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<v1::DeleteDatasetResponse> Delete(const Store& store,
-                                                 const v1::DeleteDatasetRequest& request) {
+absl::StatusOr<v1::DeleteDatasetResponse> DeleteDataset(const Store& store,
+                                                        const v1::DeleteDatasetRequest& request) {
   MILSERVE_RETURN_IF_ERROR(store.datasets().Delete(request.id()));
   return v1::DeleteDatasetResponse();
 }
@@ -50,7 +50,7 @@ void AddDatasets(Backend& backend, Methods& methods) {
       OnStore<v1::ListDatasetsRequest>(backend, [](const Store& store, const auto& request) {
         return store.datasets().List(request);
       }));
-  add("DeleteDataset", Role::kAdmin, OnStore<v1::DeleteDatasetRequest>(backend, Delete));
+  add("DeleteDataset", Role::kAdmin, OnStore<v1::DeleteDatasetRequest>(backend, DeleteDataset));
 }
 
 }  // namespace milserve::server

@@ -115,8 +115,8 @@ absl::StatusOr<v1::UnpinModelResponse> Unpin(Backend& backend, const Store& stor
   return response;
 }
 
-absl::StatusOr<v1::DeleteModelResponse> Delete(Backend& backend, const Store& store,
-                                               const v1::DeleteModelRequest& request) {
+absl::StatusOr<v1::DeleteModelResponse> DeleteModel(Backend& backend, const Store& store,
+                                                    const v1::DeleteModelRequest& request) {
   MILSERVE_RETURN_IF_ERROR(backend.registry.CheckWritable(request.model().name()));
   MILSERVE_ASSIGN_OR_RETURN(const std::vector<uint64_t> deleted,
                             store.models().Delete(request.model()));
@@ -140,7 +140,7 @@ void AddModels(Backend& backend, Methods& methods) {
   add("ImportModel", Role::kAdmin, bound(Import));
   add("PromoteModel", Role::kAdmin, OnStore<v1::PromoteModelRequest>(backend, bound(Promote)));
   add("UnpinModel", Role::kAdmin, OnStore<v1::UnpinModelRequest>(backend, bound(Unpin)));
-  add("DeleteModel", Role::kAdmin, OnStore<v1::DeleteModelRequest>(backend, bound(Delete)));
+  add("DeleteModel", Role::kAdmin, OnStore<v1::DeleteModelRequest>(backend, bound(DeleteModel)));
 }
 
 }  // namespace milserve::server

@@ -140,7 +140,8 @@ class BagStream {
       }
       const absl::StatusOr<BagView> chunk = ViewInstances(message_.chunk(), model());
       MILSERVE_RETURN_IF_ERROR(Blame(chunk.status()));
-      if ((seen += chunk->rows()) > rows()) return TooLong();
+      seen += chunk->rows();
+      if (seen > rows()) return TooLong();
       MILSERVE_RETURN_IF_ERROR(
           Blame(Score(backend_, call_, model(), chunk->rows(), [&] { return add(*chunk); })));
     }

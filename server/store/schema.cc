@@ -11,8 +11,8 @@ std::span<const Migration> Migrations() {
       // `summary` is a v1.Dataset, and `record` names a blob with a store.DatasetRecord.
       R"(CREATE TABLE datasets (id TEXT PRIMARY KEY, sequence BIGINT NOT NULL UNIQUE,
            record TEXT NOT NULL, summary {bytes} NOT NULL))",
-      "CREATE TABLE dataset_packs (dataset TEXT NOT NULL, pack TEXT NOT NULL, PRIMARY KEY "
-      "(dataset, pack))",
+      R"(CREATE TABLE dataset_packs (dataset TEXT NOT NULL, pack TEXT NOT NULL,
+           PRIMARY KEY (dataset, pack)))",
       "CREATE INDEX dataset_packs_by_pack ON dataset_packs (pack)",
       // `content` is a bag's SHA-256 followed by its element type.
       R"(CREATE TABLE features (content {bytes} PRIMARY KEY, pack TEXT NOT NULL,
@@ -37,8 +37,8 @@ std::span<const Migration> Migrations() {
            lease_end BIGINT NOT NULL DEFAULT 0, millionths BIGINT NOT NULL DEFAULT 0,
            done BIGINT NOT NULL DEFAULT 0, PRIMARY KEY (job, part)))",
       // `result` is a v1.SplitResult.
-      "CREATE TABLE results (job BIGINT NOT NULL, part BIGINT NOT NULL, result {bytes} NOT NULL, "
-      "PRIMARY KEY (job, part))",
+      R"(CREATE TABLE results (job BIGINT NOT NULL, part BIGINT NOT NULL, result {bytes} NOT NULL,
+           PRIMARY KEY (job, part)))",
   }};
   return kMigrations;
 }

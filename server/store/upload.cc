@@ -26,7 +26,8 @@ absl::Status Upload::Plan(uint64_t max_bytes) {
   uint64_t total = 0;
   for (const v1::BagManifest& bag : manifest.bags()) {
     const uint64_t bytes = BagBytes(manifest, bag);
-    if ((total += bytes) > max_bytes) {
+    total += bytes;
+    if (total > max_bytes) {
       return absl::ResourceExhaustedError(absl::StrCat(
           "the data set is larger than this server's --max-dataset-bytes, ", max_bytes));
     }
@@ -64,7 +65,8 @@ absl::Status Upload::TakeRows(absl::string_view& bytes) {
   MILSERVE_RETURN_IF_ERROR(Within(CheckValues(rows, rows_done_), "bag '", bag.id(), "'"));
   bag_hash_.Add(rows.bytes());
   bytes.remove_prefix(rows.bytes().size());
-  if ((rows_done_ += rows.rows()) < bag.rows()) return absl::OkStatus();
+  rows_done_ += rows.rows();
+  if (rows_done_ < bag.rows()) return absl::OkStatus();
   rows_done_ = 0;
   ++bags_done_;
   if (bag_hash_.Finish() == bag.sha256()) return absl::OkStatus();

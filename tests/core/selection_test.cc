@@ -97,6 +97,31 @@ TEST(Training, NeverSeesTheBagsOfTheTestFold) {
   EXPECT_TRUE(trained_on_first_thirty() == before);
 }
 
+TEST(Blend, DropsWeakCandidatesAndRanksInstancesByThoseWhosePeaksTellBagsApart) {
+  const SampleBags sample = SampleBags::Make({.bags = 200});
+  const DataSet data = sample.Data();
+  const Classes classes = Must(Classes::Find(data));
+  Random random(0);
+  const auto scores = [&](double signal) {
+    std::vector<double> values;
+    for (const float noise : Noise(data.size(), random)) {
+      values.push_back(noise + (values.size() % 2 == 1 ? signal : -signal));
+    }
+    return values;
+  };
+  const std::vector<double> good = scores(1.5);
+  const OutOfFold held_out = {{{{good}, scores(1.5)}, {{good}, scores(0)}, {{scores(0)}, good}}};
+  const BagIndexes bags = data.All();
+  const ScorePlan plan = Must(Blend({classes, bags, std::vector<Candidate>(3), held_out}, {}))[0];
+  ASSERT_EQ(plan.parts.size(), 2);
+  EXPECT_DOUBLE_EQ(plan.parts[0].share, 0.5);
+  EXPECT_NEAR(*plan.parts[0].instance_weight, 2 * plan.parts[0].weight, 1e-6);
+  EXPECT_NEAR(*plan.parts[1].instance_weight, 0, 1e-6);
+  // Two unit normals at -1.5 and 1.5 have log-odds of three times the value.
+  EXPECT_NEAR(plan.slope * 2 * plan.parts[0].weight, 3, 0.7);
+  EXPECT_NEAR(plan.intercept, 0, 0.3);
+}
+
 TEST(Training, FindsARareClass) {
   SampleBags sample = SampleBags::Make({.bags = 200, .features = 21, .classes = 10, .shift = 4});
   for (std::string& label : sample.labels) label = label == "1" ? "rare" : "usual";
