@@ -47,9 +47,7 @@ def find_units() -> list[Unit]:
 
 def check(unit: Unit, setup: bytes) -> bool:
     text = "".join(f'#include "{source}"  // NOLINT(bugprone-suspicious-include)\n' for source in unit.sources)
-    expanded = subprocess.check_output(
-        ["g++", *unit.flags, "-E", "-fdirectives-only", "-xc++", "-"], input=text.encode()
-    )
+    expanded = subprocess.check_output(["g++", *unit.flags, "-E", "-C", "-dD", "-xc++", "-"], input=text.encode())
     inputs = (setup + " ".join(unit.flags).encode() + expanded).replace(bytes(ROOT), b"")
     stamp = PASSED / hashlib.sha256(inputs).hexdigest()
     if stamp.exists():
