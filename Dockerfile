@@ -13,11 +13,13 @@ RUN micromamba create -y -q -r /tmp/conda -p /opt/grpc --override-channels -c co
       cp -r "$path" "/opt/grpc/licenses/$(basename "${path%/info/licenses}")"; done \
  && cd / && rm -r /tmp/conda
 
-FROM ${BUILD_IMAGE} AS build
+FROM ${BUILD_IMAGE} AS toolchain
 COPY deploy/install-packages /tmp/
 RUN /tmp/install-packages build \
  && apt-get purge -y -qq libabsl-dev libgrpc-dev libprotobuf-dev protobuf-compiler protobuf-compiler-grpc
 COPY --from=grpc /opt/grpc /opt/grpc
+
+FROM toolchain AS build
 COPY . /src
 # Empty means one for each core.
 ARG JOBS=
