@@ -19,15 +19,15 @@ namespace {
 // Without its comment.
 absl::string_view Content(absl::string_view line) { return Trim(line.substr(0, line.find('|'))); }
 
-struct Attributes {
+struct NamesFile {
   Header header;
   KnownColumns known;
 };
 
 // Lines with no colon list the classes, or continue a list of values.
-absl::StatusOr<Attributes> ReadNames(const std::string& path) {
+absl::StatusOr<NamesFile> ReadNames(const std::string& path) {
   MILSERVE_ASSIGN_OR_RETURN(LineReader lines, LineReader::Open(path));
-  Attributes attributes;
+  NamesFile attributes;
   std::vector<std::string>& names = attributes.header.names;
   for (absl::string_view line; lines.Next(line);) {
     line = Content(line);
@@ -52,7 +52,7 @@ absl::StatusOr<Attributes> ReadNames(const std::string& path) {
 
 absl::StatusOr<Draft> ReadC45(const std::string& data_path, const std::string& names_path,
                               const ReadOptions& options) {
-  const absl::StatusOr<Attributes> attributes = ReadNames(names_path);
+  const absl::StatusOr<NamesFile> attributes = ReadNames(names_path);
   MILSERVE_RETURN_IF_ERROR(Within(attributes.status(), Printable(names_path)));
   const size_t width = attributes->header.names.size();
   MILSERVE_ASSIGN_OR_RETURN(ColumnPlan plan,

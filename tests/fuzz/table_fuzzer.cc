@@ -7,12 +7,12 @@
 namespace milserve::client {
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
-  static const std::string bags = SaveAs("bags.csv", "bag_id,a,b\nx,1,2\ny,3,4\ny,5,6\n");
+  static const std::string kBagsPath = SaveAs("bags.csv", "bag_id,a,b\nx,1,2\ny,3,4\ny,5,6\n");
   const std::string path = SaveAs("input.csv", AsText(data, size));
   ReadOptions options = OptionsFor(size);
   ReadAndCheck(path, options);
   options.labels = path;
-  ReadAndCheck(bags, options);
+  ReadAndCheck(kBagsPath, options);
 
   std::vector<Bag> listed(2);
   listed[0].id = "x";
