@@ -45,10 +45,14 @@ std::vector<Options> PaperGrid() {
   return grid;
 }
 
+// The last two pool softly, for labels that depend on how much of a bag matches.
 std::vector<Options> TunedGrid() {
-  return {{.discriminative = true},
-          {.concepts = 40, .width = 2, .rounds = 5, .ridge = 1e-4, .restarts = 1, .variant = 1},
-          {.width = 3, .rounds = 10, .ridge = 1e-4, .discriminative = true, .variant = 2}};
+  return {
+      {.discriminative = true},
+      {.concepts = 40, .width = 2, .rounds = 5, .ridge = 1e-4, .restarts = 1, .variant = 1},
+      {.width = 3, .rounds = 10, .ridge = 1e-4, .discriminative = true, .variant = 2},
+      {.concepts = 60, .width = 4, .rounds = 3, .power = 1, .restarts = 1, .variant = 3},
+      {.concepts = 60, .width = 3, .rounds = 3, .power = 2, .discriminative = true, .variant = 4}};
 }
 
 absl::StatusOr<std::vector<LearnerPtr>> Learners(const v1::TrainingSettings& settings) {

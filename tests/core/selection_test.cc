@@ -4,6 +4,7 @@
 #include <set>
 
 #include "core/base/parallel.h"
+#include "core/misboost/learner.h"
 #include "core/model/localize.h"
 #include "core/selection/metrics.h"
 #include "core/selection/report.h"
@@ -120,6 +121,26 @@ TEST(Blend, DropsWeakCandidatesAndRanksInstancesByThoseWhosePeaksTellBagsApart) 
   // Two unit normals at -1.5 and 1.5 have log-odds of three times the value.
   EXPECT_NEAR(plan.slope * 2 * plan.parts[0].weight, 3, 0.7);
   EXPECT_NEAR(plan.intercept, 0, 0.3);
+}
+
+TEST(ChooseBest, KeepsTheLastStageWithinAStandardErrorOfTheFewestErrors) {
+  const SampleBags sample = SampleBags::Make({.bags = 100});
+  const DataSet data = sample.Data();
+  const Classes classes = Must(Classes::Find(data));
+  const BagIndexes bags = data.All();
+  const std::vector<uint8_t> targets = classes.Targets(0, bags);
+  // Ten errors in 100 have a standard error of three.
+  HeldOutScores held_out;
+  for (const size_t errors : {30, 10, 20, 12, 14}) {
+    std::vector<double>& scores = held_out.stages.emplace_back();
+    for (size_t bag = 0; bag < bags.size(); ++bag) {
+      scores.push_back((targets[bag] == 1) == (bag >= errors) ? 1 : -1);
+    }
+  }
+  const std::vector<Candidate> candidates = {{{}, misboost::MakeLearner({.rounds = 5})}};
+  const ScorePlan plan = ChooseBest({classes, bags, candidates, {{held_out}}})[0];
+  EXPECT_EQ(plan.parts.at(0).learner->points(), 4);
+  EXPECT_EQ(plan.out_of_fold, held_out.stages[3]);
 }
 
 TEST(Training, FindsARareClass) {
