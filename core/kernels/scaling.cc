@@ -17,67 +17,85 @@ struct Squares {
   Vec clipped;
 };
 
-template <bool Clip>
-HWY_INLINE void ScaleVector(Vec raw, const float* center, const float* scale, Vec clip, float* out,
-                            Squares& squares) {
-  Vec value = hn::Mul(hn::Sub(raw, Get(center)), Get(scale));
-  squares.unclipped = hn::MulAdd(value, value, squares.unclipped);
-  if constexpr (Clip) {
-    value = hn::Min(hn::Max(value, hn::Neg(clip)), clip);
-    squares.clipped = hn::MulAdd(value, value, squares.clipped);
-  }
-  Put(value, out);
-}
-
-template <typename T, bool Clip>
-bool ScaleRowsOf(BagView raw, const RowScaling& scaling, MutableRows out, float* norms,
-                 float* radii) {
+// Scales `Count` rows side by side, so that each centre and scale is loaded once for all.
+template <typename T, bool Clip, size_t Count>
+HWY_INLINE bool ScaleGroup(const T* in, const T* end, size_t features, const RowScaling& scaling,
+                           MutableRows out, float* norms, float* radii) {
   // Leaves room to add two such squares and a product without overflow.
   constexpr float kLargestSquare = 1e36F;
-  const size_t features = raw.features();
-  const T* in = static_cast<const T*>(raw.data());
-  const T* const end = in + raw.rows() * features;
-  const float* const center = scaling.center.data();
-  const float* const scale = scaling.scale.data();
+  // Independent sums, so that each addition need not wait for the last.
+  constexpr size_t kParts = 4;
+  const float* const centers = scaling.center.data();
+  const float* const scales = scaling.scale.data();
   const Vec clip = Splat(scaling.clip);
-  bool usable = true;
-  for (size_t row = 0; row < raw.rows(); ++row, in += features) {
-    float* const to = out.Row(row);
-    // Independent sums, so that each addition need not wait for the last.
-    Squares squares[4];
+  Squares squares[Count][kParts];
+  MILSERVE_UNROLL
+  for (auto& row : squares) row[0] = row[1] = row[2] = row[3] = {Zeros(), Zeros()};
+  const auto scale_at = [&](size_t at, size_t part, const auto& get) HWY_ATTR {
+    const Vec center = Get(centers + at);
+    const Vec scale = Get(scales + at);
     MILSERVE_UNROLL
-    for (Squares& part : squares) part.unclipped = part.clipped = Zeros();
-    size_t i = 0;
-    for (; i + 4 * kLanes <= features; i += 4 * kLanes) {
-      MILSERVE_UNROLL
-      for (size_t part = 0; part < 4; ++part) {
-        const size_t at = i + part * kLanes;
-        ScaleVector<Clip>(GetRaw(in + at), center + at, scale + at, clip, to + at, squares[part]);
+    for (size_t r = 0; r < Count; ++r) {
+      Squares& sums = squares[r][part];
+      Vec value = hn::Mul(hn::Sub(get(in + r * features + at), center), scale);
+      sums.unclipped = hn::MulAdd(value, value, sums.unclipped);
+      if constexpr (Clip) {
+        value = hn::Min(hn::Max(value, hn::Neg(clip)), clip);
+        sums.clipped = hn::MulAdd(value, value, sums.clipped);
       }
+      Put(value, out.Row(r) + at);
     }
-    for (; i + kLanes <= features; i += kLanes) {
-      ScaleVector<Clip>(GetRaw(in + i), center + i, scale + i, clip, to + i, squares[0]);
-    }
-    if (i < features) {
-      ScaleVector<Clip>(GetRawTail(in + i, features - i, end), center + i, scale + i, clip, to + i,
-                        squares[1]);
-      i += kLanes;
-    }
-    for (; i < out.stride(); i += kLanes) Put(Zeros(), to + i);
+  };
+  const auto whole = [](const T* from) HWY_ATTR { return GetRaw(from); };
+  size_t i = 0;
+  for (; i + kParts * kLanes <= features; i += kParts * kLanes) {
+    MILSERVE_UNROLL
+    for (size_t part = 0; part < kParts; ++part) scale_at(i + part * kLanes, part, whole);
+  }
+  for (; i + kLanes <= features; i += kLanes) scale_at(i, 0, whole);
+  if (i < features) {
+    scale_at(i, 1, [&](const T* from) HWY_ATTR { return GetRawTail(from, features - i, end); });
+    i += kLanes;
+  }
 
+  bool usable = true;
+  MILSERVE_UNROLL
+  for (size_t r = 0; r < Count; ++r) {
+    float* const to = out.Row(r);
+    for (size_t k = i; k < out.stride(); k += kLanes) Put(Zeros(), to + k);
     const auto total = [&](Vec Squares::* which) HWY_ATTR {
-      return Sum(hn::Add(hn::Add(squares[0].*which, squares[1].*which),
-                         hn::Add(squares[2].*which, squares[3].*which)));
+      return Sum(hn::Add(hn::Add(squares[r][0].*which, squares[r][1].*which),
+                         hn::Add(squares[r][2].*which, squares[r][3].*which)));
     };
     // Infinity and NaN reach this sum even from a feature whose scale is 0.
     const float unclipped = total(&Squares::unclipped);
     usable &= unclipped <= kLargestSquare;
-    norms[row] = radii[row] = Clip ? total(&Squares::clipped) : unclipped;
-    if (scaling.squared_length > 0 && radii[row] > 1e-20F) {
-      const Vec factor = Splat(std::sqrt(scaling.squared_length / radii[row]));
-      for (i = 0; i < features; i += kLanes) Put(hn::Mul(Get(to + i), factor), to + i);
-      norms[row] = scaling.squared_length;
+    norms[r] = radii[r] = Clip ? total(&Squares::clipped) : unclipped;
+    if (scaling.squared_length > 0 && radii[r] > 1e-20F) {
+      const Vec factor = Splat(std::sqrt(scaling.squared_length / radii[r]));
+      for (size_t k = 0; k < features; k += kLanes) Put(hn::Mul(Get(to + k), factor), to + k);
+      norms[r] = scaling.squared_length;
     }
+  }
+  return usable;
+}
+
+template <typename T, bool Clip>
+HWY_FLATTEN bool ScaleRowsOf(BagView raw, const RowScaling& scaling, MutableRows out, float* norms,
+                             float* radii) {
+  constexpr size_t kGroup = kManyRegisters ? 3 : 1;
+  const size_t features = raw.features();
+  const T* const in = static_cast<const T*>(raw.data());
+  const T* const end = in + raw.rows() * features;
+  bool usable = true;
+  size_t row = 0;
+  for (; row + kGroup <= raw.rows(); row += kGroup) {
+    usable &= ScaleGroup<T, Clip, kGroup>(in + row * features, end, features, scaling,
+                                          out.Slice(row, kGroup), norms + row, radii + row);
+  }
+  for (; row < raw.rows(); ++row) {
+    usable &= ScaleGroup<T, Clip, 1>(in + row * features, end, features, scaling, out.Slice(row, 1),
+                                     norms + row, radii + row);
   }
   return usable;
 }
