@@ -27,7 +27,10 @@ def output_of(*command: object) -> str:
 
 
 def duration(microseconds: float) -> str:
-    return f"{microseconds:.3g} µs" if microseconds < 1000 else f"{microseconds / 1000:.3g} ms"
+    value, unit = microseconds, 0
+    while value >= 999.5 and unit < 2:
+        value, unit = value / 1000, unit + 1
+    return f"{value:.3g} {('µs', 'ms', 's')[unit]}"
 
 
 def versus(work: str, peer: float, ours: float) -> list[str]:

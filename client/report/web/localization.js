@@ -4,7 +4,7 @@ const LISTED_BAGS = 500;
 const BEST_INSTANCES = 10;
 const FRAMED_INSTANCES = 3;
 const VIEWS = {
-  scores: { name: "Instance score", meaning: "The log-odds that each instance would get as a bag of one." },
+  scores: { name: "Instance score", meaning: "How strongly each instance alone shows the class, in log-odds." },
   contributions: { name: "Signed contribution", meaning: "What each instance added to this bag's log-odds." },
 };
 let view = "scores";

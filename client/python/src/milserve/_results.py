@@ -74,7 +74,7 @@ class Localization:
     base: float
     # Rows, best first; with `top`, only that many.
     ranking: NDArray[np.int64] = field(repr=False)
-    # The log-odds that each instance would get as a bag of one. NaN where `top` left it out.
+    # How strongly each instance alone shows the class, in log-odds. NaN where `top` left it out.
     scores: NDArray[np.float32] = field(repr=False)
     # The signed share of each instance in `score`. NaN where `top` left it out.
     contributions: NDArray[np.float64] = field(repr=False)
