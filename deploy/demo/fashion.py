@@ -40,7 +40,7 @@ def draw_bags(part: str, count: int) -> list[Bag]:
     prefix = {"train": "train", "test": "t10k"}[part]
     images = read_bytes(f"{prefix}-images-idx3-ubyte.gz", 16, IMAGES_READ * SIDE * SIDE).reshape(-1, SIDE, SIDE)
     items = read_bytes(f"{prefix}-labels-idx1-ubyte.gz", 8, IMAGES_READ)
-    random = np.random.default_rng(0)
+    random = np.random.default_rng(1)
     is_wanted = items == ITEMS.index(WANTED)
     wanted, others = (list(random.permutation(np.flatnonzero(mask))) for mask in (is_wanted, ~is_wanted))
     bags = []

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import math
 import shlex
 import signal
 import subprocess
@@ -18,6 +19,8 @@ from picture import Finding, draw
 MODEL = "fashion"
 TEST_BAGS = 100
 SHOWN_BAGS = 6
+# The log-odds of 90%. A bag of one image dilutes nothing, so a look-alike can pass even odds.
+CONVINCING = math.log(9)
 
 
 @contextmanager
@@ -49,9 +52,9 @@ def run(*command: str | Path) -> Any:
 
 
 def finding_of(bag: Bag, answer: Any) -> Finding:
-    """In a bag called positive: its best image, and any other that would be called positive on its own."""
+    """In a bag called positive: its best image, and any other that is convincing on its own."""
     ranked = answer["instances"] if answer["label"] == WANTED else []
-    found = [instance["index"] for rank, instance in enumerate(ranked) if rank == 0 or instance["score"] > 0]
+    found = [one["index"] for rank, one in enumerate(ranked) if rank == 0 or one["score"] > CONVINCING]
     return Finding(bag, answer["probabilities"][WANTED], found)
 
 
