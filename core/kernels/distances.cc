@@ -32,8 +32,8 @@ class Prefetcher {
         half_step_(std::min<size_t>(64, upcoming.size() / (2 * steps + 1) + !upcoming.empty())) {}
 
   HWY_INLINE void Step() {
-    __builtin_prefetch(at_, 0, 2);
-    __builtin_prefetch(at_ + half_step_, 0, 2);
+    __builtin_prefetch(at_);
+    __builtin_prefetch(at_ + half_step_);
     at_ += 2 * half_step_;
   }
 
@@ -68,7 +68,7 @@ HWY_INLINE void ByPointTile(const float* rows, const float* points, size_t strid
   }
 }
 
-void ProductsByPoint(Rows rows, const PointSet& points, MutableRows out,
+void ProductsByPoint(const Rows& rows, const PointSet& points, const MutableRows& out,
                      absl::string_view upcoming) {
   constexpr size_t kTile = kManyRegisters ? kRowTile : kRowTile / 2;
   const size_t stride = rows.stride();
@@ -121,7 +121,7 @@ HWY_INLINE void ByFeatureTile(Rows rows, const float* panel, size_t panel_width,
   }
 }
 
-void ProductsByFeature(Rows rows, const PointSet& points, MutableRows out,
+void ProductsByFeature(const Rows& rows, const PointSet& points, const MutableRows& out,
                        absl::string_view upcoming) {
   constexpr size_t kVectors = kManyRegisters ? 4 : 2;
   constexpr size_t kStep = kVectors * kLanes;
@@ -143,13 +143,14 @@ void ProductsByFeature(Rows rows, const PointSet& points, MutableRows out,
   }
 }
 
-void Products(Rows rows, const PointSet& points, MutableRows out, absl::string_view upcoming) {
+void Products(const Rows& rows, const PointSet& points, const MutableRows& out,
+              absl::string_view upcoming) {
   (points.layout() == PointSet::Layout::kByPoint ? ProductsByPoint : ProductsByFeature)(
       rows, points, out, upcoming);
 }
 
-void SquaredDistances(Rows rows, const float* norms, const PointSet& points, MutableRows out,
-                      absl::string_view upcoming) {
+void SquaredDistances(const Rows& rows, const float* norms, const PointSet& points,
+                      const MutableRows& out, absl::string_view upcoming) {
   HWY_NAMESPACE::Products(rows, points, out, upcoming);
   const float* const point_norms = points.norms();
   for (size_t row = 0; row < rows.rows; ++row) {
@@ -307,12 +308,13 @@ HWY_EXPORT(RowMinima);
 
 void SquaredNorms(Rows rows, float* norms) { HWY_DYNAMIC_DISPATCH(SquaredNorms)(rows, norms); }
 
-void Products(Rows rows, const PointSet& points, MutableRows out, absl::string_view upcoming) {
+void Products(const Rows& rows, const PointSet& points, const MutableRows& out,
+              absl::string_view upcoming) {
   HWY_DYNAMIC_DISPATCH(Products)(rows, points, out, upcoming);
 }
 
-void SquaredDistances(Rows rows, const float* norms, const PointSet& points, MutableRows out,
-                      absl::string_view upcoming) {
+void SquaredDistances(const Rows& rows, const float* norms, const PointSet& points,
+                      const MutableRows& out, absl::string_view upcoming) {
   HWY_DYNAMIC_DISPATCH(SquaredDistances)(rows, norms, points, out, upcoming);
 }
 

@@ -1,5 +1,7 @@
 // Kernels between rows and points of the same width. The result for a row does not
 // depend on which rows come with it, down to the last bit, so equal instances tie.
+// Those that are called for every few rows take views by reference: copying a view that
+// was just written stalls until all earlier stores are done.
 #ifndef MILSERVE_CORE_KERNELS_DISTANCES_H_
 #define MILSERVE_CORE_KERNELS_DISTANCES_H_
 
@@ -19,12 +21,13 @@ void SquaredNorms(Rows rows, float* norms);
 
 // out[row][point] = row . point, with zeros in the padding. While it multiplies, it
 // draws the bytes of `upcoming` into the cache.
-void Products(Rows rows, const PointSet& points, MutableRows out, absl::string_view upcoming = {});
+void Products(const Rows& rows, const PointSet& points, const MutableRows& out,
+              absl::string_view upcoming = {});
 
 // out[row][point] = |row - point|^2, with finite values in the padding. `norms` holds
 // the rows' squared lengths. Accurate only for centred data.
-void SquaredDistances(Rows rows, const float* norms, const PointSet& points, MutableRows out,
-                      absl::string_view upcoming = {});
+void SquaredDistances(const Rows& rows, const float* norms, const PointSet& points,
+                      const MutableRows& out, absl::string_view upcoming = {});
 
 // The same for one padded point. `norms` and `out` have one entry for each row.
 void SquaredDistancesToPoint(Rows rows, const float* norms, const float* point, float* out);

@@ -30,13 +30,22 @@ HWY_INLINE Restated Restate(Rows pool, size_t k, Vec sharpness, Vec nearest) {
           hn::Mul(Get(pool.Row(kMass) + k), Closeness(sharpness, before, nearest))};
 }
 
+// Of `least` and a vector of columns. Four rows at a time, so that few steps wait for the last.
+HWY_INLINE Vec Least(Rows distances, size_t k, Vec least) {
+  const auto at = [&](size_t row) HWY_ATTR { return Get(distances.Row(row) + k); };
+  size_t row = 0;
+  for (; row + 4 <= distances.rows; row += 4) {
+    least =
+        hn::Min(least, hn::Min(hn::Min(at(row), at(row + 1)), hn::Min(at(row + 2), at(row + 3))));
+  }
+  for (; row < distances.rows; ++row) least = hn::Min(least, at(row));
+  return least;
+}
+
 void PoolRows(Rows distances, const float* sharpness, MutableRows pool) {
   for (size_t k = 0; k < distances.columns; k += kLanes) {
     const Vec sharp = Get(sharpness + k);
-    Vec nearest = Get(pool.Row(kNearest) + k);
-    for (size_t row = 0; row < distances.rows; ++row) {
-      nearest = hn::Min(nearest, Get(distances.Row(row) + k));
-    }
+    const Vec nearest = Least(distances, k, Get(pool.Row(kNearest) + k));
     auto [ties, mass] = Restate(pool, k, sharp, nearest);
     const bool soft = !AllZero(sharp);
     Vec added = Zeros();

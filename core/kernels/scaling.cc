@@ -81,8 +81,8 @@ HWY_INLINE bool ScaleGroup(const T* in, const T* end, size_t features, const Row
 }
 
 template <typename T, bool Clip>
-HWY_FLATTEN bool ScaleRowsOf(BagView raw, const RowScaling& scaling, MutableRows out, float* norms,
-                             float* radii) {
+HWY_FLATTEN bool ScaleRowsOf(const BagView& raw, const RowScaling& scaling, const MutableRows& out,
+                             float* norms, float* radii) {
   constexpr size_t kGroup = kManyRegisters ? 3 : 1;
   const size_t features = raw.features();
   const T* const in = static_cast<const T*>(raw.data());
@@ -100,7 +100,7 @@ HWY_FLATTEN bool ScaleRowsOf(BagView raw, const RowScaling& scaling, MutableRows
   return usable;
 }
 
-bool ScaleRows(BagView raw, const RowScaling& scaling, MutableRows out, float* norms,
+bool ScaleRows(const BagView& raw, const RowScaling& scaling, const MutableRows& out, float* norms,
                float* radii) {
   const bool clip = scaling.clip > 0;
   const auto kernel =
@@ -155,7 +155,7 @@ namespace milserve {
 HWY_EXPORT(ScaleRows);
 HWY_EXPORT(SumColumns);
 
-bool ScaleRows(BagView raw, const RowScaling& scaling, MutableRows out, float* norms,
+bool ScaleRows(const BagView& raw, const RowScaling& scaling, const MutableRows& out, float* norms,
                float* radii) {
   return HWY_DYNAMIC_DISPATCH(ScaleRows)(raw, scaling, out, norms, radii);
 }

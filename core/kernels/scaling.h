@@ -20,7 +20,8 @@ struct RowScaling {
 // Writes (x - center) * scale, clipped and then brought to length, with each row's
 // squared length in `norms`, and its squared length before that last step in `radii`.
 // False if a value is not finite or a square overflows; the output is then useless.
-bool ScaleRows(BagView raw, const RowScaling& scaling, MutableRows out, float* norms, float* radii);
+bool ScaleRows(const BagView& raw, const RowScaling& scaling, const MutableRows& out, float* norms,
+               float* radii);
 
 // The rows of the table that SumColumns fills.
 enum ColumnSum : size_t { kShiftedSum, kShiftedSquares, kLowest, kHighest, kColumnSums };

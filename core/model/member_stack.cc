@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "core/base/parallel.h"
 #include "core/base/status.h"
@@ -61,11 +62,13 @@ absl::Status MemberStack::Scan(BagView rows, size_t rows_before, double& radius,
       const size_t count = std::min(tile_rows, end - first);
       const size_t next = first + count;
       MILSERVE_RETURN_IF_ERROR(preprocessor_->Apply(rows.Rows(first, count), rows_before + first,
-                                                    scaled.Slice(0, count), norms, radii));
+                                                    scaled.Slice(0, count), norms,
+                                                    radii + (first - block)));
       SquaredDistances(scaled.Slice(0, count), norms, points_, table.Slice(first - block, count),
                        rows.Rows(next, std::min(tile_rows, rows.rows() - next)).bytes());
-      for (size_t i = 0; i < count; ++i) radius += std::sqrt(radii[i]);
     }
+    radius = std::accumulate(radii, radii + (end - block), radius,
+                             [](double sum, float square) { return sum + std::sqrt(square); });
     visit(block, table.Slice(0, end - block));
   }
   return absl::OkStatus();

@@ -31,7 +31,7 @@ class Preprocessor {
   // Fills `out`, each row's squared length in `norms`, and its squared distance from the
   // centre in `radii`. InvalidArgument for a value that is not finite or too large;
   // `rows_before` rows of the bag precede `raw`.
-  absl::Status Apply(BagView raw, size_t rows_before, MutableRows out, float* norms,
+  absl::Status Apply(const BagView& raw, size_t rows_before, const MutableRows& out, float* norms,
                      float* radii) const;
 
   // From a row of applied_width() to one of width(), and the reverse.
