@@ -32,8 +32,8 @@ class Prefetcher {
         half_step_(std::min<size_t>(64, upcoming.size() / (2 * steps + 1) + !upcoming.empty())) {}
 
   HWY_INLINE void Step() {
-    __builtin_prefetch(at_);
-    __builtin_prefetch(at_ + half_step_);
+    __builtin_prefetch(at_, 0, 2);
+    __builtin_prefetch(at_ + half_step_, 0, 2);
     at_ += 2 * half_step_;
   }
 

@@ -25,6 +25,7 @@ HWY_INLINE bool ScaleGroup(const T* in, const T* end, size_t features, const Row
   constexpr float kLargestSquare = 1e36F;
   // Independent sums, so that each addition need not wait for the last.
   constexpr size_t kParts = 4;
+  constexpr size_t kLookAhead = 8 * kLanes;
   const float* const centers = scaling.center.data();
   const float* const scales = scaling.scale.data();
   const Vec clip = Splat(scaling.clip);
@@ -36,6 +37,8 @@ HWY_INLINE bool ScaleGroup(const T* in, const T* end, size_t features, const Row
     const Vec scale = Get(scales + at);
     MILSERVE_UNROLL
     for (size_t r = 0; r < Count; ++r) {
+      // Users' rows are seldom aligned, and a load across two lines is slow unless both are near.
+      __builtin_prefetch(in + r * features + at + kLookAhead);
       Squares& sums = squares[r][part];
       Vec value = hn::Mul(hn::Sub(get(in + r * features + at), center), scale);
       sums.unclipped = hn::MulAdd(value, value, sums.unclipped);
