@@ -45,6 +45,8 @@ class Bench:
     def kernels(self, pattern: str) -> dict[str, dict[str, Any]]:
         """The fastest of seven runs of each, as the peer is timed. Also leaves the model files in the folder."""
         flags = [f"--benchmark_filter={pattern}", "--benchmark_repetitions=7", "--benchmark_min_time=0.2"]
+        # A shared machine has slow spells of seconds, which must not fall on one side of a ratio.
+        flags.append("--benchmark_enable_random_interleaving=true")
         text = output_of(harness.BIN / "scoring_bench", *flags, "--benchmark_format=json", self.folder)
         runs = [run for run in json.loads(text or "{}").get("benchmarks", []) if run["run_type"] == "iteration"]
         fastest = {
@@ -57,7 +59,8 @@ class Bench:
     def scoring(self) -> None:
         peers = [json.loads(line) for line in output_of(PEER_PYTHON, BASELINE / "scoring.py").splitlines()]
         ours = self.kernels("^[A-Z]")
-        best, *others = dict.fromkeys(name.split("/")[0] for name in ours)
+        in_order = sorted(ours, key=lambda name: ours[name]["family_index"])
+        best, *others = dict.fromkeys(name.split("/")[0] for name in in_order)
         peak = ours[f"{best}/peak"]["operations"] / ours[f"{best}/peak"]["real_time"]
         bandwidth = ours[f"{best}/bandwidth"]["bytes"] / ours[f"{best}/bandwidth"]["real_time"]
         rows = []
@@ -145,7 +148,7 @@ class Bench:
         )
 
     def threads(self) -> None:
-        scored = [run["real_time"] for run in self.kernels("^threads").values()]
+        scored = [run["real_time"] for _, run in sorted(self.kernels("^threads").items())]
         jobs = []
         for count in (1, 2):
             with harness.Server(self.folder / f"threads{count}", "--threads", count) as server:
