@@ -28,6 +28,12 @@ absl::Status Admission::Enter(Lane lane) {
   return absl::UnavailableError("the server is shutting down");
 }
 
+size_t Admission::ExpectedBytes(std::chrono::nanoseconds arriving_for) const {
+  constexpr std::chrono::nanoseconds kPerByte(8);
+  if (const size_t usual = usual_large_bytes_; usual > 0) return usual;
+  return std::min({static_cast<size_t>(arriving_for / kPerByte), kMaxMessageBytes, max_bytes_});
+}
+
 absl::Status Admission::Hold(size_t bytes, size_t own) {
   if (AddIfWithin(bytes_, bytes, max_bytes_)) return absl::OkStatus();
   return absl::ResourceExhaustedError(

@@ -4,12 +4,16 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <chrono>
 #include <cstddef>
 
 #include "absl/status/status.h"
 #include "server/rpc/call.h"
 
 namespace milserve::server {
+
+// A bag of 64 MiB, and room for the fields around it.
+inline constexpr size_t kMaxMessageBytes = size_t{65} << 20;
 
 // Bounds the calls in progress, by count in each lane and by the bytes that all hold.
 // Nothing waits here: what does not fit is ResourceExhausted at once. Thread-safe.
@@ -26,8 +30,8 @@ class Admission {
   void Release(size_t bytes) { bytes_ -= bytes; }
 
   // A message's size is known only once it has arrived. Until then, a large one is taken
-  // to be like those before it. 0 if there has been none.
-  size_t usual_large_bytes() const { return usual_large_bytes_; }
+  // to be like those before it or, if there has been none, to be what a fast link brings.
+  size_t ExpectedBytes(std::chrono::nanoseconds arriving_for) const;
   void NoteLargeMessage(size_t bytes) {
     usual_large_bytes_ = std::max(bytes, (3 * usual_large_bytes_ + bytes) / 4);
   }

@@ -106,12 +106,13 @@ void Exchange::Expire(Clock::time_point now) {
   const Clock::duration waited = now - stage_began_;
   lock.unlock();
   if (stage == Stage::kAwaitingRequest && method_->lane == Lane::kPredict && method_->quick &&
-      waited > kSlowArrival && message_bytes_ == 0) {
-    const size_t bytes = routes_.gate.admission.usual_large_bytes();
-    if (const absl::Status room = routes_.gate.admission.Hold(bytes, 0); !room.ok()) {
-      return Finish(room);
+      waited > kSlowArrival) {
+    const size_t bytes = std::max(message_bytes_, routes_.gate.admission.ExpectedBytes(waited));
+    if (bytes > message_bytes_) {
+      const absl::Status room = routes_.gate.admission.Hold(bytes - message_bytes_, message_bytes_);
+      if (!room.ok()) return Finish(room);
+      message_bytes_ = bytes;
     }
-    message_bytes_ = bytes;
   }
   if (waited < routes_.idle_timeout) return;
   if (stage == Stage::kAwaitingRequest) Finish(Idle());

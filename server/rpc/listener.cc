@@ -34,6 +34,12 @@ void Configure(const ListenOptions& options, size_t max_bytes, grpc::ServerBuild
     builder.AddChannelArgument(GRPC_ARG_MAX_CONNECTION_AGE_MS,
                                static_cast<int>(options.max_connection_age.count()));
   }
+  // Left to itself gRPC widens the window until a flood's requests fill the buffers before any can
+  // be refused.
+  constexpr int kWindowBytes = 2 << 20;
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_BDP_PROBE, 0);
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_STREAM_LOOKAHEAD_BYTES, kWindowBytes);
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_FRAME_SIZE, kWindowBytes);
   builder.SetMaxReceiveMessageSize(static_cast<int>(options.max_message_bytes));
   // The last bound on messages that are on their way, should admission misjudge their size.
   builder.SetResourceQuota(grpc::ResourceQuota().Resize(2 * std::max(max_bytes, kMaxMessageBytes)));

@@ -13,9 +13,6 @@
 
 namespace milserve::server {
 
-// A bag of 64 MiB, and room for the fields around it.
-inline constexpr size_t kMaxMessageBytes = size_t{65} << 20;
-
 struct ListenOptions {
   std::string address;
   // PEM. Without a certificate it speaks plain text; with `client_authority` it demands one of

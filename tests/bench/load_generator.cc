@@ -1,17 +1,21 @@
-// Usage: load_generator ADDRESS MODEL ROWS FEATURES SECONDS RATE
-// Sends one bag over and over, and prints the rate and latencies as JSON. With a RATE of 0
-// each connection sends as fast as it is answered. Otherwise arrivals are Poisson, and a
-// latency counts from when the request was due, so a stalled server cannot hide its queue.
+// Usage: load_generator ADDRESS MODEL ROWS FEATURES CONNECTIONS SECONDS RATE
+// Sends one bag over and over, and prints the rate, latencies and status codes as JSON. With a
+// RATE of 0 each connection sends as fast as it is answered. Otherwise arrivals are Poisson, and
+// a latency counts from when the request was due, so a stalled server cannot hide its queue.
+#include <grpcpp/generic/generic_stub.h>
 #include <grpcpp/grpcpp.h>
 
 #include <algorithm>
-#include <atomic>
 #include <cmath>
 #include <iostream>
+#include <map>
 #include <thread>
 
+#include "absl/status/status.h"
 #include "absl/strings/numbers.h"
-#include "milserve/v1/prediction.grpc.pb.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "milserve/v1/prediction.pb.h"
 #include "tests/core/samples.h"
 
 namespace milserve {
@@ -19,68 +23,99 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 using Seconds = std::chrono::duration<double>;
-constexpr size_t kConnections = 4;
 
 struct Load {
   std::string address;
-  v1::ClassifyRequest request = {};
+  // Serialized once, so that the generator leaves the cores to the server.
+  grpc::Slice request = {};
+  size_t connections = 0;
   double seconds = 0;
   double rate = 0;
-  std::atomic<size_t> failures = 0;
 };
 
-std::vector<double> Drive(Load& load, Random random) {
+struct Outcome {
+  grpc::StatusCode code;
+  double latency;
+};
+
+grpc::StatusCode Classify(grpc::GenericStub& stub, grpc::CompletionQueue& queue, const Load& load) {
+  grpc::ClientContext context;
+  grpc::ByteBuffer response;
+  grpc::Status status;
+  const auto call = stub.PrepareUnaryCall(&context, "/milserve.v1.Prediction/Classify",
+                                          grpc::ByteBuffer(&load.request, 1), &queue);
+  call->StartCall();
+  call->Finish(&response, &status, &status);
+  void* tag = nullptr;
+  bool ok = false;
+  queue.Next(&tag, &ok);
+  return status.error_code();
+}
+
+std::vector<Outcome> Drive(const Load& load, Random random) {
   grpc::ChannelArguments arguments;
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
-  const auto stub = v1::Prediction::NewStub(
-      grpc::CreateCustomChannel(load.address, grpc::InsecureChannelCredentials(), arguments));
-  const auto call = [&] {
-    grpc::ClientContext context;
-    v1::ClassifyResponse response;
-    load.failures += !stub->Classify(&context, load.request, &response).ok();
-  };
-  call();
-  std::vector<double> latencies;
+  const auto channel =
+      grpc::CreateCustomChannel(load.address, grpc::InsecureChannelCredentials(), arguments);
+  channel->WaitForConnected(std::chrono::system_clock::now() + std::chrono::seconds(10));
+  grpc::GenericStub stub(channel);
+  grpc::CompletionQueue queue;
+  std::vector<Outcome> outcomes;
   const auto end = Clock::now() + Seconds(load.seconds);
-  for (auto due = Clock::now() + Seconds(0); Clock::now() < end;) {
-    due = load.rate > 0 ? due + Seconds(-std::log1p(-random.Uniform()) * kConnections / load.rate)
-                        : Clock::now();
+  auto due = Clock::now() + Seconds(0);
+  do {
+    due = load.rate > 0
+              ? due + Seconds(-std::log1p(-random.Uniform()) * load.connections / load.rate)
+              : Clock::now();
     std::this_thread::sleep_until(due);
-    call();
-    latencies.push_back(Seconds(Clock::now() - due).count());
+    const grpc::StatusCode code = Classify(stub, queue, load);
+    outcomes.push_back({code, Seconds(Clock::now() - due).count()});
+  } while (Clock::now() < end);
+  return outcomes;
+}
+
+void Report(const std::vector<std::vector<Outcome>>& connections, double seconds) {
+  std::map<std::string, size_t> codes;
+  std::vector<double> latencies;
+  for (const std::vector<Outcome>& outcomes : connections) {
+    for (const auto& [code, latency] : outcomes) {
+      ++codes[absl::StrCat("\"", absl::StatusCodeToString(absl::StatusCode{code}), "\"")];
+      latencies.push_back(latency);
+    }
   }
-  return latencies;
+  std::ranges::sort(latencies);
+  std::cout << R"({"rate": )" << latencies.size() / seconds << R"(, "p50": )"
+            << latencies[latencies.size() / 2] << R"(, "p99": )"
+            << latencies[latencies.size() * 99 / 100] << R"(, "codes": {)"
+            << absl::StrJoin(codes, ", ", absl::PairFormatter(": ")) << "}}\n";
 }
 
 int Main(const std::vector<std::string>& words) {
   size_t rows = 0;
   size_t features = 0;
   Load load;
-  if (words.size() != 6 || !absl::SimpleAtoi(words[2], &rows) ||
-      !absl::SimpleAtoi(words[3], &features) || !absl::SimpleAtod(words[4], &load.seconds) ||
-      !absl::SimpleAtod(words[5], &load.rate) || !(load.seconds > 0)) {
-    std::cerr << "usage: load_generator ADDRESS MODEL ROWS FEATURES SECONDS RATE\n";
+  if (words.size() != 7 || !absl::SimpleAtoi(words[2], &rows) ||
+      !absl::SimpleAtoi(words[3], &features) || !absl::SimpleAtoi(words[4], &load.connections) ||
+      !absl::SimpleAtod(words[5], &load.seconds) || !absl::SimpleAtod(words[6], &load.rate) ||
+      load.connections == 0 || !(load.seconds > 0)) {
+    std::cerr << "usage: load_generator ADDRESS MODEL ROWS FEATURES CONNECTIONS SECONDS RATE\n";
     return 2;
   }
   load.address = words[0];
-  load.request.mutable_model()->set_name(words[1]);
+  v1::ClassifyRequest request;
+  request.mutable_model()->set_name(words[1]);
   Random random(0);
   const std::vector<float> values = Noise(rows * features, random);
-  load.request.add_bags()->mutable_instances()->set_data(values.data(),
-                                                         values.size() * sizeof(float));
+  request.add_bags()->mutable_instances()->set_data(values.data(), values.size() * sizeof(float));
+  load.request = grpc::Slice(request.SerializeAsString());
 
-  std::vector<std::vector<double>> parts(kConnections);
-  std::vector<std::jthread> threads(kConnections);
-  for (size_t i = 0; i < kConnections; ++i)
-    threads[i] = std::jthread([&, i] { parts[i] = Drive(load, Random(i)); });
+  std::vector<std::vector<Outcome>> outcomes(load.connections);
+  std::vector<std::jthread> threads(load.connections);
+  for (size_t i = 0; i < load.connections; ++i)
+    threads[i] = std::jthread([&, i] { outcomes[i] = Drive(load, Random(i)); });
   threads.clear();
-  std::vector<double> all;
-  for (const std::vector<double>& part : parts) all.insert(all.end(), part.begin(), part.end());
-  std::ranges::sort(all);
-  std::cout << R"({"requests": )" << all.size() << R"(, "rate": )" << all.size() / load.seconds
-            << R"(, "p50": )" << all[all.size() / 2] << R"(, "p99": )" << all[all.size() * 99 / 100]
-            << "}\n";
-  return load.failures > 0;
+  Report(outcomes, load.seconds);
+  return 0;
 }
 
 }  // namespace

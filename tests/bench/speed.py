@@ -37,6 +37,15 @@ def versus(work: str, peer: float, ours: float) -> list[str]:
     return [work, duration(peer), duration(ours), f"**{peer / ours:.1f}**"]
 
 
+def load(server: harness.Server, shape: tuple[int, int], seconds: float, rate: float) -> dict[str, Any]:
+    """From four connections."""
+    result: dict[str, Any] = json.loads(
+        output_of(harness.BIN / "load_generator", server.address, "m", *shape, 4, seconds, rate)
+    )
+    assert set(result["codes"]) == {"OK"}
+    return result
+
+
 class Bench:
     def __init__(self, folder: Path, write: bool) -> None:
         self.folder, self.write = folder, write
@@ -166,12 +175,11 @@ class Bench:
         for shape in SERVED:
             with self.file_server(shape[1], self.folder / "latency") as server:
                 seconds = 5 if shape[0] < 100 else 12
-                command = [harness.BIN / "load_generator", server.address, "m", *shape]
-                most = json.loads(output_of(*command, 3, 0))["rate"]
-                runs = [json.loads(output_of(*command, seconds, most / 2))]
+                most = load(server, shape, 3, 0)["rate"]
+                runs = [load(server, shape, seconds, most / 2)]
                 job = server.api.submit("slow", server.api.upload(*harness.make_bags()), harness.ENDLESS)
                 time.sleep(0.5)
-                runs.append(json.loads(output_of(*command, seconds, most / 2)))
+                runs.append(load(server, shape, seconds, most / 2))
                 assert server.api.GetJob(id=job.id).state == harness.RUNNING
                 server.api.CancelJob(id=job.id)
             rows.append(

@@ -1,13 +1,16 @@
 """It keeps answering."""
 
+import json
 import os
 import signal
+import subprocess
 import time
 from pathlib import Path
 
 import numpy as np
 import pytest
 from harness import (
+    BIN,
     ENDLESS,
     QUICK,
     RUNNING,
@@ -63,25 +66,23 @@ def test_the_excess_is_refused_while_accepted_calls_wait_and_other_lanes_stay_op
 
 
 def test_memory_stays_flat_at_ten_times_the_capacity_in_bytes(tmp_path):
-    request = classify_request(np.zeros((count(8, 64) * 1024, 256), np.float32))
-    limit = count(32, 256) + 1
+    rows, limit, seconds = count(8, 64) * 1024, count(32, 256) + 1, count(3, 30)
+    request = classify_request(np.zeros((rows, 256), np.float32))
     with serving(tmp_path, "--max-request-bytes", f"{limit}MiB", settings=MANY_CONCEPTS, features=256) as server:
         idle = memory_mib(server.process.pid)
-        assert server.api.Classify(request).predictions
         peak = 0
+        # Four such requests fit. Python is too slow to send forty at once.
+        command = [BIN / "load_generator", server.address, "m", rows, 256, 40, seconds, 0]
         with (
-            Load(server.address, lambda api: api.Classify(request), 40) as load,
+            subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE) as flood,
             Load(server.address, lambda api: api.Check(), 1, 0.05) as health,
         ):
-            end = time.monotonic() + count(3, 30)
-            while time.monotonic() < end or len(load.codes) < 2:
+            while flood.poll() is None:
                 peak = max(peak, memory_mib(server.process.pid) - idle)
-                assert time.monotonic() < end + 60
                 time.sleep(0.02)
-        print(
-            f"{dict(load.codes)}; peak {peak:.0f} MiB under a limit of {limit}; slowest health {health.slowest:.2f} s"
-        )
-        assert set(load.codes) == {"OK", "RESOURCE_EXHAUSTED"}
+            result = json.load(flood.stdout)
+        print(f"{result}; peak {peak:.0f} MiB under a limit of {limit}; slowest health {health.slowest:.2f} s")
+        assert set(result["codes"]) == {"OK", "RESOURCE_EXHAUSTED"}
         assert set(health.codes) == {"OK"}
         assert SANITIZED or peak < 4 * max(limit, 65)
         eventually(lambda: server.metric("milserve_request_bytes") == 0)
