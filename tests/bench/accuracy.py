@@ -139,7 +139,8 @@ class Bench:
         half.write_text("".join(line for line in data.read_text().splitlines(True) if line.split(",")[0] in trained_on))
         self.server.cli("train", "corel", half, *MISBOOST)
         model = self.server.api.GetModel(model={"name": "corel"})
-        counts = sorted(zip(map(int, model.signature.classes), model.card.points, strict=True))
+        numbers = (int(name.removeprefix("class_")) for name in model.signature.classes)
+        counts = sorted(zip(numbers, model.card.points, strict=True))
         publish(
             PAGE,
             "prototypes",
