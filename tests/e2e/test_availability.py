@@ -72,7 +72,7 @@ def test_memory_stays_flat_at_ten_times_the_capacity_in_bytes(tmp_path):
         idle = memory_mib(server.process.pid)
         peak = 0
         # Four such requests fit. Python is too slow to send forty at once.
-        command = [BIN / "load_generator", server.address, "m", rows, 256, 40, seconds, 0]
+        command = ["timeout", seconds + 60, BIN / "load_generator", server.address, "m", rows, 256, 40, seconds, 0]
         with (
             subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE) as flood,
             Load(server.address, lambda api: api.Check(), 1, 0.05) as health,
@@ -80,6 +80,7 @@ def test_memory_stays_flat_at_ten_times_the_capacity_in_bytes(tmp_path):
             while flood.poll() is None:
                 peak = max(peak, memory_mib(server.process.pid) - idle)
                 time.sleep(0.02)
+            assert flood.returncode == 0
             result = json.load(flood.stdout)
         print(f"{result}; peak {peak:.0f} MiB under a limit of {limit}; slowest health {health.slowest:.2f} s")
         assert set(result["codes"]) == {"OK", "RESOURCE_EXHAUSTED"}
