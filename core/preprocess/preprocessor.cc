@@ -44,7 +44,7 @@ absl::StatusOr<Preprocessor> Preprocessor::Create(const v1::Preprocessing& data,
 absl::Status Preprocessor::Apply(const BagView& raw, size_t rows_before, const MutableRows& out,
                                  float* norms, float* radii) const {
   thread_local Floats unprojected;
-  const MutableRows& scaled = projected() ? Reuse(unprojected, raw.rows(), features_) : out;
+  const MutableRows scaled = projected() ? Reuse(unprojected, raw.rows(), features_) : out;
   if (!ScaleRows(raw, scaling_, scaled, norms, radii)) {
     MILSERVE_RETURN_IF_ERROR(CheckValues(raw, rows_before));
     return Invalid("rows ", rows_before + 1, " to ", rows_before + raw.rows(),

@@ -107,7 +107,7 @@ void Exchange::Expire(Clock::time_point now) {
   lock.unlock();
   if (stage == Stage::kAwaitingRequest && method_->lane == Lane::kPredict && method_->quick &&
       waited > kSlowArrival) {
-    const size_t bytes = std::max(message_bytes_, routes_.gate.admission.ExpectedBytes(waited));
+    const size_t bytes = routes_.gate.admission.ExpectedBytes(waited);
     if (bytes > message_bytes_) {
       const absl::Status room = routes_.gate.admission.Hold(bytes - message_bytes_, message_bytes_);
       if (!room.ok()) return Finish(room);

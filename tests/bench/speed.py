@@ -58,6 +58,7 @@ class Bench:
         flags.append("--benchmark_enable_random_interleaving=true")
         text = output_of(harness.BIN / "scoring_bench", *flags, "--benchmark_format=json", self.folder)
         runs = [run for run in json.loads(text or "{}").get("benchmarks", []) if run["run_type"] == "iteration"]
+        runs.sort(key=lambda run: run["family_index"])
         fastest = {
             run["name"]: min((one for one in runs if one["name"] == run["name"]), key=lambda one: one["real_time"])
             for run in runs
@@ -68,8 +69,7 @@ class Bench:
     def scoring(self) -> None:
         peers = [json.loads(line) for line in output_of(PEER_PYTHON, BASELINE / "scoring.py").splitlines()]
         ours = self.kernels("^[A-Z]")
-        in_order = sorted(ours, key=lambda name: ours[name]["family_index"])
-        best, *others = dict.fromkeys(name.split("/")[0] for name in in_order)
+        best, *others = dict.fromkeys(name.split("/")[0] for name in ours)
         peak = ours[f"{best}/peak"]["operations"] / ours[f"{best}/peak"]["real_time"]
         bandwidth = ours[f"{best}/bandwidth"]["bytes"] / ours[f"{best}/bandwidth"]["real_time"]
         rows = []
@@ -157,7 +157,7 @@ class Bench:
         )
 
     def threads(self) -> None:
-        scored = [run["real_time"] for _, run in sorted(self.kernels("^threads").items())]
+        scored = [run["real_time"] for run in self.kernels("^threads").values()]
         jobs = []
         for count in (1, 2):
             with harness.Server(self.folder / f"threads{count}", "--threads", count) as server:
