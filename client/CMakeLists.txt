@@ -6,7 +6,6 @@ milserve_library(collection
 find_package(ZLIB REQUIRED)
 pkg_check_modules(hdf5 REQUIRED IMPORTED_TARGET hdf5)
 pkg_check_modules(matio REQUIRED IMPORTED_TARGET matio)
-pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
 milserve_library(readers
   SOURCES readers/arff.cc readers/bag_builder.cc readers/bag_files.cc readers/bag_matcher.cc readers/c45.cc
           readers/cell_splitter.cc readers/column_plan.cc readers/columns.cc readers/csv.cc readers/delimited.cc

@@ -4,9 +4,9 @@ if(MILSERVE_SANITIZE)
 endif()
 
 milserve_library(base
-  SOURCES base/parallel.cc base/sha256.cc base/version.cc base/wire.cc
+  SOURCES base/parallel.cc base/sha256.cc base/spelling.cc base/version.cc base/wire.cc
   PUBLIC absl::function_ref absl::status absl::statusor absl::strings Threads::Threads
-  PRIVATE OpenSSL::Crypto protobuf::libprotobuf)
+  PRIVATE absl::str_format OpenSSL::Crypto PkgConfig::utf8proc protobuf::libprotobuf)
 set_source_files_properties(base/version.cc PROPERTIES COMPILE_DEFINITIONS MILSERVE_VERSION="${PROJECT_VERSION}")
 
 milserve_library(bags SOURCES bags/bag_view.cc bags/data_set.cc PUBLIC milserve::base PRIVATE Eigen3::Eigen)
