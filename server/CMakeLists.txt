@@ -11,16 +11,16 @@ milserve_library(runtime
   PRIVATE spdlog::spdlog nlohmann_json::nlohmann_json)
 
 milserve_library(store
-  SOURCES store/blobs.cc store/database.cc store/dataset_store.cc store/file.cc store/job_store.cc
-          store/model_store.cc store/postgres.cc store/records.cc store/schema.cc store/sqlite.cc store/store.cc
-          store/task_queue.cc store/upload.cc
+  SOURCES store/access.cc store/blobs.cc store/database.cc store/dataset_store.cc store/file.cc
+          store/job_store.cc store/model_store.cc store/postgres.cc store/records.cc store/schema.cc
+          store/signature_change.cc store/sqlite.cc store/store.cc store/task_queue.cc store/upload.cc
   PUBLIC milserve::model milserve::store_proto
   PRIVATE SQLite::SQLite3 PostgreSQL::PostgreSQL)
 
 milserve_library(registry SOURCES registry/registry.cc PUBLIC milserve::store PRIVATE milserve::runtime)
 
 milserve_library(jobs
-  SOURCES jobs/work.cc jobs/workers.cc
+  SOURCES jobs/input_checks.cc jobs/work.cc jobs/workers.cc
   PUBLIC milserve::store milserve::runtime
   PRIVATE milserve::selection)
 

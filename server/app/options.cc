@@ -21,7 +21,12 @@ std::string CheckAddress(const std::string& address) {
   return valid ? "" : "use HOST:PORT, such as 127.0.0.1:50051";
 }
 
+std::string CheckApiAddress(const std::string& address) {
+  return address.starts_with("unix:") ? "" : CheckAddress(address);
+}
+
 bool IsLoopback(const std::string& address) {
+  if (address.starts_with("unix:")) return true;
   const std::string host = address.substr(0, address.rfind(':'));
   in_addr number = {};
   return host == "localhost" || host == "[::1]" ||
@@ -53,7 +58,8 @@ void Declare(CLI::App& app, Options& o) {
       "Threads that compute for predictions, and as many of low priority for jobs")
       ->check(CLI::Range(1, 1024));
 
-  add("--listen", o.listen, "Address of the gRPC API")->check(address);
+  add("--listen", o.listen, "Address of the gRPC API")
+      ->check(CLI::Validator(CheckApiAddress, "HOST:PORT or unix:PATH"));
   add("--health-listen", o.health_listen, "Serve health alone, in plain text, here too")
       ->check(address);
   add("--metrics-listen", o.metrics_listen, "Serve Prometheus metrics at /metrics here")

@@ -8,6 +8,7 @@
 #include "core/selection/report.h"
 #include "core/selection/testing.h"
 #include "core/selection/trainer.h"
+#include "server/jobs/input_checks.h"
 
 namespace milserve::server {
 namespace {
@@ -25,30 +26,30 @@ absl::StatusOr<SplitPlan> SplitsOf(const v1::CreateJobRequest& request, const Da
 absl::StatusOr<ModelPtr> LoadModel(const Store& store, const v1::ModelRef& ref,
                                    v1::ModelId* id = nullptr) {
   MILSERVE_ASSIGN_OR_RETURN(const StoredVersion stored, store.models().Find(ref));
-  MILSERVE_ASSIGN_OR_RETURN(const std::string file, store.blobs().Get(stored.blob));
-  MILSERVE_ASSIGN_OR_RETURN(OpenedModel opened, ReadModelFile(file));
   if (id != nullptr) *id = stored.version.id();
-  return std::move(opened.model);
+  return store.models().Load(stored);
 }
 
-absl::Status CheckColumns(const DataSet& data, const Model& model) {
-  MILSERVE_RETURN_IF_ERROR(Within(model.CheckWidth(data.features()), "the data set"));
-  const auto& names = model.signature().feature_names();
-  const std::vector<std::string>& given = data.feature_names();
-  if (!std::ranges::equal(given, names) &&
-      std::multiset(given.begin(), given.end()) == std::multiset(names.begin(), names.end())) {
-    return Invalid(
-        "the data set has the model's features in another order; upload them in the model's");
-  }
-  return absl::OkStatus();
+// The signature of a model of these bags, as far as it is known before training.
+v1::ModelSignature ExpectedSignature(const v1::DatasetManifest& manifest, const Classes& classes) {
+  v1::ModelSignature signature;
+  signature.set_features(manifest.features());
+  *signature.mutable_feature_names() = manifest.feature_names();
+  signature.mutable_classes()->Add(classes.names.begin(), classes.names.end());
+  signature.set_encoder(manifest.encoder());
+  signature.set_bag_by(manifest.bag_by());
+  return signature;
 }
 
 // Everything but the memory that the labels themselves take.
-absl::StatusOr<Classes> PlanTest(const Store& store, const v1::ModelRef& ref, const DataSet& data,
+absl::StatusOr<Classes> PlanTest(const Store& store, const v1::TestWork& work,
+                                 const v1::DatasetManifest& manifest, const DataSet& data,
                                  JobPlan& plan) {
   plan.job.set_kind(v1::JOB_KIND_TEST);
-  MILSERVE_ASSIGN_OR_RETURN(const ModelPtr model, LoadModel(store, ref, plan.job.mutable_model()));
-  MILSERVE_RETURN_IF_ERROR(CheckColumns(data, *model));
+  MILSERVE_ASSIGN_OR_RETURN(const ModelPtr model,
+                            LoadModel(store, work.model(), plan.job.mutable_model()));
+  MILSERVE_RETURN_IF_ERROR(
+      Within(CheckTestInput(manifest, *model, work.by_position()), "the data set"));
   plan.job.set_estimated_seconds(3e-11 * data.CountInstances(data.All()) * model->work_per_row());
   plan.memory = static_cast<int64_t>(4 * sizeof(float) * model->work_per_row());
   return Classes::OfModel(data, *model);
@@ -98,10 +99,12 @@ absl::StatusOr<TaskOutcome> Learn(const Store& store, const v1::CreateJobRequest
   const DataSet& data = *stored.data;
   MILSERVE_ASSIGN_OR_RETURN(const Trainer trainer, Trainer::Create(data, SettingsOf(request)));
   if (request.has_train()) {
-    MILSERVE_ASSIGN_OR_RETURN(const Fitted fitted, Fit(trainer, data.All(), progress));
+    MILSERVE_ASSIGN_OR_RETURN(Fitted fitted, Fit(trainer, data.All(), progress));
+    fitted.model.mutable_signature()->set_encoder(stored.record.manifest().encoder());
+    fitted.model.mutable_signature()->set_bag_by(stored.record.manifest().bag_by());
     MILSERVE_ASSIGN_OR_RETURN(
         StagedModel staged,
-        store.models().Stage(request.train().model_name(), !request.train().no_promote(),
+        store.models().Stage(request.train().model_name(), PromotionOf(request.train()),
                              WriteModelFile(fitted.model)));
     return TrainedModel{std::move(staged), fitted.seconds};
   }
@@ -154,22 +157,25 @@ absl::Status TrainingCapacity::CheckFits(int64_t bytes) const {
 }
 
 absl::StatusOr<JobPlan> PlanJob(const Store& store, const v1::CreateJobRequest& request,
+                                const v1::DatasetManifest& manifest,
                                 const TrainingCapacity& capacity) {
-  if (request.work_case() == v1::CreateJobRequest::WORK_NOT_SET)
-    return Invalid("give one of train, cross_validate and test");
-  MILSERVE_ASSIGN_OR_RETURN(const auto stored, store.datasets().Open(request.dataset_id()));
-  const DataSet& data = *stored->data;
+  MILSERVE_ASSIGN_OR_RETURN(const DataSet data, ViewManifest(manifest, {}, ""));
   JobPlan plan;
   MILSERVE_ASSIGN_OR_RETURN(const Classes classes,
                             request.has_test()
-                                ? PlanTest(store, request.test().model(), data, plan)
+                                ? PlanTest(store, request.test(), manifest, data, plan)
                                 : PlanLearning(request, data, capacity.threads, plan));
+  if (request.has_train()) {
+    MILSERVE_RETURN_IF_ERROR(store.models().CheckPromotion(request.train().model_name(),
+                                                           PromotionOf(request.train()),
+                                                           ExpectedSignature(manifest, classes)));
+  }
   for (const std::string& name : classes.names) plan.job.add_classes(name);
   plan.job.set_estimated_seconds(plan.job.estimated_seconds() / capacity.threads);
   // The manifest, and the instance scores that are measured against its labels.
-  plan.memory += static_cast<int64_t>(8 * stored->record.ByteSizeLong());
-  for (const absl::string_view truth : stored->instance_labels)
-    plan.memory += static_cast<int64_t>(24 * truth.size());
+  plan.memory += static_cast<int64_t>(16 * manifest.ByteSizeLong());
+  for (const v1::BagManifest& bag : manifest.bags())
+    plan.memory += static_cast<int64_t>(16 * bag.instance_labels().size());
   MILSERVE_RETURN_IF_ERROR(capacity.CheckFits(plan.memory));
   return plan;
 }

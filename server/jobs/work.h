@@ -3,7 +3,6 @@
 #define MILSERVE_SERVER_JOBS_WORK_H_
 
 #include <mutex>
-#include <set>
 #include <string>
 
 #include "core/base/progress.h"
@@ -20,9 +19,10 @@ struct TrainingCapacity {
   absl::Status CheckFits(int64_t bytes) const;
 };
 
-// Finds all that can be wrong with a request without reading features. A test job's model
-// is fixed to a version here.
+// Finds all that can be wrong with a request without reading features. It must have work. A test
+// job's model is fixed to a version here.
 absl::StatusOr<JobPlan> PlanJob(const Store& store, const v1::CreateJobRequest& request,
+                                const v1::DatasetManifest& manifest,
                                 const TrainingCapacity& capacity);
 
 // Thread-safe.

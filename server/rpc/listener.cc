@@ -74,7 +74,9 @@ class GrpcListener final : public Listener {
           "cannot listen on ", options.address, ": the address is in use or not this machine's",
           options.certificate.empty() ? "" : ", or the certificate and key are unusable"));
     }
-    address_ = absl::StrCat(options.address.substr(0, options.address.rfind(':')), ":", port);
+    address_ = options.address.starts_with("unix:")
+                   ? options.address
+                   : absl::StrCat(options.address.substr(0, options.address.rfind(':')), ":", port);
     return absl::OkStatus();
   }
 

@@ -8,7 +8,13 @@
 namespace milserve::server {
 
 absl::StatusOr<BagView> ViewInstances(const v1::Instances& instances, const Model& model) {
-  if (instances.features() != 0) MILSERVE_RETURN_IF_ERROR(model.CheckWidth(instances.features()));
+  if (instances.features() != 0) {
+    MILSERVE_RETURN_IF_ERROR(model.CheckWidth(instances.features()));
+  } else if (!instances.data().empty() || !instances.values().empty()) {
+    return Invalid(
+        "`features` is required: set it to the number of columns in each row; the model takes ",
+        model.features());
+  }
   if (!v1::ElementType_IsValid(instances.type())) return Invalid("its element type is unknown");
   const bool plain = !instances.values().empty();
   if (plain && !instances.data().empty())

@@ -1,5 +1,6 @@
 #include "absl/strings/numbers.h"
 #include "core/base/version.h"
+#include "server/jobs/input_checks.h"
 #include "server/services/scoring.h"
 #include "server/services/tensors.h"
 
@@ -21,6 +22,16 @@ absl::StatusOr<ModelHandle> Find(Backend& backend, Call& call, const std::string
   return FindModel(backend, call, ref);
 }
 
+// Of the request or of a tensor.
+template <typename Parameters>
+absl::Status CheckEncoderParameter(const Parameters& parameters, const Model& model) {
+  const auto found = parameters.find("encoder");
+  if (found == parameters.end()) return absl::OkStatus();
+  if (found->second.parameter_choice_case() != oip::InferParameter::kStringParam)
+    return Invalid("the parameter 'encoder' must be a string");
+  return Within(CheckEncoder(found->second.string_param(), model), "the input");
+}
+
 absl::StatusOr<oip::ModelInferResponse> Infer(Backend& backend, Call& call,
                                               const oip::ModelInferRequest& request) {
   constexpr size_t kBytesPerInstance = 40;
@@ -30,6 +41,8 @@ absl::StatusOr<oip::ModelInferResponse> Infer(Backend& backend, Call& call,
   MILSERVE_ASSIGN_OR_RETURN(const std::vector<Output> outputs, RequestedOutputs(request));
   std::vector<float> narrowed;
   MILSERVE_ASSIGN_OR_RETURN(const BagView bag, ViewInput(request, narrowed));
+  MILSERVE_RETURN_IF_ERROR(CheckEncoderParameter(request.parameters(), model));
+  MILSERVE_RETURN_IF_ERROR(CheckEncoderParameter(request.inputs(0).parameters(), model));
   const bool localize = std::ranges::max(outputs) >= kInstanceScores;
   if (localize && bag.rows() > 100'000)
     MILSERVE_RETURN_IF_ERROR(call.Reserve(bag.rows() * kBytesPerInstance));
@@ -52,6 +65,8 @@ absl::StatusOr<oip::ModelInferResponse> Infer(Backend& backend, Call& call,
   parameters["digest"].set_string_param(served->id.digest());
   if (!result.classification.familiar) parameters["warning"].set_string_param(kUnfamiliarWarning);
   if (localize) {
+    parameters["class_name"].set_string_param(
+        model.signature().classes(static_cast<int>(result.explained_class)));
     parameters["score"].set_double_param(result.score);
     parameters["base"].set_double_param(result.base);
   }
@@ -73,7 +88,10 @@ absl::StatusOr<oip::ModelMetadataResponse> Metadata(Backend& backend, Call& call
   DescribeTensors(*served->model, response);
   auto& properties = *response.mutable_properties();
   properties["digest"] = served->id.digest();
-  const auto& classes = served->model->signature().classes();
+  const v1::ModelSignature& signature = served->model->signature();
+  if (!signature.encoder().empty()) properties["encoder"] = signature.encoder();
+  if (!signature.bag_by().empty()) properties["bag_by"] = signature.bag_by();
+  const auto& classes = signature.classes();
   for (int i = 0; i < classes.size(); ++i) properties[absl::StrCat("class_", i)] = classes[i];
   return response;
 }

@@ -72,7 +72,7 @@ absl::Status Import(Backend& backend, Call& call) {
   v1::ImportModelRequest request;
   MILSERVE_RETURN_IF_ERROR(call.Read(request).status());
   const std::string name = request.name();
-  const bool follows = !request.no_promote();
+  const Promotion promotion = PromotionOf(request);
   MILSERVE_RETURN_IF_ERROR(CheckModelName(name));
   MILSERVE_RETURN_IF_ERROR(backend.registry.CheckWritable(name));
   std::string file;
@@ -83,21 +83,20 @@ absl::Status Import(Backend& backend, Call& call) {
     file += request.chunk();
     MILSERVE_ASSIGN_OR_RETURN(more, call.Read(request));
   }
-  MILSERVE_ASSIGN_OR_RETURN(const StagedModel staged, store->models().Stage(name, follows, file));
-  MILSERVE_ASSIGN_OR_RETURN(const v1::ModelId id, store->models().Publish(staged));
+  MILSERVE_ASSIGN_OR_RETURN(const StagedModel staged, store->models().Stage(name, promotion, file));
+  MILSERVE_RETURN_IF_ERROR(store->models().CheckPromotion(name, promotion, staged.signature));
+  MILSERVE_ASSIGN_OR_RETURN(const PublishedModel added, store->models().Publish(staged));
   // It is stored, so nothing that happens now may look like a failure.
   v1::ModelVersion bare;
-  *bare.mutable_id() = id;
-  call.Reply(Freshest(backend).Describe(RefTo(name, id.version())).value_or(bare));
+  *bare.mutable_id() = added.id;
+  bare.set_serving(added.serving);
+  call.Reply(Freshest(backend).Describe(RefTo(name, added.id.version())).value_or(bare));
   return absl::OkStatus();
 }
 
 absl::StatusOr<v1::ModelVersion> Promote(Backend& backend, const Store& store,
                                          const v1::PromoteModelRequest& request) {
   MILSERVE_RETURN_IF_ERROR(backend.registry.CheckWritable(request.model().name()));
-  // A version that cannot be loaded must not replace one that answers.
-  if (request.model().version() != 0)
-    MILSERVE_RETURN_IF_ERROR(backend.registry.Get(request.model()).status());
   MILSERVE_ASSIGN_OR_RETURN(const uint64_t version, store.models().Pin(request.model()));
   return Freshest(backend).Describe(RefTo(request.model().name(), version));
 }
@@ -119,7 +118,7 @@ absl::StatusOr<v1::DeleteModelResponse> DeleteModel(Backend& backend, const Stor
                                                     const v1::DeleteModelRequest& request) {
   MILSERVE_RETURN_IF_ERROR(backend.registry.CheckWritable(request.model().name()));
   MILSERVE_ASSIGN_OR_RETURN(const std::vector<uint64_t> deleted,
-                            store.models().Delete(request.model()));
+                            store.models().Delete(request.model(), request.force()));
   Freshest(backend);
   v1::DeleteModelResponse response;
   response.mutable_deleted_versions()->Add(deleted.begin(), deleted.end());

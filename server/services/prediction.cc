@@ -1,4 +1,5 @@
 #include "core/bags/limits.h"
+#include "server/jobs/input_checks.h"
 #include "server/services/answers.h"
 #include "server/services/scoring.h"
 
@@ -35,6 +36,8 @@ absl::StatusOr<Batch> ReadBatch(Backend& backend, Call& call, const Request& req
   MILSERVE_ASSIGN_OR_RETURN(batch.served, FindModel(backend, call, request.model()));
   for (const v1::Bag& bag : request.bags()) {
     MILSERVE_RETURN_IF_ERROR(CheckId(bag.id()));
+    MILSERVE_RETURN_IF_ERROR(
+        InBag(CheckEncoder(bag.encoder(), *batch.served->model), bag.id(), batch.bags.size()));
     const absl::StatusOr<BagView> view = ViewInstances(bag.instances(), *batch.served->model);
     MILSERVE_RETURN_IF_ERROR(InBag(view.status(), bag.id(), batch.bags.size()));
     batch.bags.push_back(*view);
@@ -126,7 +129,7 @@ class BagStream {
     if (rows() > kMaxBagRows)
       return Blame(Invalid("it has ", rows(), " instances; the limit is ", kMaxBagRows));
     MILSERVE_ASSIGN_OR_RETURN(served_, FindModel(backend_, call_, header_.model()));
-    return absl::OkStatus();
+    return Blame(CheckEncoder(header_.encoder(), model()));
   }
 
   // Hands the next rows() rows to `add`.

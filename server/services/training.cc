@@ -13,23 +13,46 @@ absl::StatusOr<v1::Job> Announce(Backend& backend, absl::StatusOr<v1::Job> job) 
   return job;
 }
 
-absl::StatusOr<v1::Job> Create(Backend& backend, const Store& store, v1::CreateJobRequest request) {
+// What can be told from the request alone.
+absl::Status CheckRequest(const Backend& backend, const v1::CreateJobRequest& request) {
   constexpr size_t kMostIdBytes = 128;
   if (request.request_id().size() > kMostIdBytes)
     return Invalid("the request id is longer than ", kMostIdBytes, " bytes");
+  if (request.work_case() == v1::CreateJobRequest::WORK_NOT_SET)
+    return Invalid("give one of train, cross_validate and test");
+  MILSERVE_RETURN_IF_ERROR(backend.registry.CheckWritable(request.train().model_name()));
+  if (backend.registry.CheckWritable(request.test().model().name()).ok()) return absl::OkStatus();
+  return absl::FailedPreconditionError(
+      "a job cannot use a file given with --model; import it under another name");
+}
+
+absl::StatusOr<v1::Job> Create(Backend& backend, const Store& store, v1::CreateJobRequest request) {
+  MILSERVE_RETURN_IF_ERROR(CheckRequest(backend, request));
   request.DiscardUnknownFields();
   MILSERVE_ASSIGN_OR_RETURN(const std::optional<v1::Job> earlier,
                             store.jobs().FindRetried(request));
   if (earlier) return Announce(backend, *earlier);
-  MILSERVE_RETURN_IF_ERROR(backend.registry.CheckWritable(request.train().model_name()));
-  if (!backend.registry.CheckWritable(request.test().model().name()).ok()) {
-    return absl::FailedPreconditionError(
-        "a job cannot use a file given with --model; import it under another name");
-  }
-  MILSERVE_ASSIGN_OR_RETURN(const JobPlan plan, PlanJob(store, request, backend.capacity));
+  MILSERVE_ASSIGN_OR_RETURN(const auto stored, store.datasets().Open(request.dataset_id()));
+  MILSERVE_ASSIGN_OR_RETURN(const JobPlan plan,
+                            PlanJob(store, request, stored->record.manifest(), backend.capacity));
   MILSERVE_ASSIGN_OR_RETURN(v1::Job job, store.jobs().Create(request, plan, backend.max_open_jobs));
   backend.on_new_job();
   return job;
+}
+
+absl::StatusOr<v1::Job> CheckJob(const Backend& backend, const Store& store,
+                                 const v1::CheckJobRequest& check) {
+  v1::CreateJobRequest request = check.job();
+  MILSERVE_RETURN_IF_ERROR(CheckRequest(backend, request));
+  request.DiscardUnknownFields();
+  MILSERVE_ASSIGN_OR_RETURN(const std::optional<v1::Job> earlier,
+                            store.jobs().FindRetriedOnAnyData(request));
+  if (earlier) return *earlier;
+  MILSERVE_ASSIGN_OR_RETURN(JobPlan plan,
+                            PlanJob(store, request, check.manifest(), backend.capacity));
+  MILSERVE_RETURN_IF_ERROR(store.jobs().CheckRoom(backend.max_open_jobs));
+  plan.job.set_state(v1::JOB_STATE_QUEUED);
+  return plan.job;
 }
 
 absl::Status Watch(Backend& backend, Call& call, const v1::WatchJobRequest& request) {
@@ -82,6 +105,8 @@ void AddTraining(Backend& backend, Methods& methods) {
   };
   add("CreateJob",
       OnStore<v1::CreateJobRequest>(backend, std::bind_front(Create, std::ref(backend))));
+  add("CheckJob",
+      OnStore<v1::CheckJobRequest>(backend, std::bind_front(CheckJob, std::cref(backend))));
   add("GetJob", OnStore<v1::GetJobRequest>(backend, [&](const Store& store, const auto& request) {
         return Announce(backend, store.jobs().Get(request.id()));
       }));

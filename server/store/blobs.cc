@@ -59,12 +59,17 @@ absl::Status BlobWriter::Commit(const fs::path& path) const {
   return SyncFolder(path.parent_path());
 }
 
-absl::StatusOr<Blobs> Blobs::Open(const fs::path& root) {
-  Blobs blobs(root);
+absl::StatusOr<Blobs> Blobs::Open(const fs::path& root, const StoreAccess& access) {
+  Blobs blobs(root, access);
   for (const fs::path& folder : {blobs.blobs_, blobs.incoming_}) {
     std::error_code error;
-    fs::create_directories(folder, error);
+    fs::create_directory(folder, error);
     if (error) return FileError(error.value(), "create", folder);
+    access.Apply(folder);
+    for (fs::directory_iterator entry(folder, error); !error && entry != end(entry);
+         entry.increment(error)) {
+      access.Apply(entry->path());
+    }
   }
   MILSERVE_RETURN_IF_ERROR(SyncFolder(root));
   return blobs;
@@ -79,6 +84,7 @@ absl::StatusOr<fs::path> Blobs::PathOf(const std::string& name) const {
 absl::StatusOr<BlobWriter> Blobs::Begin() const {
   MILSERVE_ASSIGN_OR_RETURN(File file,
                             File::Open(incoming_ / RandomId(), O_WRONLY | O_CREAT | O_EXCL));
+  access_.Apply(file.path());
   return BlobWriter(std::move(file));
 }
 

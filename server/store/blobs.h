@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "server/store/access.h"
 #include "server/store/file.h"
 
 namespace milserve::server {
@@ -34,7 +35,8 @@ class BlobWriter {
 // system. Safe for many threads and nodes.
 class Blobs {
  public:
-  static absl::StatusOr<Blobs> Open(const std::filesystem::path& root);
+  // Applies `access` to the files that are there, and to those to come.
+  static absl::StatusOr<Blobs> Open(const std::filesystem::path& root, const StoreAccess& access);
 
   absl::StatusOr<BlobWriter> Begin() const;
   absl::Status Commit(const BlobWriter& writer, const std::string& name) const;
@@ -55,12 +57,13 @@ class Blobs {
   void RemoveAbandoned(std::chrono::milliseconds age) const;
 
  private:
-  explicit Blobs(const std::filesystem::path& root)
-      : blobs_(root / "blobs"), incoming_(root / "incoming") {}
+  Blobs(const std::filesystem::path& root, const StoreAccess& access)
+      : blobs_(root / "blobs"), incoming_(root / "incoming"), access_(access) {}
   absl::StatusOr<std::filesystem::path> PathOf(const std::string& name) const;
 
   std::filesystem::path blobs_;
   std::filesystem::path incoming_;
+  StoreAccess access_;
 };
 
 }  // namespace milserve::server

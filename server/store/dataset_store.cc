@@ -23,8 +23,6 @@ Bytes ContentKey(const v1::DatasetManifest& manifest, int bag) {
 
 absl::Status CheckBag(const v1::BagManifest& bag) {
   const std::string& truth = bag.instance_labels();
-  if (bag.sha256().size() != Sha256::kBytes)
-    return Invalid("its sha256 is not ", Sha256::kBytes, " bytes");
   if (!truth.empty() && (truth.size() != bag.rows() ||
                          !std::ranges::all_of(truth, [](char c) { return c == 0 || c == 1; }))) {
     return Invalid("its instance labels are not one byte, 0 or 1, for each row");
@@ -76,6 +74,8 @@ absl::StatusOr<DataSet> ViewManifest(const v1::DatasetManifest& manifest,
                                      std::span<const absl::string_view> features,
                                      const std::string& id) {
   if (!v1::ElementType_IsValid(manifest.type())) return Invalid("the element type is unknown");
+  if (std::max(manifest.encoder().size(), manifest.bag_by().size()) > kMaxTextBytes)
+    return Invalid("the encoder or bag_by is longer than ", kMaxTextBytes, " bytes");
   std::vector<LabelledBag> bags;
   std::set<std::string_view> labels;
   for (const v1::BagManifest& bag : manifest.bags()) {

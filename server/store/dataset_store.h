@@ -18,7 +18,7 @@
 namespace milserve::server {
 
 // The labels of a manifest with, for each bag, the given features. InvalidArgument if
-// it is malformed. `features` may be empty, to check the manifest alone.
+// it is malformed. `features` may be empty, to check the manifest alone, and so may hashes.
 absl::StatusOr<DataSet> ViewManifest(const v1::DatasetManifest& manifest,
                                      std::span<const absl::string_view> features,
                                      const std::string& id);

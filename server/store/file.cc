@@ -22,7 +22,7 @@ absl::Status FileError(int error_number, const char* action, const std::filesyst
 }
 
 absl::StatusOr<File> File::Open(const std::filesystem::path& path, int flags) {
-  const int descriptor = open(path.c_str(), flags | O_CLOEXEC, 0660);
+  const int descriptor = open(path.c_str(), flags | O_CLOEXEC, 0600);
   if (descriptor < 0) return FileError(errno, "open", path);
   return File(descriptor, path);
 }

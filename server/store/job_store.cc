@@ -57,6 +57,14 @@ absl::StatusOr<std::optional<v1::Job>> ReadRetried(Sql& sql, const v1::CreateJob
   return Read(sql, rows[0].cells[0]);
 }
 
+absl::Status CheckQueue(Sql& sql, int64_t max_open) {
+  MILSERVE_ASSIGN_OR_RETURN(const int64_t open,
+                            sql.QueryInt("SELECT COUNT(*) FROM jobs WHERE state = $1", {kOpen}));
+  if (open < max_open) return absl::OkStatus();
+  return absl::ResourceExhaustedError(
+      absl::StrCat("the queue is full with ", open, " jobs; wait for some or cancel them"));
+}
+
 }  // namespace
 
 bool HasEnded(const v1::Job& job) {
@@ -67,6 +75,18 @@ absl::StatusOr<std::optional<v1::Job>> JobStore::FindRetried(
     const v1::CreateJobRequest& request) const {
   return ReadRetried(database_, request);
 }
+
+absl::StatusOr<std::optional<v1::Job>> JobStore::FindRetriedOnAnyData(
+    v1::CreateJobRequest request) const {
+  MILSERVE_ASSIGN_OR_RETURN(const Table rows,
+                            database_.Query("SELECT dataset FROM jobs WHERE request_id = $1",
+                                            {Bytes{request.request_id()}}));
+  if (rows.empty()) return std::nullopt;
+  request.set_dataset_id(rows[0].cells[0]);
+  return FindRetried(request);
+}
+
+absl::Status JobStore::CheckRoom(int64_t max_open) const { return CheckQueue(database_, max_open); }
 
 absl::StatusOr<v1::Job> JobStore::Create(const v1::CreateJobRequest& request, const JobPlan& plan,
                                          int64_t max_open) const {
@@ -81,12 +101,7 @@ absl::StatusOr<v1::Job> JobStore::Create(const v1::CreateJobRequest& request, co
       return absl::OkStatus();
     }
     MILSERVE_RETURN_IF_ERROR(DatasetStore::Find(sql, request.dataset_id()).status());
-    MILSERVE_ASSIGN_OR_RETURN(const int64_t open,
-                              sql.QueryInt("SELECT COUNT(*) FROM jobs WHERE state = $1", {kOpen}));
-    if (open >= max_open) {
-      return absl::ResourceExhaustedError(
-          absl::StrCat("the queue is full with ", open, " jobs; wait for some or cancel them"));
-    }
+    MILSERVE_RETURN_IF_ERROR(CheckQueue(sql, max_open));
     MILSERVE_ASSIGN_OR_RETURN(*job.mutable_create_time(), Now(sql));
     MILSERVE_ASSIGN_OR_RETURN(const int64_t sequence, Increment(sql, "jobs"));
     Parameters tasks;

@@ -30,7 +30,11 @@ class JobStore {
   // The job that an earlier request with this request id made, if any. AlreadyExists if
   // that request was a different one.
   absl::StatusOr<std::optional<v1::Job>> FindRetried(const v1::CreateJobRequest& request) const;
-  // Durable once it returns. ResourceExhausted if `max_open` jobs have not ended.
+  // As FindRetried, for a request whose data set is not known yet.
+  absl::StatusOr<std::optional<v1::Job>> FindRetriedOnAnyData(v1::CreateJobRequest request) const;
+  // ResourceExhausted if `max_open` jobs have not ended.
+  absl::Status CheckRoom(int64_t max_open) const;
+  // Durable once it returns. Checks for room.
   absl::StatusOr<v1::Job> Create(const v1::CreateJobRequest& request, const JobPlan& plan,
                                  int64_t max_open) const;
 

@@ -7,6 +7,7 @@
 #include "core/model/model_file.h"
 #include "server/store/records.h"
 #include "server/store/schema.h"
+#include "server/store/signature_change.h"
 
 namespace milserve::server {
 namespace {
@@ -54,6 +55,18 @@ absl::Status SetPin(Sql& sql, const std::string& name, uint64_t version) {
   return Increment(sql, kGeneration).status();
 }
 
+// Null if none is.
+const v1::ModelVersion* PinnedOf(const std::vector<StoredVersion>& versions) {
+  for (const StoredVersion& stored : versions) {
+    if (stored.version.pinned()) return &stored.version;
+  }
+  return nullptr;
+}
+
+std::string HowToPromote(const v1::ModelId& id) {
+  return absl::StrCat("`milserve models promote ", id.name(), ":", id.version(), "`");
+}
+
 }  // namespace
 
 absl::Status CheckModelName(const std::string& name) {
@@ -74,41 +87,84 @@ absl::Status NoSuchModel(const v1::ModelRef& ref) {
       " '", ref.name(), "'; `milserve models list` shows what there is"));
 }
 
-absl::StatusOr<StagedModel> ModelStore::Stage(const std::string& name, bool follows,
+absl::StatusOr<ModelPtr> ModelStore::Load(const StoredVersion& stored) const {
+  MILSERVE_ASSIGN_OR_RETURN(const std::string file, blobs_.Get(stored.blob));
+  MILSERVE_ASSIGN_OR_RETURN(OpenedModel opened, ReadModelFile(file));
+  return std::move(opened.model);
+}
+
+absl::StatusOr<std::optional<ModelStore::Clash>> ModelStore::FindClash(
+    Sql& sql, const std::string& name, const v1::ModelSignature& signature) const {
+  MILSERVE_ASSIGN_OR_RETURN(const std::vector<StoredVersion> versions, ReadVersions(sql, name));
+  const auto serving = std::ranges::find_if(
+      versions, [](const StoredVersion& stored) { return stored.version.serving(); });
+  if (serving == versions.end()) return std::nullopt;
+  const absl::StatusOr<ModelPtr> model = Load(*serving);
+  if (absl::IsDataLoss(model.status()) || absl::IsInvalidArgument(model.status()))
+    return std::nullopt;
+  MILSERVE_RETURN_IF_ERROR(model.status());
+  const std::optional<std::string> change = SignatureChange((*model)->signature(), signature);
+  if (!change) return std::nullopt;
+  return Clash{serving->version,
+               absl::StrCat("callers of '", name, "' expect version ",
+                            serving->version.id().version(), ", and the new one ", *change)};
+}
+
+absl::Status ModelStore::CheckPromotion(const std::string& name, Promotion promotion,
+                                        const v1::ModelSignature& signature) const {
+  if (promotion != Promotion::kIfAlike) return absl::OkStatus();
+  MILSERVE_ASSIGN_OR_RETURN(const std::optional<Clash> clash,
+                            FindClash(database_, name, signature));
+  if (!clash || clash->serving.pinned()) return absl::OkStatus();
+  return absl::FailedPreconditionError(
+      absl::StrCat(clash->reason,
+                   "; add it without serving it with --no-promote (no_promote, or promote=False in "
+                   "Python), serve it anyway with --replace (replace), or use another name"));
+}
+
+absl::StatusOr<StagedModel> ModelStore::Stage(const std::string& name, Promotion promotion,
                                               const std::string& file) const {
   MILSERVE_RETURN_IF_ERROR(CheckModelName(name));
   MILSERVE_ASSIGN_OR_RETURN(const OpenedModel opened, ReadModelFile(file));
   MILSERVE_ASSIGN_OR_RETURN(std::string blob, blobs_.Put(file));
-  return StagedModel{name, follows, opened.digest, std::move(blob),
-                     static_cast<int64_t>(file.size())};
+  return StagedModel{name,          promotion,       opened.model->signature(),
+                     opened.digest, std::move(blob), static_cast<int64_t>(file.size())};
 }
 
-absl::StatusOr<v1::ModelId> ModelStore::Publish(Sql& sql, const StagedModel& model,
-                                                const std::string& job_id) const {
+absl::StatusOr<PublishedModel> ModelStore::Publish(Sql& sql, const StagedModel& model,
+                                                   const std::string& job_id) const {
   MILSERVE_RETURN_IF_ERROR(blobs_.CheckPresent(model.blob));
+  std::optional<Clash> clash;
+  if (model.promotion == Promotion::kIfAlike) {
+    MILSERVE_ASSIGN_OR_RETURN(clash, FindClash(sql, model.name, model.signature));
+  }
+  const bool follows = model.promotion != Promotion::kNever && !clash;
   MILSERVE_ASSIGN_OR_RETURN(const int64_t version, sql.QueryInt(R"(
       INSERT INTO model_names VALUES ($1, 1, 0)
       ON CONFLICT (name) DO UPDATE SET last_version = model_names.last_version + 1 RETURNING last_version)",
                                                                 {model.name}));
-  MILSERVE_RETURN_IF_ERROR(
-      sql.Execute("INSERT INTO model_versions VALUES ($1, $2, $3, $4, $5, $6, $7, {now})",
-                  {model.name, version, model.digest, model.blob, model.bytes, job_id,
-                   int64_t{model.follows}}));
+  MILSERVE_RETURN_IF_ERROR(sql.Execute(
+      "INSERT INTO model_versions VALUES ($1, $2, $3, $4, $5, $6, $7, {now})",
+      {model.name, version, model.digest, model.blob, model.bytes, job_id, int64_t{follows}}));
   MILSERVE_RETURN_IF_ERROR(Increment(sql, kGeneration).status());
-  v1::ModelId id;
-  id.set_name(model.name);
-  id.set_version(version);
-  id.set_digest(model.digest);
-  return id;
+  MILSERVE_ASSIGN_OR_RETURN(const std::vector<StoredVersion> versions,
+                            ReadVersions(sql, model.name));
+  const v1::ModelVersion& added = versions.back().version;
+  PublishedModel published{added.id(), added.serving()};
+  if (clash) {
+    published.held_back = absl::StrCat(clash->reason, "; so version ", version,
+                                       " serves only after ", HowToPromote(added.id()));
+  }
+  return published;
 }
 
-absl::StatusOr<v1::ModelId> ModelStore::Publish(const StagedModel& model) const {
-  v1::ModelId id;
+absl::StatusOr<PublishedModel> ModelStore::Publish(const StagedModel& model) const {
+  PublishedModel published;
   MILSERVE_RETURN_IF_ERROR(database_.Transact([&](Sql& sql) {
-    MILSERVE_ASSIGN_OR_RETURN(id, Publish(sql, model, ""));
+    MILSERVE_ASSIGN_OR_RETURN(published, Publish(sql, model, ""));
     return absl::OkStatus();
   }));
-  return id;
+  return published;
 }
 
 absl::StatusOr<int64_t> ModelStore::Generation() const {
@@ -127,10 +183,28 @@ absl::StatusOr<StoredVersion> ModelStore::Find(const v1::ModelRef& ref) const {
   return NoSuchModel(ref);
 }
 
+absl::Status ModelStore::CheckBarePromotion(Sql& sql, const std::vector<StoredVersion>& versions,
+                                            const Model& newest) const {
+  const v1::ModelVersion& wanted = versions.back().version;
+  if (wanted.serving()) return absl::OkStatus();
+  const std::string advice =
+      absl::StrCat("; name the version (model.version), as in ", HowToPromote(wanted.id()));
+  if (const v1::ModelVersion* pinned = PinnedOf(versions)) {
+    return absl::FailedPreconditionError(
+        absl::StrCat("'", wanted.id().name(), "' is pinned to version ", pinned->id().version(),
+                     ", and to promote the newest could undo a rollback", advice));
+  }
+  MILSERVE_ASSIGN_OR_RETURN(const std::optional<Clash> clash,
+                            FindClash(sql, wanted.id().name(), newest.signature()));
+  return clash ? absl::FailedPreconditionError(clash->reason + advice) : absl::OkStatus();
+}
+
 absl::StatusOr<uint64_t> ModelStore::Pin(const v1::ModelRef& ref) const {
   uint64_t version = 0;
   MILSERVE_RETURN_IF_ERROR(database_.Transact([&](Sql& sql) {
     MILSERVE_ASSIGN_OR_RETURN(const std::vector<StoredVersion> versions, Matching(sql, ref));
+    MILSERVE_ASSIGN_OR_RETURN(const ModelPtr model, Load(versions.back()));
+    if (ref.version() == 0) MILSERVE_RETURN_IF_ERROR(CheckBarePromotion(sql, versions, *model));
     version = versions.back().version.id().version();
     return SetPin(sql, ref.name(), version);
   }));
@@ -146,14 +220,18 @@ absl::Status ModelStore::Unpin(const std::string& name) const {
   });
 }
 
-absl::StatusOr<std::vector<uint64_t>> ModelStore::Delete(const v1::ModelRef& ref) const {
+absl::StatusOr<std::vector<uint64_t>> ModelStore::Delete(const v1::ModelRef& ref,
+                                                         bool force) const {
   std::vector<uint64_t> deleted;
   MILSERVE_RETURN_IF_ERROR(database_.Transact([&](Sql& sql) {
     MILSERVE_ASSIGN_OR_RETURN(const std::vector<StoredVersion> versions, Matching(sql, ref));
-    if (ref.version() != 0 && versions.front().version.pinned()) {
+    const v1::ModelVersion* pinned = PinnedOf(versions);
+    if (pinned != nullptr && (ref.version() != 0 || !force)) {
       return absl::FailedPreconditionError(
-          absl::StrCat("version ", ref.version(), " of '", ref.name(),
-                       "' is pinned; promote another or unpin it first"));
+          absl::StrCat("version ", pinned->id().version(), " of '", ref.name(), "' is pinned; ",
+                       ref.version() != 0 ? "promote another or unpin it first"
+                                          : "name the version to delete (model.version), or delete "
+                                            "them all with --force (force)"));
     }
     for (const StoredVersion& stored : versions) deleted.push_back(stored.version.id().version());
     MILSERVE_RETURN_IF_ERROR(

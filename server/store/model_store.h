@@ -2,10 +2,12 @@
 #define MILSERVE_SERVER_STORE_MODEL_STORE_H_
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "core/model/model.h"
 #include "milserve/v1/models.pb.h"
 #include "server/store/blobs.h"
 #include "server/store/database.h"
@@ -16,14 +18,31 @@ namespace milserve::server {
 absl::Status CheckModelName(const std::string& name);
 absl::Status NoSuchModel(const v1::ModelRef& ref);
 
+// When an unpinned name moves to a new version. "Alike" is without a SignatureChange.
+enum class Promotion { kNever, kIfAlike, kAlways };
+
+// From a TrainWork or an ImportModelRequest.
+template <typename Request>
+Promotion PromotionOf(const Request& request) {
+  if (request.no_promote()) return Promotion::kNever;
+  return request.replace() ? Promotion::kAlways : Promotion::kIfAlike;
+}
+
 // A model file that is on disk, but not yet a version.
 struct StagedModel {
   std::string name;
-  // Whether an unpinned name should move to it.
-  bool follows;
+  Promotion promotion;
+  v1::ModelSignature signature;
   std::string digest;
   std::string blob;
   int64_t bytes;
+};
+
+struct PublishedModel {
+  v1::ModelId id;
+  bool serving = false;
+  // Why the name will not follow it although that was asked for, if so.
+  std::optional<std::string> held_back = {};
 };
 
 struct StoredVersion {
@@ -36,27 +55,47 @@ class ModelStore {
  public:
   ModelStore(Database& database, const Blobs& blobs) : database_(database), blobs_(blobs) {}
 
+  // FailedPrecondition if a new version is to serve only if alike, and is not. A pinned name
+  // refuses none, since none would serve.
+  absl::Status CheckPromotion(const std::string& name, Promotion promotion,
+                              const v1::ModelSignature& signature) const;
+
   // InvalidArgument unless `file` is a model that loads.
-  absl::StatusOr<StagedModel> Stage(const std::string& name, bool follows,
+  absl::StatusOr<StagedModel> Stage(const std::string& name, Promotion promotion,
                                     const std::string& file) const;
-  // Gives it the name's next version, within the caller's transaction or its own.
-  absl::StatusOr<v1::ModelId> Publish(Sql& sql, const StagedModel& model,
-                                      const std::string& job_id) const;
-  absl::StatusOr<v1::ModelId> Publish(const StagedModel& model) const;
+  // Gives it the name's next version, within the caller's transaction or its own. One that is to
+  // serve only if alike, and is not, is added as one that is never to serve.
+  absl::StatusOr<PublishedModel> Publish(Sql& sql, const StagedModel& model,
+                                         const std::string& job_id) const;
+  absl::StatusOr<PublishedModel> Publish(const StagedModel& model) const;
 
   // Changes whenever List would.
   absl::StatusOr<int64_t> Generation() const;
   absl::StatusOr<std::vector<StoredVersion>> List() const;
   // Without a number, the version that the name points to.
   absl::StatusOr<StoredVersion> Find(const v1::ModelRef& ref) const;
+  absl::StatusOr<ModelPtr> Load(const StoredVersion& stored) const;
 
-  // Without a number, to the newest. Returns the version.
+  // Returns the version, which must load. Without a number that is the newest, and
+  // FailedPrecondition if another is pinned or one that is not alike serves.
   absl::StatusOr<uint64_t> Pin(const v1::ModelRef& ref) const;
   absl::Status Unpin(const std::string& name) const;
-  // Without a number, all versions. Returns those deleted.
-  absl::StatusOr<std::vector<uint64_t>> Delete(const v1::ModelRef& ref) const;
+  // Without a number, all versions. Returns those deleted. FailedPrecondition if one is pinned,
+  // unless all go by `force`.
+  absl::StatusOr<std::vector<uint64_t>> Delete(const v1::ModelRef& ref, bool force) const;
 
  private:
+  struct Clash {
+    v1::ModelVersion serving;
+    // Says how the two differ.
+    std::string reason;
+  };
+  // Absent if the version that serves is alike, or if none answers.
+  absl::StatusOr<std::optional<Clash>> FindClash(Sql& sql, const std::string& name,
+                                                 const v1::ModelSignature& signature) const;
+  absl::Status CheckBarePromotion(Sql& sql, const std::vector<StoredVersion>& versions,
+                                  const Model& newest) const;
+
   Database& database_;
   const Blobs& blobs_;
 };

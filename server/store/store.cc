@@ -1,5 +1,8 @@
 #include "server/store/store.h"
 
+#include <fcntl.h>
+
+#include <algorithm>
 #include <set>
 
 #include "absl/strings/ascii.h"
@@ -13,14 +16,54 @@ constexpr char kReferences[] =
     "SELECT record AS blob FROM datasets UNION ALL SELECT pack FROM dataset_packs UNION ALL SELECT "
     "file FROM model_versions";
 
+constexpr char kSqliteFile[] = "metadata.sqlite";
+constexpr const char* kPlainFiles[] = {"identity",
+                                       kSqliteFile,
+                                       "metadata.sqlite.lock",
+                                       "metadata.sqlite-wal",
+                                       "metadata.sqlite-shm",
+                                       "metadata.sqlite-journal"};
+
+// False for a folder such as /tmp or a project's, which is not ours to close.
+bool HoldsOnlyAStore(const std::filesystem::path& folder) {
+  namespace fs = std::filesystem;
+  std::error_code error;
+  if ((fs::status(folder, error).permissions() & fs::perms::sticky_bit) != fs::perms::none)
+    return false;
+  for (fs::directory_iterator entry(folder, error); !error && entry != end(entry);
+       entry.increment(error)) {
+    const std::string name = entry->path().filename();
+    if (name != "blobs" && name != "incoming" && name != "lost+found" &&
+        std::ranges::count(kPlainFiles, name) == 0) {
+      return false;
+    }
+  }
+  return true;
+}
+
+// Comes before SQLite opens its file, since it gives its other files the same permissions.
+absl::Status RestrictFolder(const std::filesystem::path& folder, const StoreAccess& access,
+                            bool with_sqlite) {
+  if (HoldsOnlyAStore(folder)) access.Apply(folder / ".");
+  if (with_sqlite) {
+    for (const char* name : {kSqliteFile, "metadata.sqlite.lock"})
+      MILSERVE_RETURN_IF_ERROR(File::Open(folder / name, O_RDONLY | O_CREAT).status());
+  }
+  for (const char* name : kPlainFiles) access.Apply(folder / name);
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Store>> Store::Open(const std::filesystem::path& folder,
                                                    const std::string& database_uri) {
-  MILSERVE_ASSIGN_OR_RETURN(Blobs blobs, Blobs::Open(folder));
+  MILSERVE_ASSIGN_OR_RETURN(const StoreAccess access,
+                            StoreAccess::OfFolder(folder, !database_uri.empty()));
+  MILSERVE_RETURN_IF_ERROR(RestrictFolder(folder, access, database_uri.empty()));
+  MILSERVE_ASSIGN_OR_RETURN(Blobs blobs, Blobs::Open(folder, access));
   MILSERVE_ASSIGN_OR_RETURN(
       std::unique_ptr<Database> database,
-      database_uri.empty() ? OpenSqlite(folder / "metadata.sqlite") : OpenPostgres(database_uri));
+      database_uri.empty() ? OpenSqlite(folder / kSqliteFile) : OpenPostgres(database_uri));
   MILSERVE_RETURN_IF_ERROR(Migrate(*database));
   std::unique_ptr<Store> store(new Store(std::move(database), std::move(blobs)));
   MILSERVE_RETURN_IF_ERROR(store->Pair(folder));

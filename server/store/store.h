@@ -18,7 +18,8 @@ namespace milserve::server {
 // files. Thread-safe.
 class Store {
  public:
-  // Creates or migrates it. Without `database_uri`, the database is SQLite in the folder.
+  // Creates or migrates it, and closes its files to all but those of StoreAccess.
+  // Without `database_uri`, the database is SQLite in the folder.
   // FailedPrecondition if the folder and the database do not belong together.
   static absl::StatusOr<std::unique_ptr<Store>> Open(const std::filesystem::path& folder,
                                                      const std::string& database_uri = {});

@@ -84,7 +84,11 @@ absl::Status TaskQueue::Finish(const Task& task, const TaskOutcome& outcome) con
     if (error) {
       ending.set_error(std::string(error->message()));
     } else if (const auto* trained = std::get_if<TrainedModel>(&outcome)) {
-      MILSERVE_ASSIGN_OR_RETURN(*ending.mutable_model(), models_.Publish(sql, trained->model, id));
+      MILSERVE_ASSIGN_OR_RETURN(const PublishedModel added,
+                                models_.Publish(sql, trained->model, id));
+      *ending.mutable_model() = added.id;
+      ending.set_serving(added.serving);
+      if (added.held_back) ending.add_warnings(*added.held_back);
       ending.set_fit_seconds(trained->fit_seconds);
     } else {
       *ending.mutable_report() = std::get<v1::EvaluationReport>(outcome);

@@ -10,6 +10,10 @@ absl::StatusOr<std::unique_ptr<Upload>> Upload::Begin(const DatasetStore& datase
                                                       v1::DatasetManifest manifest,
                                                       uint64_t max_bytes) {
   MILSERVE_RETURN_IF_ERROR(ViewManifest(manifest, {}, "").status());
+  for (const v1::BagManifest& bag : manifest.bags()) {
+    if (bag.sha256().size() != Sha256::kBytes)
+      return Invalid("bag '", bag.id(), "': its sha256 is not ", Sha256::kBytes, " bytes");
+  }
   std::unique_ptr<Upload> upload(new Upload(datasets, blobs));
   manifest.DiscardUnknownFields();
   upload->row_bytes_ = manifest.features() * ElementBytes(ToElementType(manifest.type()));

@@ -106,7 +106,9 @@ int Main(const std::vector<std::string>& words) {
   request.mutable_model()->set_name(words[1]);
   Random random(0);
   const std::vector<float> values = Noise(rows * features, random);
-  request.add_bags()->mutable_instances()->set_data(values.data(), values.size() * sizeof(float));
+  v1::Instances& instances = *request.add_bags()->mutable_instances();
+  instances.set_features(features);
+  instances.set_data(values.data(), values.size() * sizeof(float));
   load.request = grpc::Slice(request.SerializeAsString());
 
   std::vector<std::vector<Outcome>> outcomes(load.connections);

@@ -102,9 +102,9 @@ class Api:
         setattr(self, name, call)
         return call
 
-    def upload(self, bags, labels, **columns):
-        """Returns the data set's id."""
-        manifest = manifest_of(bags, labels, **columns)
+    def upload(self, bags, labels, about=None, **columns):
+        """Returns the data set's id. `about` holds further fields of the manifest."""
+        manifest = manifest_of(bags, labels, **columns) | (about or {})
         asking = self.UploadDataset([{"manifest": manifest}])
         missing = next(asking).missing_bags
         if not missing:
@@ -162,6 +162,11 @@ def code_of(call):
     except grpc.RpcError as error:
         return error.code().name, error.details()
     return "OK", ""
+
+
+def refused(call, code, *words):
+    got, text = code_of(call)
+    assert got == code and all(word in text for word in words), (got, text)
 
 
 def eventually(condition, seconds=60):

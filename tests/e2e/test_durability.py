@@ -178,7 +178,8 @@ def test_what_a_release_stored_still_opens_whole(release, tmp_path):
         archive.extractall(tmp_path)
     with Server(tmp_path / "store", "--model", f"file={release / 'tuned.model'}") as server:
         for name, answer in expected["localized"].items():
-            bags = [{"instances": {"values": expected["bag"]}}]
+            width = server.api.GetModel(model={"name": name}).signature.features
+            bags = [{"instances": {"features": width, "values": expected["bag"]}}]
             found = server.api.Localize(model={"name": name}, bags=bags).bags[0]
             assert [found.score, *found.instances.contributions] == pytest.approx(answer, abs=1e-3)
         assert {job.id: server.api.wait(job).state for job in server.api.ListJobs().jobs} == expected["final_states"]

@@ -43,7 +43,9 @@ def test_grpcurl_lists_the_services_and_classifies_a_bag(server, bag):
     services = run_tool("grpcurl", "-plaintext", server.address, "list").split()
     assert {"milserve.v1.Prediction", "milserve.v1.Training", "grpc.health.v1.Health"} < set(services)
     assert "SERVING" in run_tool("grpcurl", "-plaintext", server.address, "grpc.health.v1.Health/Check")
-    request = json.dumps({"model": {"name": "m"}, "bags": [{"instances": {"values": bag.ravel().tolist()}}]})
+    request = json.dumps(
+        {"model": {"name": "m"}, "bags": [{"instances": {"features": 6, "values": bag.ravel().tolist()}}]}
+    )
     answer = run_tool("grpcurl", "-plaintext", "-d", request, server.address, "milserve.v1.Prediction/Classify")
     assert json.loads(answer)["predictions"][0]["label"] == "1"
 
@@ -60,7 +62,9 @@ def test_tritons_client_gets_metadata_and_answers(server, bag):
     found = json.loads(run_tool("python", "-c", TRITON, server.address, json.dumps(bag.tolist())))
     assert found["server"] == "milserve"
     assert found["model"]["inputs"] == [{"name": "instances", "datatype": "FP32", "shape": ["-1", "6"]}]
-    native = server.api.Localize(model={"name": "m"}, bags=[{"instances": {"values": bag.ravel()}}]).bags[0]
+    native = server.api.Localize(
+        model={"name": "m"}, bags=[{"instances": {"features": 6, "values": bag.ravel()}}]
+    ).bags[0]
     order = native.instances.indexes
     for outputs in (found["FP32"], found["FP16"], found["FP64"]):
         assert outputs["label"] == ["1"]

@@ -13,12 +13,12 @@ from harness import (
     RUNNING,
     SUCCEEDED,
     Server,
-    code_of,
     cpu_seconds,
     eventually,
     instances,
     make_bags,
     manifest_of,
+    refused,
 )
 
 BAGS, LABELS = make_bags()
@@ -36,16 +36,11 @@ def dataset(server):
     return server.api.upload(BAGS, LABELS)
 
 
-def refused(call, code, words):
-    got, text = code_of(call)
-    assert (got, words in text) == (code, True), text
-
-
 def test_a_trained_model_is_served_at_once_and_after_a_restart(server, dataset):
     job = server.api.train("m", dataset)
     answer = server.api.classify("m", BAGS[1])
     assert (answer.model, answer.predictions[0].label) == (job.model, "1")
-    plain = {"id": "b", "instances": {"values": BAGS[1].ravel()}}
+    plain = {"id": "b", "instances": {"features": 6, "values": BAGS[1].ravel()}}
     assert server.api.Classify(model=MODEL, bags=[plain]) == answer
     halved = server.api.classify("m", BAGS[1].astype(np.float16))
     assert halved.predictions[0].probabilities == pytest.approx(answer.predictions[0].probabilities, abs=1e-3)
@@ -125,7 +120,10 @@ def test_bad_requests_get_a_precise_status_and_harm_nothing(server, dataset):
         (lambda: api.classify("m", BAGS[0][:0]), "bag 'b': it is empty"),
         (lambda: api.classify("m", broken), "bag 'b': row 3, column 5 is nan"),
         (lambda: api.classify("m", BAGS[0][:, :5].copy()), "5 features, but the model takes 6"),
-        (lambda: api.Classify(model=MODEL, bags=[{"instances": {"values": [1] * 7}}]), "bag 1: its 7 values"),
+        (
+            lambda: api.Classify(model=MODEL, bags=[{"instances": {"features": 6, "values": [1] * 7}}]),
+            "bag 1: its 7 values",
+        ),
         (lambda: api.Classify(b"\xff\xff"), "not a valid"),
         (lambda: api.Classify(b"\x12\x00" * 500_000), "more than 100000 fields"),
         (

@@ -50,11 +50,14 @@ class StoreTest : public testing::Test {
     *(evaluate ? request.mutable_cross_validate()->mutable_settings()
                : request.mutable_train()->mutable_settings()) =
         Settings("recipe: RECIPE_PAPER misboost { rounds: 4 starts: 9 }");
-    return Must(store_->jobs().Create(request, Must(PlanJob(*store_, request, {})), 100)).id();
+    const auto stored = Must(store_->datasets().Open(request.dataset_id()));
+    const JobPlan plan = Must(PlanJob(*store_, request, stored->record.manifest(), {}));
+    return Must(store_->jobs().Create(request, plan, 100)).id();
   }
 
   StagedModel Stage(size_t concepts = 2) {
-    return Must(store_->models().Stage("m", true, WriteModelFile(RandomModel(3, concepts))));
+    return Must(
+        store_->models().Stage("m", Promotion::kIfAlike, WriteModelFile(RandomModel(3, concepts))));
   }
   std::optional<Task> Claim(std::chrono::milliseconds lease, std::optional<int64_t> spare = {}) {
     return Must(store_->tasks().Claim(lease, spare));
@@ -152,7 +155,7 @@ TEST_F(StoreTest, ReadersOfTheRegistryNeverMissWhileVersionsChange) {
   // With room for no model, versions are also unloaded all the time.
   for (const size_t memory : {size_t{0}, SIZE_MAX}) {
     Registry registry(store_.get(), memory);
-    const uint64_t first = Must(store_->models().Publish(Stage())).version();
+    const uint64_t first = Must(store_->models().Publish(Stage())).id.version();
     v1::ModelRef ref;
     ref.set_name("m");
     const auto read = [&](const std::stop_token& stop) {

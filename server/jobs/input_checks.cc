@@ -1,0 +1,64 @@
+#include "server/jobs/input_checks.h"
+
+#include <algorithm>
+#include <set>
+
+#include "core/bags/limits.h"
+#include "core/base/spelling.h"
+#include "core/base/status.h"
+
+namespace milserve::server {
+namespace {
+
+absl::Status CheckFeatureNames(const v1::DatasetManifest& manifest,
+                               const v1::ModelSignature& signature, bool by_position) {
+  const auto& given = manifest.feature_names();
+  const auto& names = signature.feature_names();
+  if (given.empty() || std::ranges::equal(given, names)) return absl::OkStatus();
+  if (std::multiset(given.begin(), given.end()) == std::multiset(names.begin(), names.end()))
+    return Invalid("it has the model's features in another order; upload them in the model's");
+  if (by_position) return absl::OkStatus();
+  constexpr char kAdvice[] =
+      "; if they are the features of training, in that order, give --by-position (by_position)";
+  if (names.empty()) return Invalid("it names its features, and the model does not", kAdvice);
+  const auto [ours, theirs] = std::ranges::mismatch(given, names);
+  return Invalid("its feature ", ours - given.begin() + 1, " is '", *ours,
+                 "', but the model's is '", *theirs, "'", kAdvice);
+}
+
+// A model of whole patients must not be tested on their single slides.
+absl::Status CheckJoined(const v1::DatasetManifest& manifest, const v1::ModelSignature& signature) {
+  if (!manifest.bag_by().empty() || !NamesASubject(signature.bag_by())) return absl::OkStatus();
+  std::set<std::string> groups;
+  for (const v1::BagManifest& bag : manifest.bags()) {
+    if (bag.group().empty() || groups.insert(TextKey(bag.group())).second) continue;
+    return Invalid("its group '", bag.group(),
+                   "' has several bags, but the model takes one bag for each '", signature.bag_by(),
+                   "'; join them with --bag-by ", signature.bag_by(),
+                   ", or set bag_by if they are joined already");
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status CheckEncoder(const std::string& encoder, const Model& model) {
+  if (encoder.size() > kMaxTextBytes)
+    return Invalid("its encoder's name is longer than ", kMaxTextBytes, " bytes");
+  const std::string& expected = model.signature().encoder();
+  if (encoder.empty() || expected.empty() || TextKey(encoder) == TextKey(expected))
+    return absl::OkStatus();
+  return Invalid("its features are from the encoder '", encoder,
+                 "', but the model was trained on those of '", expected,
+                 "'; extract them with that encoder, or train a model on these");
+}
+
+absl::Status CheckTestInput(const v1::DatasetManifest& manifest, const Model& model,
+                            bool by_position) {
+  MILSERVE_RETURN_IF_ERROR(CheckEncoder(manifest.encoder(), model));
+  MILSERVE_RETURN_IF_ERROR(model.CheckWidth(manifest.features()));
+  MILSERVE_RETURN_IF_ERROR(CheckFeatureNames(manifest, model.signature(), by_position));
+  return CheckJoined(manifest, model.signature());
+}
+
+}  // namespace milserve::server
