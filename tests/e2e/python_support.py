@@ -16,6 +16,6 @@ ENDLESS = {"recipe": "paper", "misboost": {"rounds": 1000, "refined": 100, "step
 
 
 def is_listening(address):
-    host, port = address.split(":")
-    with socket.socket() as probe:
-        return probe.connect_ex((host, int(port))) == 0
+    """`address` is that of milserve.local()."""
+    with socket.socket(socket.AF_UNIX) as probe:
+        return probe.connect_ex(address.removeprefix("unix:")) == 0

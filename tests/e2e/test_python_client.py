@@ -261,12 +261,10 @@ def test_progress(shared, monkeypatch):
 
 
 def test_warnings_point_at_the_caller(client):
-    with pytest.warns(milserve.MilserveWarning, match=r"duplicate.*'0', '24'") as caught:
-        client.train("twice", [*BAGS, BAGS[0]], [*LABELS, 0], **QUICK)
-    assert caught[0].filename == __file__
     model = client.train("tuned", BAGS, LABELS, algorithm="jc2mil", concepts=3, rounds=0, scaling="zscore")
-    with pytest.warns(milserve.MilserveWarning, match="bag 'far'"):
+    with pytest.warns(milserve.MilserveWarning, match="bag 'far'") as caught:
         assert list(client.predict(model, {"near": BAGS[0], "far": BAGS[0] + 1000}).warnings) == ["far"]
+    assert caught[0].filename == __file__
 
 
 def spoiled(value, dtype=np.float64):

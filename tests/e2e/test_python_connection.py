@@ -3,10 +3,12 @@
 import os
 import pickle
 import socket
+import stat
 import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import grpc
 import pytest
@@ -52,6 +54,31 @@ def test_tls_and_tokens(tmp_path, certificates, monkeypatch):
         assert milserve.Client().list_models() == []
 
 
+@pytest.mark.parametrize(
+    ("address", "safe"),
+    [
+        *((one, True) for one in ("localhost:1", "127.0.0.2:1", "[::1]:1", "dns:///localhost:1", "unix:/none")),
+        *((one, False) for one in ("host.invalid:1", "127.0.0.1.invalid:1", "localhost.invalid:1", "unix:1")),
+        ("ipv4:127.0.0.1:1,192.0.2.1:1", False),
+    ],
+)
+def test_a_token_leaves_the_machine_only_under_tls_or_on_request(address, safe, monkeypatch):
+    opened = []
+    monkeypatch.setattr("milserve._endpoint.Endpoint.open_channel", lambda endpoint: opened.append(endpoint))
+    if safe:
+        milserve.Client(address, token=TOKEN)
+    else:
+        with pytest.raises(milserve.InvalidArgumentError, match="insecure_token=True"):
+            milserve.Client(address, token=TOKEN)
+    assert len(opened) == safe
+    milserve.Client(address)
+    milserve.Client(address, token=TOKEN, tls=True)
+    pickle.loads(pickle.dumps(milserve.Client(address, token=TOKEN, insecure_token=True)))
+    monkeypatch.setenv("MILSERVE_INSECURE_TOKEN", "1")
+    milserve.Client(address, token=TOKEN)
+    assert len(opened) == safe + 5
+
+
 def test_a_wait_and_a_prediction_outlast_a_restart(server):
     watching = threading.Event()
     client = milserve.Client(server.address, progress=lambda stage, _: stage == "Training" and watching.set())
@@ -75,6 +102,8 @@ def test_a_wait_and_a_prediction_outlast_a_restart(server):
     ("code", "text", "call", "repeated"),
     [
         ("UNAVAILABLE", "stopping", lambda c: c.get_model("m"), True),
+        ("CANCELLED", "cut off", lambda c: c.get_job("j"), True),
+        ("INTERNAL", "a fault", lambda c: c.get_job("j"), False),
         ("RESOURCE_EXHAUSTED", "full; try again later", lambda c: c.get_model("m"), True),
         ("RESOURCE_EXHAUSTED", "too large", lambda c: c.get_model("m"), False),
         ("NOT_FOUND", "no model", lambda c: c.get_model("m"), False),
@@ -104,6 +133,18 @@ def test_only_what_is_safe_is_repeated(code, text, call, repeated):
     finally:
         server.stop(0).wait()
     assert len(calls) == (3 if repeated else 1)
+
+
+@pytest.mark.parametrize("temporary", ["t", "a long name, with spaces?" * 5])
+def test_local_is_for_its_owner_alone(tmp_path, monkeypatch, temporary):
+    (tmp_path / temporary).mkdir()
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path / temporary))
+    with milserve.local(program=BIN / "milserved") as client:
+        scheme, _, path = client.address.partition(":")
+        assert (scheme, stat.S_IMODE(Path(path).parent.stat().st_mode)) == ("unix", 0o700)
+        assert pickle.loads(pickle.dumps(client)).list_models() == []
+        subprocess.run([BIN / "milserve", "--server", client.address, "models", "list"], check=True)
+    assert not Path(path).parent.exists()
 
 
 def test_local_keeps_a_named_store_and_nothing_else(tmp_path, monkeypatch):

@@ -53,6 +53,15 @@ def test_classes_keep_their_type_and_their_columns(server, y, positive):
     assert (classifier.classes_[classifier.predict_proba(BAGS[1::2]).argmax(axis=1)] == witness).all()
 
 
+def test_a_refit_may_change_features_and_classes_and_spellings_are_one_class(server):
+    classifier = milserve.MILClassifier(server.address, **QUICK).fit(BAGS, LABELS)
+    server.api.PromoteModel(model={"name": "sklearn"})
+    narrow, y = [bag[:, :4] for bag in BAGS], ["control", "Case", *["control", "case"] * 11]
+    assert classifier.fit(narrow, y).classes_.tolist() == ["case", "control"]
+    assert set(classifier.predict(narrow[1::2])) == {"case"}
+    assert classifier.predict_proba(narrow[1::2])[:, 0].min() > 0.5
+
+
 def test_a_pickle_outlives_its_server(server, tmp_path):
     with Server(tmp_path / "first") as first:
         classifier = milserve.MILClassifier(milserve.Client(first.address), **QUICK).fit(BAGS, LABELS)

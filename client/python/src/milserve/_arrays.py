@@ -29,8 +29,8 @@ def to_array(value: Any) -> NDArray[Any]:
         if others := [name for name, dtype in value.dtypes.items() if dtype.kind not in _NUMBER_KINDS]:
             raise ValueError(f"columns {listed(others)} do not hold numbers; drop or convert them")
         half = all(dtype == np.float16 for dtype in value.dtypes)
-        with np.errstate(over="ignore"):
-            return np.asarray(value.to_numpy(FLOAT16 if half else FLOAT32, na_value=np.nan))
+        single = all(isinstance(dtype, np.dtype) and np.can_cast(dtype, FLOAT32) for dtype in value.dtypes)
+        return np.asarray(value.to_numpy(FLOAT16 if half else FLOAT32 if single else np.float64, na_value=np.nan))
     return np.asarray(value)
 
 

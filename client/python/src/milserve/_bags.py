@@ -11,8 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._arrays import FLOAT16, FLOAT32, Matrix, to_array, to_matrix
-from ._columns import find_columns, names_of
+from ._columns import find_columns, has_columns, names_of
 from ._frames import split_frame
+from ._spelling import text_key, unify_spellings, value_key
 from ._text import is_pandas, listed, to_text
 from .errors import InvalidArgumentError
 
@@ -44,6 +45,9 @@ class Bags(Sequence[Matrix]):
     "0", "1" and so on. `labels`, `groups`, `instance_ids` and `instance_labels` have one entry for each
     bag, in order or in a mapping by id. Ids, labels and groups become text. Bags of one group stay on
     one side of every split. Instance labels are 0 or 1, and only measure localization.
+
+    `encoder` names what made the features, and `bag_by` the column by which smaller bags were joined into
+    these, such as "patient_id". A model records both, and refuses the features of another encoder.
     """
 
     def __init__(
@@ -56,6 +60,8 @@ class Bags(Sequence[Matrix]):
         feature_names: Iterable[str] | None = None,
         instance_ids: PerBag | None = None,
         instance_labels: PerBag | None = None,
+        encoder: str | None = None,
+        bag_by: str | None = None,
     ) -> None:
         if is_pandas(bags, "DataFrame"):
             raise InvalidArgumentError("use Bags.from_frame for a frame of all instances, or [frame] for one bag")
@@ -68,11 +74,14 @@ class Bags(Sequence[Matrix]):
             raise InvalidArgumentError("there are no bags")
         self._named = ids is not None
         self.ids = _check_ids(range(len(given)) if ids is None else _to_list(ids, "ids"), len(given))
-        given, own_names = _align_frames(given, self.ids)
+        given, columns = _align_frames(given, self.ids)
+        self._column_labels = tuple(map(str, columns))
         self._matrices = [to_matrix(bag, bag_id) for bag, bag_id in zip(given, self.ids, strict=True)]
         self.features: int = self._matrices[0].shape[1]
-        self.feature_names = own_names if feature_names is None else tuple(map(str, feature_names))
+        self.feature_names = names_of(columns) if feature_names is None else tuple(map(str, feature_names))
         self._check_widths()
+        self.encoder = to_text(encoder, "encoder") or None
+        self.bag_by = to_text(bag_by, "bag_by") or None
         self.dtype: np.dtype[Any] = FLOAT16 if all(one.dtype == np.float16 for one in self._matrices) else FLOAT32
         self.labels = self._texts(labels, "label")
         self.groups = self._texts(groups, "group")
@@ -94,15 +103,17 @@ class Bags(Sequence[Matrix]):
         instance_label: Role = None,
         features: Sequence[str | int] | None = None,
         ignore: Sequence[str | int] = (),
+        encoder: str | None = None,
     ) -> "Bags":
         """Splits a pandas frame with one row for each instance. Bags come in the order of their first rows.
 
-        Each role names a column. None looks for the usual name (bag_id or slide_id; label; case_id or
-        PATIENT; instance_id; instance_label), and False does without. By default all other columns are features.
+        Each role names a column. None looks for the usual name (bag_id or slide_id; label; one such as
+        patient_id or case_id; instance_id; instance_label), and False does without. By default the features are
+        all columns without a role or such a name. A `bag` that joins several slides becomes `bag_by`.
         """
         roles: dict[str, object] = {"bag": bag, "label": label, "group": group}
         roles |= {"instance_id": instance_id, "instance_label": instance_label}
-        return cls(**split_frame(frame, roles, features, ignore))
+        return cls(**split_frame(frame, roles, features, ignore), encoder=encoder)
 
     def inspect(self) -> Inspection:
         """Counts what is there. Needs no server."""
@@ -114,8 +125,8 @@ class Bags(Sequence[Matrix]):
             bags=len(self),
             instances=sum(sizes),
             features=self.features,
-            classes=dict(sorted(Counter(self.labels or ()).items())),
-            groups=len(set(self.groups or ())),
+            classes=dict(sorted(Counter(unify_spellings(self.labels or ())).items())),
+            groups=len(set(map(value_key, self.groups or ()))),
             smallest_bag=min(sizes),
             largest_bag=max(sizes),
             constant_features=tuple(np.flatnonzero(low == high).tolist()),
@@ -213,6 +224,12 @@ def _check_ids(given: Sequence[object], count: int) -> tuple[str, ...]:
         raise InvalidArgumentError(f"ids[{ids.index('')}] is blank")
     if doubled := _doubled(ids):
         raise InvalidArgumentError(f"more than one bag has the id {listed(doubled)}")
+    keys = Counter(map(text_key, ids))
+    if alike := [bag_id for bag_id in ids if keys[text_key(bag_id)] > 1]:
+        raise InvalidArgumentError(
+            f"the bag ids {listed(alike)} differ only in letter case or spacing; "
+            "spell them alike if they are one bag, and rename them if not"
+        )
     return ids
 
 
@@ -224,43 +241,12 @@ def _index_disagrees(series: Any, ids: tuple[str, ...]) -> bool:
     return index != ids and (len(shared) == len(ids) or (bool(shared) and not only_counts))
 
 
-def _align_frames(bags: list[Any], ids: tuple[str, ...]) -> tuple[list[Any], tuple[str, ...]]:
-    """Gives bags that are frames the column order of the first such bag, and returns its names too."""
-    names: tuple[str, ...] = ()
+def _align_frames(bags: list[Any], ids: tuple[str, ...]) -> tuple[list[Any], list[Any]]:
+    """Gives bags that are frames one order of columns, and returns those too: the first with names, if any."""
+    headers = [list(bag.columns) if is_pandas(bag, "DataFrame") else [] for bag in bags]
+    first = next(filter(names_of, headers), None) or next(filter(None, headers), [])
     aligned = []
-    for bag, bag_id in zip(bags, ids, strict=True):
-        own = names_of(bag.columns) if is_pandas(bag, "DataFrame") else ()
-        names = names or own
-        reorder = own and own != names and len(own) == len(names)
-        aligned.append(bag.iloc[:, find_columns(names, own, f"bag {bag_id!r}")] if reorder else bag)
-    return aligned, names
-
-
-def labelled(data: BagsLike, labels: PerBag | None, groups: PerBag | None, feature_names: Sequence[str] = ()) -> Bags:
-    """Bags to learn from or test on. With a frame, `labels` and `groups` may name columns."""
-    if is_pandas(data, "DataFrame"):
-        label, group = (one if isinstance(one, str | None) else False for one in (labels, groups))
-        data = Bags.from_frame(data, label=label, group=group, features=feature_names or None)
-        labels, groups = (None if isinstance(one, str) else one for one in (labels, groups))
-    bags = copy.copy(data) if isinstance(data, Bags) else Bags(data)
-    bags.labels = bags._texts(labels, "label") or bags.labels
-    bags.groups = bags._texts(groups, "group") or bags.groups
-    if bags.labels is None:
-        raise InvalidArgumentError("the bags have no labels; give labels, or a frame with a column called label")
-    return bags
-
-
-def unlabelled(data: BagsLike, feature_names: Sequence[str]) -> Bags:
-    """Bags to score. Of a frame, only the model's features are read."""
-    if not is_pandas(data, "DataFrame"):
-        return data if isinstance(data, Bags) else Bags(data)
-    return Bags.from_frame(data, label=False, group=False, instance_label=False, features=feature_names or None)
-
-
-def model_columns(bags: Bags, features: int, feature_names: Sequence[str]) -> list[int] | None:
-    """Where the model's features are in the bags; None if the bags hold just those, in order."""
-    if feature_names and bags.feature_names and tuple(feature_names) != bags.feature_names:
-        return find_columns(feature_names, bags.feature_names)
-    if bags.features != features:
-        raise InvalidArgumentError(f"the model takes {features} features, but the bags have {bags.features}")
-    return None
+    for bag, bag_id, own in zip(bags, ids, headers, strict=True):
+        reorder = own != first and len(own) == len(first) and (names_of(own) or has_columns(first, own))
+        aligned.append(bag.iloc[:, find_columns(first, own, f"bag {bag_id!r}")] if reorder else bag)
+    return aligned, first

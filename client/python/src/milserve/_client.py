@@ -10,17 +10,19 @@ from typing import Any, TypeAlias
 
 from . import _records, _settings
 from ._arrays import BLOCK_BYTES
-from ._bags import Bags, BagsLike, PerBag, labelled, model_columns, unlabelled
+from ._bags import Bags, BagsLike, PerBag
 from ._connection import Connection, Fields
 from ._endpoint import Endpoint, FilePath
+from ._files import write_whole
 from ._folds import fold_plan
+from ._inputs import check_precision, labelled, model_columns, unlabelled
 from ._progress import Progress, Report, reporting
 from ._records import Dataset, Evaluation, HeldOut, Job, Model, ModelId, ModelVersion
 from ._results import Localizations, Predictions, read_localization, read_predictions
-from ._schema import Message, enum_word
+from ._schema import enum_word
 from ._scoring import Scorer
 from ._text import listed, to_text, warn
-from ._upload import Upload
+from ._upload import Upload, outline
 from .errors import (
     DeadlineExceededError,
     FailedPreconditionError,
@@ -42,7 +44,8 @@ class Client:
     """Talks to a milserved. Threads may share it, and it can be pickled.
 
     Without `address` it reads MILSERVE_SERVER (default 127.0.0.1:50051) and the command line's other
-    variables. `tls_ca`, `tls_cert` and `tls_key` are paths of PEM files, and imply `tls`.
+    variables. `tls_ca`, `tls_cert` and `tls_key` are paths of PEM files, and imply `tls`. Without TLS, a
+    token is sent only within this machine, unless `insecure_token` or MILSERVE_INSECURE_TOKEN allows more.
 
     `timeout` bounds each plain call in seconds, but neither streams nor jobs. If a server that has
     answered goes away or is full, calls that are safe to repeat are repeated for `retry_for` seconds.
@@ -61,11 +64,12 @@ class Client:
         tls_key: FilePath | None = None,
         token: str | None = None,
         token_file: FilePath | None = None,
+        insecure_token: bool = False,
         timeout: float | None = 120,
         retry_for: float = 60,
         progress: Progress = None,
     ) -> None:
-        endpoint = Endpoint(address or "", tls, tls_ca, tls_cert, tls_key, token_file, token)
+        endpoint = Endpoint(address or "", tls, tls_ca, tls_cert, tls_key, token_file, token, insecure_token)
         self._connection = Connection(endpoint.with_environment() if address is None else endpoint, timeout, retry_for)
         self._progress = progress
 
@@ -104,6 +108,7 @@ class Client:
         *,
         groups: PerBag | None = None,
         promote: bool = True,
+        replace: bool = False,
         request_id: str | None = None,
         **settings: Any,
     ) -> Model:
@@ -114,13 +119,14 @@ class Client:
         columns of the frame. `settings` are the fields of settings.proto, such as `algorithm="jc2mil"`,
         `recipe="paper"`, `seed=1` or `concepts=40`; what is not given is searched.
 
-        With `promote=False` the bare name keeps its version. The same call with the same `request_id`
-        finds the first job and makes no second.
+        With `promote=False` the bare name keeps its version. A version with other features or classes than the
+        one that serves needs that or `replace=True`. The same call with the same `request_id` finds the first
+        job and makes no second.
         """
-        job = self.start_training(name, bags, labels, groups=groups, promote=promote, request_id=request_id, **settings)
-        model = self._finish(job).model
+        options: Fields = {"groups": groups, "promote": promote, "replace": replace, "request_id": request_id}
+        model = self._finish(self.start_training(name, bags, labels, **options, **settings)).model
         assert model is not None
-        return self.get_model(model)
+        return self._added(model, promote)
 
     def start_training(
         self,
@@ -130,6 +136,7 @@ class Client:
         *,
         groups: PerBag | None = None,
         promote: bool = True,
+        replace: bool = False,
         request_id: str | None = None,
         **settings: Any,
     ) -> Job:
@@ -138,6 +145,7 @@ class Client:
             "model_name": _checked_name(name),
             "settings": _settings.to_message(settings),
             "no_promote": not promote,
+            "replace": replace,
         }
         return self._submit(labelled(bags, labels, groups), None, request_id, train=work)
 
@@ -151,21 +159,27 @@ class Client:
         repeats: int | None = None,
         folds: PerBag | None = None,
         model: ModelLike | None = None,
+        leave_out_seen: bool = False,
+        other_cohort: bool = False,
+        by_position: bool = False,
         request_id: str | None = None,
         **settings: Any,
     ) -> Evaluation:
         """Cross-validates the whole recipe, tuning included, and waits. An interrupt cancels the job.
 
         The default is `cv=5` stratified folds, once. Or `folds` gives each bag the fold that tests it (None
-        if it is only trained on), or a list of these with one for each repeat. With `model`, it fits nothing
-        and tests that model on the bags. The other arguments are those of `train`.
+        if it is only trained on), or a list of these with one for each repeat. The other arguments are those of
+        `train`.
+
+        With `model`, it fits nothing and tests that model on the bags. It fails if the model was trained on some of
+        them or of their groups. `leave_out_seen` then tests the rest, and `other_cohort` says that the groups only
+        happen to have the same ids. `by_position` is as in `predict`.
         """
         plan: Fields = {"cv": cv, "repeats": repeats, "folds": folds, "model": model}
+        plan |= {"leave_out_seen": leave_out_seen, "other_cohort": other_cohort, "by_position": by_position}
         job = self.start_evaluation(bags, labels, groups=groups, request_id=request_id, **plan, **settings)
         evaluation = self._finish(job).evaluation
         assert evaluation is not None
-        for text in evaluation.warnings:
-            warn(text)
         return evaluation
 
     def start_evaluation(
@@ -178,11 +192,17 @@ class Client:
         repeats: int | None = None,
         folds: PerBag | None = None,
         model: ModelLike | None = None,
+        leave_out_seen: bool = False,
+        other_cohort: bool = False,
+        by_position: bool = False,
         request_id: str | None = None,
         **settings: Any,
     ) -> Job:
         """As `evaluate`, but returns once the job is queued. See `wait`."""
+        test = {"leave_out_seen": leave_out_seen, "other_cohort": other_cohort, "by_position": by_position}
         if model is None:
+            if needless := [name for name, value in test.items() if value]:
+                raise InvalidArgumentError(f"{listed(needless)} is for testing a trained model; give model too")
             message = _settings.to_message(settings)
             data = labelled(bags, labels, groups)
             work = {"settings": message, "plan": fold_plan(data, cv, repeats, folds)}
@@ -191,9 +211,11 @@ class Client:
         if needless := [name for name, value in options.items() if value is not None]:
             raise InvalidArgumentError(f"testing a trained model fits nothing; leave out {listed(needless)}")
         found = self.get_model(model)
-        data = labelled(bags, labels, groups, found.feature_names)
-        columns = model_columns(data, found.features, found.feature_names)
-        return self._submit(data, columns, request_id, test={"model": _reference(found)})
+        data = labelled(bags, labels, groups, found, by_position)
+        columns = model_columns(data, found, by_position)
+        # The columns are matched by now, also those that differ from the model's in letter case.
+        work = test | {"model": _reference(found), "by_position": by_position or columns is not None}
+        return self._submit(data, columns, request_id, test=work)
 
     def held_out(self, evaluation: Evaluation | Job | str) -> HeldOut:
         """The predictions behind an evaluation, given itself or its job."""
@@ -205,13 +227,18 @@ class Client:
 
     # Asking a model
 
-    def predict(self, model: ModelLike, bags: BagsLike) -> Predictions:
-        """What is each bag? One version answers for all. Features are matched by name if both sides have names."""
-        found = self._find(model)
-        data = unlabelled(bags, tuple(found.signature.feature_names))
+    def predict(self, model: ModelLike, bags: BagsLike, *, by_position: bool = False) -> Predictions:
+        """What is each bag? One version answers for all.
+
+        Features are matched by name if both sides have names. Plain arrays are taken in their order, and so, with
+        `by_position`, are columns whose names the model does not know.
+        """
+        found = self.get_model(model)
+        data = unlabelled(bags, found, by_position)
+        columns = model_columns(data, found, by_position)
         with reporting(self._progress, "Predicting") as report:
-            answers = list(Scorer(self._connection, found, data, report).classify())
-        result = read_predictions(_records.read_model_id(found.version.id), tuple(found.signature.classes), answers)
+            answers = list(Scorer(self._connection, found, data, columns, report).classify())
+        result = read_predictions(_id_of_model(found), found.classes, answers)
         _warn_of_bags(result.warnings)
         return result
 
@@ -223,26 +250,28 @@ class Client:
         top: int | None = None,
         class_name: object = None,
         matches: int | None = 10,
+        by_position: bool = False,
     ) -> Localizations:
-        """Which instances say so? Explains `class_name`, else the positive class of two, else the predicted one.
+        """Which instances say so? Explains `class_name`, else the model's `witness_class`, else the predicted one.
 
         `top` asks for only the best instances of each bag, and `matches` for only the strongest concepts.
-        None means all.
+        None means all. `by_position` is as in `predict`.
         """
         options = {
             "class_name": to_text(class_name, "class_name"),
             "top": 0 if top is None else _settings.whole_number(top, "top", least=1, bits=64),
             "top_matches": 0 if matches is None else _settings.whole_number(matches, "matches", least=1),
         }
-        found = self._find(model)
-        classes = tuple(found.signature.classes)
-        data = unlabelled(bags, tuple(found.signature.feature_names))
+        found = self.get_model(model)
+        classes = found.classes
+        data = unlabelled(bags, found, by_position)
+        columns = model_columns(data, found, by_position)
         with reporting(self._progress, "Localizing") as report:
-            answers = Scorer(self._connection, found, data, report).localize(options)
+            answers = Scorer(self._connection, found, data, columns, report).localize(options)
             rows = zip(answers, data, data.instance_ids or [None] * len(data), strict=True)
             results = tuple(read_localization(answer, classes, len(bag), ids) for answer, bag, ids in rows)
         _warn_of_bags({one.bag_id: one.warnings for one in results if one.warnings})
-        return Localizations(_records.read_model_id(found.version.id), classes, results)
+        return Localizations(_id_of_model(found), classes, results)
 
     # Jobs
 
@@ -269,7 +298,10 @@ class Client:
                 latest = self._connection.repeat(lambda: self._watch(_id_of(job), deadline, report))
             if latest.state == "SUCCEEDED":
                 report(1.0)
-                return latest
+        if latest.state == "SUCCEEDED":
+            for text in dict.fromkeys(latest.warnings + (latest.evaluation.warnings if latest.evaluation else ())):
+                warn(text)
+            return latest
         cause = "was cancelled" if latest.state == "CANCELLED" else f"failed: {latest.error}"
         raise JobError(f"job {latest.id} {cause}", latest.id)
 
@@ -280,28 +312,34 @@ class Client:
         return [_records.read_version(one) for one in self._connection.ask_for_all("ListModels", "versions")]
 
     def get_model(self, model: ModelLike) -> Model:
-        return _records.read_model(self._find(model))
+        found = _records.read_model(self._connection.ask("GetModel", model=_reference(model)))
+        if isinstance(model, ModelId) and found.digest != model.digest:
+            raise NotFoundError(f"{model} at {self.address} is another model than the one given: the digests differ")
+        return found
 
     def export_model(self, model: ModelLike, path: FilePath) -> None:
-        """Writes the model file, which `import_model` and `milserved --model` read."""
-        Path(path).write_bytes(self._export(model))
+        """Writes the model file, which `import_model` and `milserved --model` read. A failure leaves the old file."""
+        write_whole(path, self._export(model))
 
-    def import_model(self, name: str, path: FilePath, *, promote: bool = True) -> Model:
-        """Adds a model file as a new version of `name`. Never repeated."""
+    def import_model(self, name: str, path: FilePath, *, promote: bool = True, replace: bool = False) -> Model:
+        """Adds a model file as a new version of `name`, with the options of `train`. Never repeated."""
         with Path(path).open("rb") as file:
-            return self._import(name, iter(lambda: file.read(BLOCK_BYTES), b""), promote)
+            return self._import(name, iter(lambda: file.read(BLOCK_BYTES), b""), promote, replace)
 
     def promote_model(self, model: ModelLike) -> ModelVersion:
-        """Pins the name to this version; a bare name, to its newest."""
+        """Pins the name to this version; a bare name, to its newest, unless that could undo a rollback."""
         return _records.read_version(self._connection.ask("PromoteModel", model=self._exact(model)))
 
     def unpin_model(self, name: str) -> int | None:
         """Lets the name follow new versions again. Returns the version that it now points to."""
         return self._connection.ask("UnpinModel", name=_checked_name(name)).serving_version or None
 
-    def delete_model(self, model: ModelLike) -> list[int]:
-        """Deletes a version, or with a bare name all of them, and returns their numbers. Never repeated."""
-        return list(self._connection.ask_once("DeleteModel", model=self._exact(model)).deleted_versions)
+    def delete_model(self, model: ModelLike, *, force: bool = False) -> list[int]:
+        """Deletes a version, or with a bare name all of them, and returns their numbers. Never repeated.
+
+        A name with a pinned version needs `force`.
+        """
+        return list(self._connection.ask_once("DeleteModel", model=self._exact(model), force=force).deleted_versions)
 
     # Data sets
 
@@ -312,16 +350,18 @@ class Client:
         """Never repeated."""
         self._connection.ask_once("DeleteDataset", id=_id_of(dataset))
 
-    def _find(self, model: ModelLike) -> Message:
-        found = self._connection.ask("GetModel", model=_reference(model))
-        if isinstance(model, ModelId) and found.version.id.digest != model.digest:
-            raise NotFoundError(f"{model} at {self.address} is another model than the one given: the digests differ")
+    def _added(self, model: ModelId, promote: bool) -> Model:
+        found = self.get_model(model)
+        if promote and not found.serving:
+            warn(
+                f"{found} was added, but {found.name!r} stays with another version; promote_model('{found}') serves it"
+            )
         return found
 
     def _exact(self, model: ModelLike) -> Fields:
         """A result from one server must not stand for its namesake on another."""
         if isinstance(model, ModelId):
-            self._find(model)
+            self.get_model(model)
         return _reference(model)
 
     def _export(self, model: ModelLike) -> bytes:
@@ -330,30 +370,26 @@ class Client:
             lambda: b"".join(part.chunk for part in self._connection.call("ExportModel", [request]))
         )
 
-    def _import(self, name: str, chunks: Iterator[bytes], promote: bool) -> Model:
-        opening = {"name": _checked_name(name), "no_promote": not promote}
+    def _import(self, name: str, chunks: Iterator[bytes], promote: bool, replace: bool = False) -> Model:
+        opening = {"name": _checked_name(name), "no_promote": not promote, "replace": replace}
 
         def requests() -> Iterator[Fields]:
             yield opening
             yield from ({"chunk": chunk} for chunk in chunks)
 
         (version,) = self._connection.call("ImportModel", requests())
-        return self.get_model(_records.read_model_id(version.id))
+        return self._added(_records.read_model_id(version.id), promote)
 
     def _submit(self, bags: Bags, columns: list[int] | None, request_id: str | None, **work: Fields) -> Job:
-        # Hashing may take minutes, so a wrong address or token is found first.
-        self._connection.ask("ListDatasets", page_size=1)
+        # The id makes it safe to repeat.
+        request = {"request_id": request_id or uuid.uuid4().hex, **work}
+        # Hashing may take minutes, so all that can be refused without it is refused first.
+        self._connection.ask("CheckJob", job=request, manifest=outline(bags, columns))
+        check_precision(bags, columns)
         with reporting(self._progress, "Uploading") as report:
             upload = Upload(bags, columns, report)
             dataset = self._connection.repeat(lambda: upload.send(self._connection, "from Python"))
-        if copies := upload.duplicates():
-            warn(
-                f"duplicate bags hold the same instances: {copies}; "
-                "a copy on each side of a split makes an estimate too good, so keep one or group them"
-            )
-        # The id makes it safe to repeat.
-        request = {"request_id": request_id or uuid.uuid4().hex, "dataset_id": dataset.id, **work}
-        return _records.read_job(self._connection.ask("CreateJob", **request))
+        return _records.read_job(self._connection.ask("CreateJob", dataset_id=dataset.id, **request))
 
     def _finish(self, job: Job) -> Job:
         try:
@@ -401,6 +437,10 @@ def _reference(model: ModelLike) -> Fields:
     if not re.fullmatch("[1-9][0-9]{0,17}", version):
         raise InvalidArgumentError(f"a model is NAME or NAME:VERSION, with versions from 1, not {model!r}")
     return {"name": _checked_name(name), "version": int(version)}
+
+
+def _id_of_model(model: Model) -> ModelId:
+    return ModelId(model.name, model.version, model.digest)
 
 
 def _id_of(thing: Job | Dataset | str) -> str:

@@ -1,7 +1,9 @@
 """Finds columns by name, as the command line does: letter case, spaces and underscores do not matter."""
 
+import numbers
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 from ._text import listed
 from .errors import InvalidArgumentError
@@ -12,9 +14,14 @@ def name_key(name: object) -> str:
 
 
 def names_of(columns: Iterable[object]) -> tuple[str, ...]:
-    """Columns that are only numbered have no names."""
-    names = list(columns)
-    return tuple(map(str, names)) if any(isinstance(name, str) for name in names) else ()
+    """Columns that are only numbered, in rising order, have no names: they are those of a plain array."""
+    names: list[Any] = list(columns)
+    plain = all(isinstance(name, numbers.Real) for name in names) and names == sorted(names)
+    return () if plain else tuple(map(str, names))
+
+
+def has_columns(wanted: Iterable[object], columns: Iterable[object]) -> bool:
+    return set(map(name_key, wanted)) <= set(map(name_key, columns))
 
 
 def find_columns(wanted: Sequence[object], columns: Sequence[object], owner: str = "the data") -> list[int]:

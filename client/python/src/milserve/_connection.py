@@ -16,6 +16,8 @@ Fields: TypeAlias = dict[str, Any]
 T = TypeVar("T")
 
 _PAGE_SIZE = 1000
+# How gRPC ends a call that a stopping server cuts off, or takes no more.
+_CUT_OFF = ("CANCELLED", "UNKNOWN", "INTERNAL")
 _ERRORS: dict[str, type[errors.MilserveError]] = {
     "INVALID_ARGUMENT": errors.InvalidArgumentError,
     "NOT_FOUND": errors.NotFoundError,
@@ -131,8 +133,8 @@ class Connection:
             text += "; give token or token_file"
         elif code == "DEADLINE_EXCEEDED" and not answered:
             text = f"the server at {address} did not answer in time"
-        elif code == "CANCELLED" and not self.closed:
-            # So ends a call that outlasts the grace of a server that is stopping.
+        elif code in _CUT_OFF and (code == "CANCELLED" or not answered) and not self.closed:
+            self._reached = self._reached or code == "CANCELLED"
             code, text = "UNAVAILABLE", f"the server at {address} broke off the call: {text}"
         elif code == "UNAVAILABLE" and not answered:
             text = f"lost the server at {address}: {text}" if self._reached else self._advise(text)

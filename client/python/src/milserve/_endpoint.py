@@ -1,6 +1,7 @@
 # mypy: disable-error-code="import-untyped"
 """Where the server is, and how each side proves who it is."""
 
+import ipaddress
 import os
 import re
 from dataclasses import dataclass, field, replace
@@ -41,6 +42,24 @@ def _read_pem(path: FilePath | None, what: str) -> bytes | None:
     return pem
 
 
+def _is_set(variable: str) -> bool:
+    return os.environ.get(variable, "").lower() not in ("", "0", "false", "no", "off")
+
+
+def _is_loopback(host_and_port: str) -> bool:
+    host = re.sub(r":\d+$", "", host_and_port).strip("[]")
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
+
+
+def _stays_on_this_machine(address: str) -> bool:
+    if re.match(r"unix(-abstract)?:(?!\d+$)", address):
+        return True
+    return all(map(_is_loopback, re.sub("^(dns:(///)?|ipv[46]:)", "", address).split(",")))
+
+
 @dataclass(frozen=True)
 class Endpoint:
     address: str
@@ -50,6 +69,7 @@ class Endpoint:
     tls_key: FilePath | None
     token_file: FilePath | None
     token: str | None = field(repr=False)
+    insecure_token: bool = False
 
     @property
     def uses_tls(self) -> bool:
@@ -60,7 +80,7 @@ class Endpoint:
         return replace(
             self,
             address=os.environ.get("MILSERVE_SERVER") or DEFAULT_ADDRESS,
-            tls=self.tls or os.environ.get("MILSERVE_TLS", "").lower() not in ("", "0", "false", "no", "off"),
+            tls=self.tls or _is_set("MILSERVE_TLS"),
             tls_ca=self.tls_ca or os.environ.get("MILSERVE_TLS_CA") or None,
             tls_cert=self.tls_cert or os.environ.get("MILSERVE_TLS_CERT") or None,
             tls_key=self.tls_key or os.environ.get("MILSERVE_TLS_KEY") or None,
@@ -77,6 +97,12 @@ class Endpoint:
             return ()
         if not re.fullmatch(f"[!-~]{{1,{_MAX_TOKEN_BYTES}}}", token.strip()):
             raise InvalidArgumentError("a token is one word of printable ASCII")
+        allowed = self.insecure_token or _is_set("MILSERVE_INSECURE_TOKEN")
+        if not (self.uses_tls or allowed or _stays_on_this_machine(self.address)):
+            raise InvalidArgumentError(
+                f"without TLS, anyone on the way to {self.address} could read the token; give tls=True or tls_ca, "
+                "or on a network that you trust insecure_token=True (or MILSERVE_INSECURE_TOKEN=1)"
+            )
         return (("authorization", f"Bearer {token.strip()}"),)
 
     def open_channel(self) -> Any:
@@ -97,7 +123,7 @@ class Endpoint:
             ("grpc.keepalive_time_ms", 330_000),
             ("grpc.http2.max_pings_without_data", 0),
             # Clusters often set http_proxy, and a proxy cannot reach this machine's loopback.
-            ("grpc.enable_http_proxy", int(not self.address.startswith(("127.", "localhost:", "[::1]:")))),
+            ("grpc.enable_http_proxy", int(not _stays_on_this_machine(self.address))),
         ]
         if not self.uses_tls:
             return grpc.insecure_channel(self.address, options)

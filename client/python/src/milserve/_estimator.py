@@ -4,7 +4,7 @@
 
 import functools
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -20,11 +20,13 @@ except ModuleNotFoundError as error:
     raise ModuleNotFoundError("MILClassifier needs scikit-learn: pip install scikit-learn", name=error.name) from error
 
 from ._arrays import BLOCK_BYTES, to_array
-from ._bags import BagsLike, PerBag, labelled
+from ._bags import BagsLike, PerBag
 from ._client import Client
+from ._inputs import labelled
 from ._local import local
 from ._records import Model
 from ._results import Localizations, Predictions
+from ._spelling import unify_spellings, value_key
 from ._text import is_pandas, to_text
 from .errors import InvalidArgumentError, NotFoundError
 
@@ -35,6 +37,12 @@ _starting = threading.Lock()
 @functools.cache
 def _own_client() -> Client:
     return local(progress=False).client
+
+
+def _positions(names: Sequence[str], classes: Sequence[str]) -> list[int]:
+    """Where each name is among `classes`, however either side spells it."""
+    keys = list(map(value_key, classes))
+    return [classes.index(name) if name in classes else keys.index(value_key(name)) for name in names]
 
 
 class MILClassifier(ClassifierMixin, BaseEstimator):
@@ -91,18 +99,18 @@ class MILClassifier(ClassifierMixin, BaseEstimator):
             raise InvalidArgumentError("y needs a label for each bag")
         targets = to_array(y if hasattr(y, "shape") and not is_pandas(y, "Series") else bags._in_order(y, "y"))
         check_classification_targets(targets)
-        classes, positions = np.unique(targets, return_inverse=True)
-        names = [to_text(one, "a class") for one in classes]
-        if len(set(names)) != len(names):
-            raise InvalidArgumentError(f"the classes {classes.tolist()} are not distinct as text")
+        # Of labels such as "Tumour" and "tumour", one stands for all.
+        texts = [to_text(one, "a class") for one in targets]
+        names = unify_spellings(texts)
+        classes = np.unique(targets[[text == name for text, name in zip(texts, names, strict=True)]])
         settings = self._settings()
-        if self.positive_class is not None and self.positive_class in classes.tolist():
-            settings["positive_class"] = names[classes.tolist().index(self.positive_class)]
+        if self.positive_class is not None and self.positive_class in targets.tolist():
+            settings["positive_class"] = names[targets.tolist().index(self.positive_class)]
         with self._connected() as client:
-            self.model_ = client.train(self.name, bags, [names[i] for i in positions], promote=False, **settings)
+            self.model_ = client.train(self.name, bags, names, promote=False, **settings)
             self._model_file = client._export(self.model_)
         self._served = self.model_
-        self._class_names = names
+        self._class_names = [to_text(one, "a class") for one in classes]
         self.classes_ = classes
         self.n_features_in_ = bags.features
         return self
@@ -110,12 +118,12 @@ class MILClassifier(ClassifierMixin, BaseEstimator):
     def predict(self, X: BagsLike) -> NDArray[Any]:
         """With two classes it applies `model_.threshold`, which need not be 0.5."""
         labels = self._predictions(X).labels
-        return np.asarray(self.classes_[[self._class_names.index(label) for label in labels]])
+        return np.asarray(self.classes_[_positions(labels.tolist(), self._class_names)])
 
     def predict_proba(self, X: BagsLike) -> NDArray[np.float64]:
         """(bags, classes), in the order of `classes_`."""
         predictions = self._predictions(X)
-        return predictions.probabilities[:, [predictions.classes.index(name) for name in self._class_names]]
+        return predictions.probabilities[:, _positions(self._class_names, predictions.classes)]
 
     def localize(self, X: BagsLike, **options: Any) -> Localizations:
         """As `Client.localize`."""

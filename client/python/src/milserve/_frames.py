@@ -7,13 +7,13 @@ import numpy as np
 
 from ._arrays import to_array
 from ._columns import find_columns, name_key, names_of
+from ._spelling import names_a_subject, value_key
 from ._text import listed, to_text
 from .errors import InvalidArgumentError
 
 USUAL_NAMES = {
     "bag": ("bag_id", "slide_id"),
     "label": ("label",),
-    "group": ("case_id", "PATIENT"),
     "instance_id": ("instance_id",),
     "instance_label": ("instance_label",),
 }
@@ -26,13 +26,43 @@ def _find_role(role: str, given: object, columns: list[Any]) -> int | None:
     if given is not None:
         return find_columns([given], columns, "the frame")[0]
     keys = set(map(name_key, columns))
-    usual = [name for name in USUAL_NAMES[role] if name_key(name) in keys]
+    usual = [name for name in USUAL_NAMES.get(role, ()) if name_key(name) in keys]
     return find_columns(usual[:1], columns, "the frame")[0] if usual else None
 
 
+def _determines(frame: Any, fine: int, coarse: int) -> bool:
+    """Whether rows that agree in column `fine` also agree in column `coarse`."""
+    pairs = set(zip(frame.iloc[:, fine].astype(str), frame.iloc[:, coarse].astype(str), strict=True))
+    keys = {(value_key(one), value_key(other)) for one, other in pairs}
+    return len(keys) == len(dict(keys))
+
+
+def _find_group(frame: Any, taken: set[int | None]) -> int | None:
+    """Of the columns that name a subject, the one that holds the others, as a patient holds cases."""
+    subjects = [column for column, name in enumerate(frame.columns) if column not in taken and names_a_subject(name)]
+    for column in subjects:
+        if all(_determines(frame, other, column) for other in subjects if other != column):
+            return column
+    if subjects:
+        raise InvalidArgumentError(
+            f"which of the columns {listed(frame.columns[subjects])} groups the bags? "
+            "Give groups=COLUMN, or Bags.from_frame(frame, group=COLUMN)"
+        )
+    return None
+
+
+def _joins_bags(frame: Any, bag: int) -> bool:
+    """Whether a value of the column `bag` holds several of those of bag_id or slide_id."""
+    usual = set(map(name_key, USUAL_NAMES["bag"]))
+    parts = [column for column, name in enumerate(frame.columns) if name_key(name) in usual]
+    return bool(parts) and bag not in parts and not _determines(frame, bag, parts[0])
+
+
 def _could_be_feature(name: object) -> bool:
+    if name_key(name) in _ROLE_KEYS or names_a_subject(name):
+        return False
     # pandas calls the index that it once saved "Unnamed: 0".
-    return name_key(name) not in _ROLE_KEYS and name != "" and not str(name).startswith("Unnamed: ")
+    return name != "" and not str(name).startswith("Unnamed: ")
 
 
 def _rows_by_bag(cells: Sequence[object]) -> dict[str, list[int]]:
@@ -49,7 +79,7 @@ def _one_for_each_bag(cells: Sequence[object], rows: dict[str, list[int]], role:
     for bag_id, own in rows.items():
         what = f"the {role} of bag {bag_id!r}"
         texts = sorted({to_text(cells[row], what) for row in own})
-        if len(texts) > 1:
+        if len(set(map(value_key, texts))) > 1:
             raise InvalidArgumentError(f"{what} differs between its rows: {listed(texts)}")
         values.append(texts[0])
     return values
@@ -62,6 +92,8 @@ def split_frame(
     columns = list(frame.columns)
     ignored = find_columns([ignore] if isinstance(ignore, str) else list(ignore), columns, "the frame")
     found = {role: _find_role(role, given, columns) for role, given in roles.items()}
+    if roles["group"] is None:
+        found["group"] = _find_group(frame, {*ignored, *(found[role] for role in found.keys() - {"bag"})})
     played = {role: column for role, column in found.items() if column is not None and column not in ignored}
     if "bag" not in played:
         raise InvalidArgumentError(
@@ -85,6 +117,7 @@ def split_frame(
     parts: dict[str, Any] = {
         "bags": {bag_id: matrix[np.array(own)] for bag_id, own in rows.items()},
         "feature_names": names_of(columns[column] for column in kept) or None,
+        "bag_by": str(columns[played["bag"]]) if _joins_bags(frame, played["bag"]) else None,
     }
     for role in cells.keys() & {"label", "group"}:
         parts[f"{role}s"] = _one_for_each_bag(cells[role], rows, role)

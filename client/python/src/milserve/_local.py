@@ -2,6 +2,7 @@
 
 import atexit
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -27,11 +28,18 @@ def _find_program(program: FilePath) -> str:
     )
 
 
+def _socket_folder() -> str:
+    """Only its owner may enter it. A socket's path must be short, and gRPC reads it as a URI."""
+    fits = re.fullmatch(r"/[\w./-]{0,70}", tempfile.gettempdir(), re.ASCII)
+    return tempfile.mkdtemp(prefix="milserve-", dir=None if fits else "/tmp")
+
+
 @contextmanager
 def _running_server(program: str, store: FilePath | None, flags: Sequence[str]) -> Iterator[str]:
     """Gives its address."""
-    folder = tempfile.mkdtemp(prefix="milserve-")
-    command = [sys.executable, "-I", "-S", str(_SUPERVISOR), folder, program, "--listen", "127.0.0.1:0"]
+    folder, sockets = tempfile.mkdtemp(prefix="milserve-"), _socket_folder()
+    command = [sys.executable, "-I", "-S", str(_SUPERVISOR), folder, sockets]
+    command += [program, "--listen", f"unix:{sockets}/socket"]
     command += ["--store", os.path.join(folder, "store") if store is None else os.path.expanduser(store), *flags]
     # The variables of a deployed server would join this one to its database.
     environment = {name: value for name, value in os.environ.items() if not name.startswith("MILSERVED_")}
@@ -88,7 +96,7 @@ def local(
     flags: Sequence[str] = (),
     progress: Progress = None,
 ) -> LocalServer:
-    """Starts a milserved on a free loopback port: `with milserve.local() as client:`.
+    """Starts a milserved that only this user can reach: `with milserve.local() as client:`.
 
     Across the cells of a notebook, use `client = milserve.local().client`. The server ends with the block,
     or else with Python. Its models are then gone, unless `store` names a folder to keep them in.

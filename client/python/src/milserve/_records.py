@@ -49,6 +49,11 @@ class Model(ModelVersion):
     positive_class: str | None
     # Of two classes, a bag is positive from this probability up.
     threshold: float | None
+    # Of two classes, the one that `Client.localize` explains by default.
+    witness_class: str | None = field(repr=False)
+    # As in the `Bags` that it was trained on.
+    encoder: str | None = field(repr=False)
+    bag_by: str | None = field(repr=False)
     # The fields of ModelCard in model.proto. Its "settings" are keyword arguments for `Client.train`.
     card: dict[str, Any] = field(repr=False, hash=False)
 
@@ -142,6 +147,10 @@ class Job:
     model: ModelId | None
     # Of a training that succeeded.
     fit_seconds: float | None = field(repr=False)
+    # Of a training that succeeded: whether the bare name pointed to the new version once it was added.
+    serving: bool | None = field(repr=False)
+    # What the server made of the data, such as spellings that became one class.
+    warnings: tuple[str, ...] = field(repr=False)
     # Of an evaluation that succeeded. `Client.list_jobs` leaves it out.
     evaluation: Evaluation | None = field(repr=False, hash=False)
 
@@ -201,6 +210,9 @@ def read_model(model: Message) -> Model:
         classes=tuple(signature.classes),
         positive_class=positive_of(tuple(signature.classes)),
         threshold=signature.threshold.probability if signature.HasField("threshold") else None,
+        witness_class=signature.witness_class or positive_of(tuple(signature.classes)),
+        encoder=signature.encoder or None,
+        bag_by=signature.bag_by or None,
         card=_plain(model.card),
     )
 
@@ -261,6 +273,7 @@ def read_held_out(classes: tuple[str, ...], predictions: list[Message]) -> HeldO
 def read_job(job: Message) -> Job:
     kind, state = enum_word(job, "kind"), enum_word(job, "state").upper()
     report, end_time = optional(job, "report"), optional(job, "end_time")
+    trained = (kind, state) == ("train", "SUCCEEDED")
     return Job(
         id=job.id,
         kind=kind,
@@ -273,6 +286,8 @@ def read_job(job: Message) -> Job:
         end_time=None if end_time is None else _time(end_time),
         error=job.error or None,
         model=read_model_id(job.model) if job.model.version else None,
-        fit_seconds=job.fit_seconds if (kind, state) == ("train", "SUCCEEDED") else None,
+        fit_seconds=job.fit_seconds if trained else None,
+        serving=job.serving if trained else None,
+        warnings=tuple(job.warnings),
         evaluation=None if report is None else _read_evaluation(report, job.id),
     )

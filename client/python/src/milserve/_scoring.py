@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from ._arrays import packed_blocks, wire_type
-from ._bags import Bags, model_columns
+from ._bags import Bags
 from ._connection import Connection, Fields
 from ._progress import Report
+from ._records import Model
 from ._schema import Message
 from .errors import NotFoundError
 
@@ -17,15 +18,17 @@ _BATCH_ENTRIES = 500_000
 
 
 class Scorer:
-    """`model` is a GetModelResponse."""
+    """`columns` says where the model's features are in the bags, as `model_columns` does."""
 
-    def __init__(self, connection: Connection, model: Message, bags: Bags, report: Report) -> None:
+    def __init__(
+        self, connection: Connection, model: Model, bags: Bags, columns: list[int] | None, report: Report
+    ) -> None:
         self._connection = connection
-        self._id = model.version.id
+        self._id = model
         self._model = {"name": self._id.name, "version": self._id.version}
-        self._points = max(model.card.points, default=_BATCH_ENTRIES)
-        self._features: int = model.signature.features
-        self._columns = model_columns(bags, self._features, model.signature.feature_names)
+        self._points = max(model.card["points"], default=_BATCH_ENTRIES)
+        self._features = model.features
+        self._columns = columns
         self._bags = bags
         self._report = report
         self._total_rows = sum(map(len, bags))
@@ -96,11 +99,12 @@ class Scorer:
         return {"features": self._features, "type": wire_type(self._bags.dtype), "data": data}
 
     def _packed(self, position: int) -> Fields:
-        return {"id": self._bags.ids[position], "instances": self._instances(b"".join(self._blocks(position)))}
+        instances = self._instances(b"".join(self._blocks(position)))
+        return {"id": self._bags.ids[position], "instances": instances, "encoder": self._bags.encoder}
 
     def _stream(self, position: int, passes: int, **opening: Fields) -> Iterator[Fields]:
         header = {"model": self._model, "bag_id": self._bags.ids[position], "rows": len(self._bags[position])}
-        yield {"header": header, **opening}
+        yield {"header": header | {"encoder": self._bags.encoder}, **opening}
         sent_rows = 0
         for _ in range(passes):
             for block in self._blocks(position):

@@ -2,7 +2,7 @@
 
 import math
 import numbers
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ._schema import Message, enum_word, enum_words, message_class
@@ -45,9 +45,20 @@ def _convert(field: Any, value: Any) -> object:
     return whole_number(value, field.name, bits=64 if field.type == field.TYPE_UINT64 else 32)
 
 
+def _is_list(value: object) -> bool:
+    """Descriptors say it in different ways in different versions of protobuf."""
+    return hasattr(value, "extend")
+
+
 def _assign(message: Message, key: str, value: object) -> None:
-    if value is not None:
-        setattr(message, key, _convert(message.DESCRIPTOR.fields_by_name[key], value))
+    if value is None:
+        return
+    field = message.DESCRIPTOR.fields_by_name[key]
+    if _is_list(getattr(message, key)):
+        items = value if isinstance(value, Iterable) and not isinstance(value, str | bytes) else [value]
+        getattr(message, key)[:] = [_convert(field, item) for item in items]
+    else:
+        setattr(message, key, _convert(field, value))
 
 
 def _owners(key: str, value: object) -> list[str]:
@@ -97,6 +108,8 @@ def to_keywords(settings: Message) -> dict[str, Any]:
     for field, value in settings.ListFields():
         if field.message_type:
             keywords[field.name] = to_keywords(value)
+        elif _is_list(value):
+            keywords[field.name] = list(value)
         else:
             keywords[field.name] = enum_word(settings, field.name) if field.enum_type else value
     return keywords

@@ -1,7 +1,7 @@
-"""Runs a server until standard input gives a line or ends, then stops it and removes its folder.
+"""Runs a server until standard input gives a line or ends, then stops it and removes its folders.
 
 It is a process of its own, so that this also happens when a notebook's kernel is killed.
-Usage: python _supervisor.py FOLDER COMMAND...
+Usage: python _supervisor.py FOLDER SOCKET_FOLDER COMMAND...
 """
 
 import os
@@ -12,7 +12,7 @@ import sys
 _STOP_SECONDS = 30
 
 
-def main(folder: str, *command: str) -> None:
+def main(folder: str, socket_folder: str, *command: str) -> None:
     try:
         with subprocess.Popen(command, stdin=subprocess.DEVNULL) as server:
             # The reader of the server's output must see its end if the server exits.
@@ -24,6 +24,7 @@ def main(folder: str, *command: str) -> None:
             except subprocess.TimeoutExpired:
                 server.kill()
     finally:
+        shutil.rmtree(socket_folder, ignore_errors=True)
         shutil.rmtree(folder, ignore_errors=True)
 
 

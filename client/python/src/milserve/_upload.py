@@ -10,7 +10,23 @@ from ._bags import Bags
 from ._connection import Connection, Fields
 from ._progress import Report
 from ._schema import Message
-from ._text import listed
+
+
+def outline(bags: Bags, columns: list[int] | None) -> Fields:
+    """The manifest without what takes a pass over the features."""
+    names = bags.feature_names or bags._column_labels
+    entries = [{"id": bag_id, "rows": len(matrix)} for bag_id, matrix in zip(bags.ids, bags, strict=True)]
+    for key, texts in (("label", bags.labels), ("group", bags.groups)):
+        for entry, text in zip(entries, texts or (), strict=False):
+            entry[key] = text
+    return {
+        "features": bags.features if columns is None else len(columns),
+        "feature_names": bags.feature_names if columns is None else [names[column] for column in columns],
+        "type": wire_type(bags.dtype),
+        "encoder": bags.encoder,
+        "bag_by": bags.bag_by,
+        "bags": entries,
+    }
 
 
 class Upload:
@@ -20,29 +36,15 @@ class Upload:
         self._bags = bags
         self._columns = columns
         self._report = report
-        self._entries = list(self._describe())
-
-    def duplicates(self) -> str:
-        """The bags that have a copy outside their group, as text."""
-        copies: dict[bytes, list[Fields]] = {}
-        for entry in self._entries:
-            copies.setdefault(entry["sha256"], []).append(entry)
-        apart = [same for same in copies.values() if len({one.get("group", one["id"]) for one in same}) > 1]
-        return listed(tuple(one["id"] for one in same[:5]) for same in apart)
+        self._manifest = outline(bags, columns)
+        self._add_hashes()
 
     def send(self, connection: Connection, description: str) -> Message:
         """Safe to repeat."""
-        bags, names = self._bags, self._bags.feature_names
-        manifest = {
-            "features": bags.features if self._columns is None else len(self._columns),
-            "feature_names": names if self._columns is None else [names[column] for column in self._columns],
-            "type": wire_type(bags.dtype),
-            "bags": self._entries,
-        }
         missing: queue.SimpleQueue[list[int]] = queue.SimpleQueue()
 
         def requests() -> Iterator[Fields]:
-            yield {"manifest": manifest, "description": description}
+            yield {"manifest": self._manifest, "description": description}
             yield from self._chunks(missing.get())
 
         try:
@@ -58,21 +60,17 @@ class Upload:
     def _blocks(self, position: int) -> Iterator[bytes]:
         return packed_blocks(self._bags[position], self._bags.dtype, self._columns)
 
-    def _describe(self) -> Iterator[Fields]:
+    def _add_hashes(self) -> None:
         bags = self._bags
         done, total = 0, sum(map(len, bags))
         for position, matrix in enumerate(bags):
             digest = hashlib.sha256()
             for block in self._blocks(position):
                 digest.update(block)
-            entry: Fields = {"id": bags.ids[position], "rows": len(matrix), "sha256": digest.digest()}
-            if bags.labels:
-                entry["label"] = bags.labels[position]
-            if bags.groups:
-                entry["group"] = bags.groups[position]
+            entry = self._manifest["bags"][position]
+            entry["sha256"] = digest.digest()
             if bags.instance_labels:
                 entry["instance_labels"] = bags.instance_labels[position].astype("u1").tobytes()
-            yield entry
             done += len(matrix)
             self._report(done / total / 2)
 

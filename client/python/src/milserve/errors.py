@@ -18,7 +18,7 @@ class AlreadyExistsError(MilserveError):
 
 
 class FailedPreconditionError(MilserveError):
-    """The data set is in use, the version is pinned, or the server has no store."""
+    """The call would undo a pin or break a name's callers, the data set is in use, or there is no store."""
 
 
 class UnauthenticatedError(MilserveError):
@@ -54,4 +54,4 @@ class JobError(MilserveError):
 
 
 class MilserveWarning(UserWarning):
-    """There is an answer, and a reason to doubt it."""
+    """There is an answer, and something to know about it."""
