@@ -6,6 +6,7 @@
 
 #include <tuple>
 
+#include "core/base/status.h"
 #include "server/store/file.h"
 
 namespace milserve::server {
@@ -31,9 +32,8 @@ absl::Status CreateStoreFolder(const std::filesystem::path& folder, bool several
 
 absl::StatusOr<StoreAccess> StoreAccess::OfFolder(const std::filesystem::path& folder,
                                                   bool several_nodes) {
-  const absl::Status created =
-      CreateStoreFolder(folder.has_filename() ? folder : folder.parent_path(), several_nodes);
-  if (!created.ok()) return created;
+  MILSERVE_RETURN_IF_ERROR(
+      CreateStoreFolder(folder.has_filename() ? folder : folder.parent_path(), several_nodes));
   struct stat about = {};
   if (stat(folder.c_str(), &about) != 0) return FileError(errno, "open", folder);
   const mode_t mode = about.st_mode;

@@ -16,7 +16,8 @@ NEEDS = {
     None: "Check Watch ServerLive ServerReady",
     "predict": "Classify Localize ClassifyStream LocalizeStream ListModels GetModel "
     "ModelReady ServerMetadata ModelMetadata ModelInfer",
-    "train": "CreateJob GetJob ListJobs WatchJob CancelJob ReadPredictions UploadDataset ListDatasets ExportModel",
+    "train": "CheckJob CreateJob GetJob ListJobs WatchJob CancelJob ReadPredictions "
+    "UploadDataset ListDatasets ExportModel",
     "admin": "DeleteDataset ImportModel PromoteModel UnpinModel DeleteModel",
 }
 
