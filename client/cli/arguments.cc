@@ -121,6 +121,9 @@ class Grammar {
         ->envname("MILSERVE_TLS_KEY");
     AddPath(app, "--token-file", connect.token_file, "A file that holds a bearer token")
         ->envname("MILSERVE_TOKEN_FILE");
+    app.add_flag("--insecure-token", connect.insecure_token,
+                 "Send the token to another machine even without TLS")
+        ->envname("MILSERVE_INSECURE_TOKEN");
   }
 
   template <typename T>

@@ -19,6 +19,8 @@ struct ConnectOptions {
   std::string tls_key_file = {};
   // Path of a file that holds one bearer token.
   std::string token_file = {};
+  // Send the token without TLS even to another machine, where the network can read it.
+  bool insecure_token = false;
 
   // How long to keep repeating a call that is safe to repeat, once the server has gone away or
   // is full. A server that was never reached is an error at once.

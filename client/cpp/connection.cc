@@ -1,5 +1,6 @@
 #include "client/cpp/connection.h"
 
+#include <arpa/inet.h>
 #include <grpcpp/create_channel.h>
 #include <grpcpp/generic/generic_stub.h>
 #include <grpcpp/security/credentials.h>
@@ -11,6 +12,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
+#include "absl/strings/strip.h"
 #include "client/cpp/files.h"
 #include "client/cpp/text.h"
 #include "core/base/status.h"
@@ -27,6 +29,19 @@ constexpr size_t kMaxTokenBytes = 4'096;
 
 bool UsesTls(const ConnectOptions& options) {
   return options.tls || !options.tls_ca_file.empty() || !options.tls_cert_file.empty();
+}
+
+// Whether the address is certain to stay on this machine. It looks up no name.
+bool IsLoopback(absl::string_view address) {
+  if (absl::StartsWith(address, "unix:") || absl::StartsWith(address, "unix-abstract:"))
+    return true;
+  absl::ConsumePrefix(&address, "dns:///");
+  const std::string host(address.substr(0, address.rfind(':')));
+  in_addr number = {};
+  if (inet_pton(AF_INET, host.c_str(), &number) == 1) {
+    return ntohl(number.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
+  }
+  return absl::EqualsIgnoreCase(host, "localhost") || host == "[::1]" || address == "[::1]";
 }
 
 absl::StatusOr<std::string> ReadPem(const std::string& path) {
@@ -71,9 +86,7 @@ grpc::ChannelArguments Arguments(const std::string& address) {
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, 330'000);
   arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
   // Clusters often set http_proxy, and a proxy cannot reach this machine's loopback.
-  for (const char* loopback : {"127.", "localhost:", "[::1]:"}) {
-    if (absl::StartsWith(address, loopback)) arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
-  }
+  if (IsLoopback(address)) arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
   return arguments;
 }
 
@@ -83,6 +96,14 @@ std::string MethodTaking(const google::protobuf::Descriptor& request) {
   int method = 0;
   while (service.method(method)->input_type() != &request) ++method;
   return absl::StrCat("/", service.full_name(), "/", service.method(method)->name());
+}
+
+// How a call ends when the server shuts down under it. This client cancels only calls that it has
+// dropped, whose status nobody reads, so a cancellation always comes from the other side.
+bool WasCutOff(const absl::Status& status) {
+  return absl::IsCancelled(status) ||
+         (absl::IsUnknown(status) && absl::StrContains(status.message(), "Stream removed")) ||
+         (absl::IsInternal(status) && absl::StrContains(status.message(), "RST_STREAM"));
 }
 
 absl::Status EndedEarly() { return absl::InternalError("the server ended the call early"); }
@@ -96,6 +117,12 @@ absl::StatusOr<std::shared_ptr<Connection>> Connection::Open(const ConnectOption
   }
   MILSERVE_ASSIGN_OR_RETURN(const auto credentials, Credentials(options));
   MILSERVE_ASSIGN_OR_RETURN(std::string token, ReadToken(options.token_file));
+  if (!token.empty() && !UsesTls(options) && !IsLoopback(options.address) &&
+      !options.insecure_token) {
+    return Invalid("without TLS, anyone on the way to ", Printable(options.address),
+                   " could read the token. Add --tls or --tls-ca, or --insecure-token if the ",
+                   "network is private");
+  }
   return std::make_shared<Connection>(
       options, std::move(token),
       grpc::CreateCustomChannel(options.address, credentials, Arguments(options.address)));
@@ -126,11 +153,16 @@ absl::Status Connection::Explain(const absl::Status& status) {
   if (absl::IsUnauthenticated(status) && token_.empty()) {
     return absl::UnauthenticatedError(absl::StrCat(status.message(), "; give --token-file"));
   }
+  const std::string address = Printable(options_.address);
+  if (WasCutOff(status)) {
+    reached_ = true;
+    return absl::UnavailableError(absl::StrCat("the server at ", address, " cut the call off, as ",
+                                               "it does when it stops (", status.message(), ")"));
+  }
   if (!absl::IsUnavailable(status) || channel_->GetState(false) == GRPC_CHANNEL_READY) {
     reached_ = true;
     return status;
   }
-  const std::string address = Printable(options_.address);
   if (reached_) return Within(status, "lost the server at ", address);
   const char* advice = "Start milserved, or give its address with --server";
   if (!absl::StrContains(status.message(), "refused") &&

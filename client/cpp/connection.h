@@ -43,7 +43,8 @@ class Connection {
  private:
   friend class Call;
 
-  // Says what to check if `status` is a failure to connect or to sign in.
+  // Says what to check if `status` is a failure to connect or to sign in. A call that the server
+  // cut off becomes Unavailable.
   absl::Status Explain(const absl::Status& status);
 
   const ConnectOptions options_;

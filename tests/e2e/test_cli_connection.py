@@ -42,6 +42,24 @@ def test_mutual_tls_and_a_token(tmp_path, certificates):
         assert TOKEN not in refusal(*models, "--token-file", tokens, says=["one token"])
 
 
+@pytest.mark.parametrize("address", ["host.invalid:1", "127.host.invalid:1", "localhost.invalid:1", "dns:///a.invalid"])
+def test_a_token_is_not_sent_in_the_clear_to_another_machine(tmp_path, address):
+    # The data is missing, so the command could not get as far as a connection in any case.
+    train = ["train", "m", tmp_path / "absent.csv", "--server", address, "--token-file", write(tmp_path, TOKEN)]
+    refusal(*train, says=[address, "--tls", "--insecure-token"], MILSERVE_INSECURE_TOKEN="0")
+
+
+def test_a_token_goes_without_tls_to_loopback_or_on_request(tmp_path):
+    with Server(tmp_path / "store", "--tokens", write(tmp_path, f"admin {TOKEN}\n", "tokens")) as server:
+        models = ["models", "list", "--token-file", write(tmp_path, TOKEN), "--server"]
+        assert answer(*models, server.address) == {"models": []}
+        # The same socket, in a notation that the client does not know for loopback.
+        unusual = f"ipv4:{server.address}"
+        refusal(*models, unusual, says=["--insecure-token"])
+        assert answer(*models, unusual, "--insecure-token", no_grpc_proxy="127.0.0.1") == {"models": []}
+        assert answer(*models, unusual, MILSERVE_INSECURE_TOKEN="1", no_grpc_proxy="127.0.0.1") == {"models": []}
+
+
 @pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL])
 def test_a_waiting_train_outlasts_a_restart(server, tmp_path, how):
     data = write_rows(tmp_path / "train.csv", witness_rows())
@@ -92,7 +110,8 @@ class Relay(grpc.GenericRpcHandler):
 def test_only_safe_calls_are_repeated(server, tmp_path):
     data = write_rows(tmp_path / "train.csv", witness_rows())
     lost, full = grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.RESOURCE_EXHAUSTED
-    faults = {name: [lost, lost] for name in ("UploadDataset", "CreateJob", "WatchJob", "ImportModel")}
+    cut_off = grpc.StatusCode.CANCELLED
+    faults = {name: [cut_off, lost] for name in ("UploadDataset", "CreateJob", "WatchJob", "ImportModel")}
     with Relay(server, faults) as relay:
         via = ["--server", relay.address]
         assert answer("train", "m", data, *QUICK, *via)["state"] == "SUCCEEDED"
@@ -102,11 +121,11 @@ def test_only_safe_calls_are_repeated(server, tmp_path):
         faults["CreateJob"] = [full]
         refusal("train", "m", data, *QUICK, *via, says=["spoilt"])
         server.cli("models", "export", "m:1", tmp_path / "file")
-        refusal("models", "import", "copy", tmp_path / "file", *via, says=["spoilt"])
+        refusal("models", "import", "copy", tmp_path / "file", *via, says=["cut the call off", "spoilt"])
         assert relay.calls.count("ImportModel") == 1
 
         np.save(tmp_path / "large.npy", np.zeros((100_000, 6), np.float32))
-        faults.update(Classify=[full, lost], LocalizeStream=[full])
+        faults.update(Classify=[full, lost, cut_off], LocalizeStream=[full])
         assert answer("predict", "m:1", data, *via) == server.cli("predict", "m:1", data)
         (bag,) = answer("localize", "m:1", tmp_path / "large.npy", *via)["bags"]
         assert len(bag["instances"]) == 100_000
