@@ -9,13 +9,15 @@ pkg_check_modules(matio REQUIRED IMPORTED_TARGET matio)
 milserve_library(readers
   SOURCES readers/arff.cc readers/bag_builder.cc readers/bag_files.cc readers/bag_matcher.cc readers/c45.cc
           readers/cell_splitter.cc readers/column_plan.cc readers/columns.cc readers/csv.cc readers/delimited.cc
-          readers/draft.cc readers/folds_file.cc readers/hdf5.cc readers/instance_table.cc readers/label_table.cc
-          readers/labels.cc readers/limits.cc readers/line_reader.cc readers/mat.cc readers/mat_file.cc
-          readers/npy.cc readers/numbers.cc readers/read_bags.cc readers/survey.cc readers/unicode.cc
+          readers/draft.cc readers/file_version.cc readers/folds_file.cc readers/groups.cc readers/hdf5.cc
+          readers/instance_table.cc readers/label_table.cc readers/labels.cc readers/limits.cc
+          readers/line_reader.cc readers/mat.cc readers/mat_file.cc readers/npy.cc readers/numbers.cc
+          readers/read_bags.cc readers/rounding_check.cc readers/survey.cc
   PUBLIC milserve::collection
   PRIVATE absl::hash ZLIB::ZLIB PkgConfig::hdf5 PkgConfig::matio PkgConfig::utf8proc)
 # Their loops over every value vectorize.
-set_source_files_properties(readers/npy.cc readers/survey.cc PROPERTIES COMPILE_OPTIONS -O3)
+set_source_files_properties(readers/bag_builder.cc readers/npy.cc readers/rounding_check.cc readers/survey.cc
+  PROPERTIES COMPILE_OPTIONS -O3)
 
 milserve_library(client
   SOURCES cpp/client.cc cpp/connection.cc cpp/predict.cc cpp/upload.cc
@@ -33,14 +35,14 @@ configure_file(report/web_assets.h.in ${PROJECT_BINARY_DIR}/generated/client/rep
 find_package(nlohmann_json CONFIG REQUIRED)
 milserve_library(report
   SOURCES report/csv_writer.cc report/figures.cc report/geojson.cc report/instance_details.cc report/json_writer.cc
-          report/message_json.cc report/pages.cc report/result_tables.cc
+          report/message_json.cc report/output_file.cc report/pages.cc report/result_tables.cc
   PUBLIC milserve::collection milserve::api_proto
-  PRIVATE nlohmann_json::nlohmann_json)
+  PRIVATE absl::cleanup nlohmann_json::nlohmann_json)
 
 find_package(CLI11 CONFIG REQUIRED)
 milserve_program(milserve
   SOURCES cli/arguments.cc cli/console.cc cli/inputs.cc cli/inspect.cc cli/job_output.cc cli/learn.cc cli/main.cc
-          cli/manage.cc cli/models.cc cli/predict.cc cli/settings.cc
+          cli/manage.cc cli/models.cc cli/outputs.cc cli/predict.cc cli/settings.cc
   DEPS milserve::client milserve::readers milserve::report absl::str_format absl::time CLI11::CLI11)
 # It runs once, and is slow to optimize.
 set_source_files_properties(cli/arguments.cc PROPERTIES COMPILE_OPTIONS -O0)

@@ -68,7 +68,9 @@ class Grammar {
     app.footer("Every command takes --json, and the options that name the server.");
     app.add_flag("--json", arguments_.json, "Print one JSON object");
     AddConnection(app);
-    AddData(Add(app, "inspect", Inspect, "Say what the data holds; needs no server"));
+    CLI::App& inspect = Add(app, "inspect", Inspect, "Say what the data holds; needs no server");
+    AddKeep(inspect);
+    AddData(inspect);
     AddTrain(Add(app, "train", Train, "Train a model and serve it"));
     AddEvaluate(Add(app, "evaluate", Evaluate, "Cross-validate, or test a trained model"));
     AddPredict(Add(app, "predict", Predict, "Classify bags"));
@@ -149,7 +151,7 @@ class Grammar {
     AddText(app, "--label-column", read.label_column, "COLUMN", "Holds the class; default label");
     CLI::Option* group_by =
         AddText(app, "--group-by", read.group_by, "COLUMN",
-                "Keep its bags on one side of every split; default case_id or PATIENT");
+                "Keep its bags on one side of every split; default a column such as patient_id");
     app.add_flag("--no-groups", read.no_groups, "Do not group by default")->excludes(group_by);
     AddText(app, "--bag-by", read.bag_by, "COLUMN", "Join the bags that share its value");
     AddText(app, "--instance-id", read.instance_id, "COLUMN", "Names each instance in results");
@@ -171,9 +173,24 @@ class Grammar {
     app.option_defaults()->group("Options");
   }
 
-  void AddByPosition(CLI::App& app) {
+  void AddModelFit(CLI::App& app) {
     app.add_flag("--by-position", arguments_.by_position,
-                 "Match features to the model's by position, not by name");
+                 "The features are in the model's order, whatever their names");
+    app.add_flag("--whole-bags", arguments_.whole_bags,
+                 "Join nothing, though the model was trained with --bag-by");
+  }
+
+  CLI::Option* AddKeep(CLI::App& app) {
+    const auto take = [this](const std::vector<std::string>& columns) {
+      for (const std::string& column : columns)
+        arguments_.settings.push_back("keep_features=" + column);
+    };
+    return app
+        .add_option_function<std::vector<std::string>>(
+            "--keep", take, "These features are sound, though they give the label away")
+        ->type_name("COLUMN")
+        ->delimiter(',')
+        ->allow_extra_args(false);
   }
 
   // Returns the flags that only learning takes.
@@ -196,7 +213,9 @@ class Grammar {
         setting("--algorithm", "algorithm", "auto|jc2mil|misboost", "Default: auto"),
         setting("--recipe", "recipe", "tuned|paper", "Default: tuned"),
         setting("--seed", "seed", "N", "The same data and seed give the same model"),
-        setting("--positive", "positive_class", "CLASS", "The positive one of two classes"),
+        setting("--positive", "positive_class", "CLASS",
+                "The positive one of two; default that of the version before, or by usual names"),
+        AddKeep(app),
         setting("--threshold", "threshold", "P", "A bag is positive from this probability up"),
         setting("--target-sensitivity", "target_sensitivity", "SHARE",
                 "Choose the threshold that finds this share of positive bags"),
@@ -210,13 +229,16 @@ class Grammar {
     return flags;
   }
 
-  void AddNoPromote(CLI::App& app) {
+  void AddPromotion(CLI::App& app) {
     app.add_flag("--no-promote", arguments_.no_promote, "Add the version without serving it");
+    app.add_flag("--replace", arguments_.replace,
+                 "Serve it even if its features or classes differ from the last version's")
+        ->excludes("--no-promote");
   }
 
   void AddTrain(CLI::App& app) {
     AddName(app, "NAME", "The model's name");
-    AddNoPromote(app);
+    AddPromotion(app);
     AddTraining(app);
     AddData(app);
   }
@@ -240,7 +262,13 @@ class Grammar {
         ->type_name("R")
         ->check(CLI::Range(1, 100).description(""))
         ->excludes(file, model);
-    AddByPosition(app);
+    AddModelFit(app);
+    app.add_flag("--leave-out-seen", arguments_.leave_out_seen,
+                 "Test only bags and groups that the model was not trained on")
+        ->needs(model);
+    app.add_flag("--other-cohort", arguments_.other_cohort,
+                 "Group ids match those of training only by accident")
+        ->needs(model);
     for (CLI::Option* flag : AddTraining(app)) flag->excludes(model);
     for (CLI::Option* flag : AddEvaluationFiles(app)) flag->excludes("--detach");
     AddData(app);
@@ -249,7 +277,7 @@ class Grammar {
   void AddPredict(CLI::App& app) {
     AddModel(app)->required();
     AddPath(app, "--output", arguments_.output, "Write the results as CSV");
-    AddByPosition(app);
+    AddModelFit(app);
     AddData(app);
   }
 
@@ -262,7 +290,7 @@ class Grammar {
         ->type_name("K")
         ->check(CLI::Range(int64_t{0}, kMost).description(""));
     AddText(app, "--class", arguments_.class_name, "CLASS",
-            "The class to explain; default the positive one of two, else the predicted one");
+            "The class to explain; default of two the one with witnesses, else the predicted one");
     AddPath(app, "--report", arguments_.report, "Write an HTML page with heat maps");
     CLI::Option* geojson = AddPath(app, "--geojson", arguments_.geojson,
                                    "Write one file for each slide, for QuPath", "FOLDER");
@@ -296,12 +324,14 @@ class Grammar {
     CLI::App& load = Add(models, "import", ImportModel, "Add a model file as a new version");
     AddName(load, "NAME", "The model's name");
     AddPath(load, "FILE", arguments_.file, "The file to read", "")->required();
-    AddNoPromote(load);
+    AddPromotion(load);
     AddModel(Add(models, "promote", PromoteModel, "Pin a name to a version"))->required();
     AddName(Add(models, "unpin", UnpinModel, "Let a name follow new versions again"), "NAME",
             "The model's name");
-    AddModel(Add(models, "delete", DeleteModel, "Delete a version or, with a bare name, all"))
-        ->required();
+    CLI::App& erase =
+        Add(models, "delete", DeleteModel, "Delete a version or, with a bare name, all");
+    AddModel(erase)->required();
+    erase.add_flag("--force", arguments_.force, "Delete all versions even though one is pinned");
   }
 
   Arguments& arguments_;

@@ -30,12 +30,17 @@ struct Arguments {
   std::string data;
   ReadOptions read;
   bool by_position = false;
+  bool whole_bags = false;
 
   // KEY=VALUE, from --set and from the flags that stand for one.
   std::vector<std::string> settings;
   std::string request_id;
   bool detach = false;
   bool no_promote = false;
+  bool replace = false;
+  bool force = false;
+  bool leave_out_seen = false;
+  bool other_cohort = false;
 
   std::string folds_file;
   uint32_t folds = 0;

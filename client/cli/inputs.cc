@@ -1,63 +1,28 @@
 #include "client/cli/inputs.h"
 
-#include <unistd.h>
-
-#include <cerrno>
-#include <filesystem>
-#include <system_error>
-#include <utility>
-
 #include "client/cli/console.h"
-#include "client/cpp/files.h"
 #include "client/cpp/text.h"
 #include "client/readers/read_bags.h"
-#include "client/readers/survey.h"
 #include "core/base/status.h"
 
 namespace milserve::client {
-namespace {
 
-namespace fs = std::filesystem;
-
-absl::Status CheckOutput(const std::string& path, bool is_folder, const Arguments& arguments) {
-  if (path.empty()) return absl::OkStatus();
-  std::error_code ignored;
-  const std::string failure = "cannot write " + Printable(path);
-  const bool exists = fs::exists(path, ignored);
-  if (exists && fs::is_directory(path, ignored) != is_folder) {
-    return absl::ErrnoToStatus(is_folder ? ENOTDIR : EISDIR, failure);
-  }
-  if (is_folder) return absl::OkStatus();
-  for (const std::string& input : {arguments.data, arguments.read.labels, arguments.folds_file}) {
-    if (fs::equivalent(path, input, ignored)) return Invalid(failure, ": it is also an input");
-  }
-  const fs::path needed = exists ? fs::path(path) : fs::absolute(path, ignored).parent_path();
-  return access(needed.c_str(), W_OK) == 0 ? absl::OkStatus() : absl::ErrnoToStatus(errno, failure);
+absl::StatusOr<Survey> SurveyData(BagCollection& data, const Arguments& arguments) {
+  absl::StatusOr<Survey> survey = SurveyBags(data, ProgressBar("Checking").AsProgress());
+  MILSERVE_RETURN_IF_ERROR(Within(survey.status(), Printable(arguments.data)));
+  data.warnings.insert(data.warnings.end(), survey->warnings.begin(), survey->warnings.end());
+  return survey;
 }
 
-}  // namespace
-
-absl::Status CheckOutputs(const Arguments& arguments) {
-  if (!arguments.output.empty() && arguments.output == arguments.report) {
-    return Invalid("--output and --report name the same file");
+absl::StatusOr<std::vector<size_t>> KeptFeatures(const BagCollection& data,
+                                                 const v1::TrainingSettings& settings) {
+  std::vector<size_t> kept;
+  for (const std::string& column : settings.keep_features()) {
+    const absl::StatusOr<size_t> feature = data.FindFeature(column);
+    MILSERVE_RETURN_IF_ERROR(Within(feature.status(), "--keep"));
+    kept.push_back(*feature);
   }
-  MILSERVE_RETURN_IF_ERROR(CheckOutput(arguments.output, false, arguments));
-  MILSERVE_RETURN_IF_ERROR(CheckOutput(arguments.report, false, arguments));
-  return CheckOutput(arguments.geojson, true, arguments);
-}
-
-absl::Status WriteOutput(const std::string& path, absl::FunctionRef<void(std::ostream&)> write) {
-  if (path.empty()) return absl::OkStatus();
-  MILSERVE_RETURN_IF_ERROR(WriteFile(path, write));
-  Note("wrote " + path);
-  return absl::OkStatus();
-}
-
-absl::StatusOr<std::vector<size_t>> SurveyData(BagCollection& data) {
-  ProgressBar bar("Checking");
-  MILSERVE_ASSIGN_OR_RETURN(Survey survey, SurveyBags(data, bar.AsProgress()));
-  data.warnings.insert(data.warnings.end(), survey.warnings.begin(), survey.warnings.end());
-  return std::move(survey.constant_features);
+  return kept;
 }
 
 absl::StatusOr<ModelInput> ReadForModel(const Client& client, const Arguments& arguments,
@@ -75,11 +40,12 @@ absl::StatusOr<ModelInput> ReadForModel(const Client& client, const Arguments& a
     options.model_features.assign(signature.feature_names().begin(),
                                   signature.feature_names().end());
   }
+  options.model_width = signature.features();
+  if (!arguments.whole_bags) options.model_bag_by = signature.bag_by();
   MILSERVE_ASSIGN_OR_RETURN(input.data, ReadBags(arguments.data, options));
-  if (arguments.by_position) input.data.feature_names.clear();
-  MILSERVE_RETURN_IF_ERROR(
-      Within(input.data.MatchFeatures(signature.features(), options.model_features),
-             Printable(arguments.data)));
+  input.data.by_position = arguments.by_position;
+  input.data.whole_bags = arguments.whole_bags;
+  MILSERVE_RETURN_IF_ERROR(Within(FitToModel(signature, input.data), Printable(arguments.data)));
   return input;
 }
 

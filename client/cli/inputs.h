@@ -1,28 +1,24 @@
-// The files that a command line names.
+// The data that a command reads.
 #ifndef MILSERVE_CLIENT_CLI_INPUTS_H_
 #define MILSERVE_CLIENT_CLI_INPUTS_H_
 
 #include <cstddef>
-#include <ostream>
-#include <string>
 #include <vector>
 
-#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "client/cli/arguments.h"
 #include "client/cpp/bag_collection.h"
 #include "client/cpp/client.h"
+#include "client/readers/survey.h"
 
 namespace milserve::client {
 
-// Refuses, before any work is done, an output that cannot be written or would replace an input.
-absl::Status CheckOutputs(const Arguments& arguments);
+// Adds the survey's warnings to those of `data`.
+absl::StatusOr<Survey> SurveyData(BagCollection& data, const Arguments& arguments);
 
-// Writes the file and says so. Does nothing if `path` is empty.
-absl::Status WriteOutput(const std::string& path, absl::FunctionRef<void(std::ostream&)> write);
-
-// Adds the warnings that only the features can show, and returns the constant features.
-absl::StatusOr<std::vector<size_t>> SurveyData(BagCollection& data);
+// The features that --keep names, as positions from 0 among those of `data`.
+absl::StatusOr<std::vector<size_t>> KeptFeatures(const BagCollection& data,
+                                                 const v1::TrainingSettings& settings);
 
 struct ModelInput {
   // With its version, so that the whole command uses one.

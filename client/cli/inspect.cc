@@ -3,9 +3,11 @@
 #include <set>
 #include <utility>
 
+#include "absl/strings/str_join.h"
 #include "client/cli/commands.h"
 #include "client/cli/console.h"
 #include "client/cli/inputs.h"
+#include "client/cli/settings.h"
 #include "client/cpp/text.h"
 #include "client/readers/read_bags.h"
 #include "core/base/status.h"
@@ -62,6 +64,7 @@ void WriteSummary(const BagCollection& data, const Summary& summary, JsonWriter&
   json.Field("format", data.format).Field("bags", data.bags.size());
   json.Field("instances", data.instances()).Field("features", data.features);
   json.Field("type", TypeName(data.type)).Field("groups", summary.groups);
+  if (!data.encoder.empty()) json.Field("encoder", data.encoder);
   json.Key("classes").Object([&] {
     for (const auto& [name, count] : summary.classes) json.Field(name, count);
   });
@@ -86,6 +89,7 @@ void PrintSummary(const BagCollection& data, const Summary& summary) {
       {"features",
        absl::StrCat(data.features, ", ", TypeName(data.type),
                     data.feature_names.empty() ? "" : ": ", List(data.feature_names, 5))}};
+  if (!data.encoder.empty()) rows.push_back({"encoder", data.encoder});
   if (!summary.constant_features.empty()) {
     rows.push_back({"constant features", List(summary.constant_features, 10)});
   }
@@ -99,15 +103,31 @@ void PrintSummary(const BagCollection& data, const Summary& summary) {
   PrintTable(rows);
 }
 
+void WarnOfLeaks(const Survey& survey, const std::vector<size_t>& kept, BagCollection& data) {
+  std::vector<std::string> leaks;
+  for (const size_t feature : survey.leaking_features) {
+    if (std::ranges::count(kept, feature) == 0) leaks.push_back(data.DescribeFeature(feature));
+  }
+  if (leaks.empty()) return;
+  const bool one = leaks.size() == 1;
+  data.warnings.push_back(absl::StrCat(
+      one ? "feature " : "features ", List(leaks), one ? " gives" : " each give",
+      " the label away: the classes do not overlap in it. If that is real, say so with --keep; ",
+      "otherwise leave it out with --ignore",
+      data.feature_names.empty() ? " " + absl::StrJoin(leaks, ",") : ""));
+}
+
 }  // namespace
 
 absl::Status Inspect(const Arguments& arguments) {
   ReadOptions options = arguments.read;
   options.purpose = Purpose::kInspect;
   MILSERVE_ASSIGN_OR_RETURN(BagCollection data, ReadBags(arguments.data, options));
-  const absl::StatusOr<std::vector<size_t>> constant = SurveyData(data);
-  MILSERVE_RETURN_IF_ERROR(Within(constant.status(), Printable(arguments.data)));
-  const Summary summary(data, *constant);
+  MILSERVE_ASSIGN_OR_RETURN(const v1::TrainingSettings settings, ParseSettings(arguments.settings));
+  MILSERVE_ASSIGN_OR_RETURN(const std::vector<size_t> kept, KeptFeatures(data, settings));
+  MILSERVE_ASSIGN_OR_RETURN(const Survey survey, SurveyData(data, arguments));
+  WarnOfLeaks(survey, kept, data);
+  const Summary summary(data, survey.constant_features);
   if (arguments.json) {
     PrintJson([&](JsonWriter& json) { WriteSummary(data, summary, json); });
   } else {

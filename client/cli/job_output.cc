@@ -1,10 +1,14 @@
 #include "client/cli/job_output.h"
 
+#include <algorithm>
+#include <utility>
+
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_replace.h"
 #include "client/cli/console.h"
-#include "client/cli/inputs.h"
+#include "client/cli/outputs.h"
 #include "client/cpp/text.h"
 #include "client/report/figures.h"
 #include "client/report/message_json.h"
@@ -20,13 +24,19 @@ using google::protobuf::util::TimeUtil;
 
 bool Succeeded(const v1::Job& job) { return job.state() == v1::JOB_STATE_SUCCEEDED; }
 
+bool MadeModel(const v1::Job& job) { return Succeeded(job) && job.kind() == v1::JOB_KIND_TRAIN; }
+
 const auto& ClassesOf(const v1::Job& job) {
   return job.has_report() ? job.report().classes() : job.classes();
 }
 
 std::vector<std::string> AllWarnings(const v1::Job& job, const Submission& submission) {
   std::vector<std::string> all = submission.warnings;
-  all.insert(all.end(), job.report().warnings().begin(), job.report().warnings().end());
+  for (const auto* warnings : {&job.warnings(), &job.report().warnings()}) {
+    for (const std::string& warning : *warnings) {
+      if (std::ranges::count(all, warning) == 0) all.push_back(warning);
+    }
+  }
   return all;
 }
 
@@ -59,6 +69,12 @@ void PrintJob(const v1::Job& job, const Submission& submission) {
   }
   if (!job.error().empty()) rows.push_back({"error", job.error()});
   if (!job.model().name().empty()) rows.push_back({"model", ModelText(job.model())});
+  if (MadeModel(job)) {
+    rows.push_back({"serving", job.serving()
+                                   ? "yes"
+                                   : absl::StrCat("no; to serve it, run: milserve models promote ",
+                                                  ModelText(job.model()))});
+  }
   const std::vector classes(ClassesOf(job).begin(), ClassesOf(job).end());
   if (!classes.empty()) rows.push_back({"classes", List(classes)});
   if (classes.size() == 2) rows.push_back({"positive class", classes.back()});
@@ -86,12 +102,26 @@ absl::Status WriteEvaluationFiles(const Client& client, const v1::Job& job,
     return absl::FailedPreconditionError("--output and --report need an evaluation that succeeded");
   }
   MILSERVE_ASSIGN_OR_RETURN(const auto predictions, client.ReadPredictions(job.id()));
-  MILSERVE_RETURN_IF_ERROR(WriteOutput(arguments.output, [&](std::ostream& out) {
+  absl::Status status = WriteOutput(arguments.output, [&](std::ostream& out) {
     WriteHeldOutCsv(job.report(), predictions, out);
-  }));
-  return WriteOutput(arguments.report, [&](std::ostream& out) {
-    WriteEvaluationPage(job, predictions, AllWarnings(job, submission), out);
   });
+  status.Update(WriteOutput(arguments.report, [&](std::ostream& out) {
+    WriteEvaluationPage(job, predictions, AllWarnings(job, submission), out);
+  }));
+  return status;
+}
+
+// Where the server advises --keep, it quotes unnamed features by their place among those that it
+// was sent. The flags count the columns of the file.
+std::string InFileColumns(const std::string& error, const Submission& submission) {
+  if (!absl::StrContains(error, "--keep")) return error;
+  std::vector<std::pair<std::string, std::string>> positions;
+  positions.reserve(submission.feature_columns.size());
+  for (const size_t column : submission.feature_columns) {
+    positions.emplace_back(absl::StrCat("'", positions.size() + 1, "'"),
+                           absl::StrCat("'", column + 1, "'"));
+  }
+  return absl::StrReplaceAll(error, positions);
 }
 
 absl::StatusOr<v1::Job> WatchWithBar(const Client& client, const std::string& id) {
@@ -129,8 +159,8 @@ void WriteJob(const v1::Job& job, const Submission& submission, JsonWriter& json
   if (ClassesOf(job).size() == 2) json.Field("positive_class", ClassesOf(job)[1]);
   if (job.has_report()) {
     WriteEvaluation(job.report(), json);
-  } else if (Succeeded(job) && job.kind() == v1::JOB_KIND_TRAIN) {
-    json.Field("fit_seconds", job.fit_seconds());
+  } else if (MadeModel(job)) {
+    json.Field("serving", job.serving()).Field("fit_seconds", job.fit_seconds());
   }
   if (!submission.group_column.empty()) json.Field("group_by", submission.group_column);
   if (submission.upload) {
@@ -142,18 +172,20 @@ void WriteJob(const v1::Job& job, const Submission& submission, JsonWriter& json
 
 absl::Status PresentJob(const Client& client, const v1::Job& job, const Submission& submission,
                         const Arguments& arguments) {
+  absl::Status written = WriteEvaluationFiles(client, job, submission, arguments);
   if (arguments.json) {
     PrintJson([&](JsonWriter& json) { WriteJob(job, submission, json); });
   } else {
     PrintJob(job, submission);
   }
   Warn(AllWarnings(job, {}));
-  return WriteEvaluationFiles(client, job, submission, arguments);
+  return written;
 }
 
 absl::Status AwaitJob(const Client& client, const std::string& id, const Submission& submission,
                       const Arguments& arguments) {
-  MILSERVE_ASSIGN_OR_RETURN(const v1::Job job, WatchWithBar(client, id));
+  MILSERVE_ASSIGN_OR_RETURN(v1::Job job, WatchWithBar(client, id));
+  job.set_error(InFileColumns(job.error(), submission));
   absl::Status presented = PresentJob(client, job, submission, arguments);
   if (Succeeded(job)) return presented;
   if (job.state() == v1::JOB_STATE_CANCELLED) return absl::CancelledError("the job was cancelled");

@@ -1,6 +1,7 @@
 #ifndef MILSERVE_CLIENT_CLI_JOB_OUTPUT_H_
 #define MILSERVE_CLIENT_CLI_JOB_OUTPUT_H_
 
+#include <cstddef>
 #include <optional>
 #include <string>
 #include <vector>
@@ -17,6 +18,8 @@ struct Submission {
   std::string group_column;
   std::vector<std::string> warnings;
   std::optional<Upload> upload;
+  // For features without names, the column of each in the file, from 0.
+  std::vector<size_t> feature_columns;
 };
 
 // "SUCCEEDED".

@@ -29,9 +29,10 @@ absl::StatusOr<Upload> UploadWithBar(const Client& client, const BagCollection& 
 
 absl::Status Submit(const Client& client, BagCollection& data, v1::CreateJobRequest request,
                     const Arguments& arguments) {
-  // A missing server should show before gigabytes are read.
-  MILSERVE_RETURN_IF_ERROR(client.CheckHealth());
-  MILSERVE_RETURN_IF_ERROR(Within(SurveyData(data).status(), Printable(arguments.data)));
+  request.set_request_id(arguments.request_id);
+  // A refusal should come before gigabytes are read.
+  MILSERVE_RETURN_IF_ERROR(client.CheckJob(request, data));
+  MILSERVE_RETURN_IF_ERROR(SurveyData(data, arguments).status());
   Warn(data.warnings);
   MILSERVE_ASSIGN_OR_RETURN(const Upload upload, UploadWithBar(client, data, arguments));
   Note(absl::StrCat(Count(data.bags.size(), "bag"), ", ", Count(data.instances(), "instance"), ", ",
@@ -40,15 +41,29 @@ absl::Status Submit(const Client& client, BagCollection& data, v1::CreateJobRequ
                     upload.sent_bags == 0 ? "the server has their features already"
                                           : "uploaded " + BytesText(upload.sent_bytes)));
 
-  request.set_request_id(arguments.request_id);
   request.set_dataset_id(upload.dataset.id());
   MILSERVE_ASSIGN_OR_RETURN(const v1::Job job, client.CreateJob(std::move(request)));
-  const Submission submission = {data.roles.group, std::move(data.warnings), upload};
+  const Submission submission = {
+      data.roles.group, std::move(data.warnings), upload,
+      data.feature_names.empty() ? data.feature_columns : std::vector<size_t>()};
   data = {};
   if (arguments.detach) return PresentJob(client, job, submission, arguments);
   Note(absl::StrCat("job ", job.id(), " should take ", EstimateText(job.estimated_seconds()),
                     "; it goes on if you stop this command"));
   return AwaitJob(client, job.id(), submission, arguments);
+}
+
+// The user counts the columns of the file, and the server only the features that it is sent.
+absl::StatusOr<v1::TrainingSettings> SettingsFor(const BagCollection& data,
+                                                 const Arguments& arguments) {
+  MILSERVE_ASSIGN_OR_RETURN(v1::TrainingSettings settings, ParseSettings(arguments.settings));
+  MILSERVE_ASSIGN_OR_RETURN(const std::vector<size_t> kept, KeptFeatures(data, settings));
+  settings.clear_keep_features();
+  for (const size_t feature : kept) {
+    settings.add_keep_features(data.feature_names.empty() ? absl::StrCat(feature + 1)
+                                                          : data.feature_names[feature]);
+  }
+  return settings;
 }
 
 absl::Status PlanFolds(const Arguments& arguments, BagCollection& data, v1::FoldPlan& plan) {
@@ -72,7 +87,8 @@ absl::Status Train(const Arguments& arguments) {
   v1::TrainWork& work = *request.mutable_train();
   work.set_model_name(arguments.name);
   work.set_no_promote(arguments.no_promote);
-  MILSERVE_ASSIGN_OR_RETURN(*work.mutable_settings(), ParseSettings(arguments.settings));
+  work.set_replace(arguments.replace);
+  MILSERVE_ASSIGN_OR_RETURN(*work.mutable_settings(), SettingsFor(data, arguments));
   return Submit(client, data, std::move(request), arguments);
 }
 
@@ -81,12 +97,16 @@ absl::Status Evaluate(const Arguments& arguments) {
   v1::CreateJobRequest request;
   if (!arguments.name.empty()) {
     MILSERVE_ASSIGN_OR_RETURN(ModelInput input, ReadForModel(client, arguments, Purpose::kLearn));
-    *request.mutable_test()->mutable_model() = input.model;
+    v1::TestWork& test = *request.mutable_test();
+    *test.mutable_model() = input.model;
+    test.set_leave_out_seen(arguments.leave_out_seen);
+    test.set_other_cohort(arguments.other_cohort);
+    test.set_by_position(arguments.by_position);
     return Submit(client, input.data, std::move(request), arguments);
   }
   MILSERVE_ASSIGN_OR_RETURN(BagCollection data, ReadBags(arguments.data, arguments.read));
   v1::CrossValidateWork& work = *request.mutable_cross_validate();
-  MILSERVE_ASSIGN_OR_RETURN(*work.mutable_settings(), ParseSettings(arguments.settings));
+  MILSERVE_ASSIGN_OR_RETURN(*work.mutable_settings(), SettingsFor(data, arguments));
   MILSERVE_RETURN_IF_ERROR(PlanFolds(arguments, data, *work.mutable_plan()));
   return Submit(client, data, std::move(request), arguments);
 }

@@ -1,3 +1,4 @@
+#include <csignal>
 #include <iostream>
 #include <new>
 #include <optional>
@@ -5,14 +6,27 @@
 #include "absl/strings/str_cat.h"
 #include "client/cli/arguments.h"
 #include "client/cli/console.h"
-#include "client/cli/inputs.h"
+#include "client/cli/outputs.h"
 
 namespace milserve::client {
 namespace {
 
+// While it is blocked, a closed pipe only fails the writes to it. Threads inherit that.
+void MaskClosedPipe(int how) {
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGPIPE);
+  pthread_sigmask(how, &signals, nullptr);
+}
+
 absl::Status Run(const Arguments& arguments) try {
+  // A file past the size limit is then an error like a full disk.
+  (void)std::signal(SIGXFSZ, SIG_IGN);
+  MaskClosedPipe(SIG_BLOCK);
   absl::Status status = CheckOutputs(arguments);
   if (status.ok()) status = arguments.command(arguments);
+  // The files are written, so `| head` may now end the command quietly, as it ends any other.
+  if (status.ok()) MaskClosedPipe(SIG_UNBLOCK);
   if (!std::cout.flush()) status.Update(absl::DataLossError("cannot write to standard output"));
   return status;
 } catch (const std::bad_alloc&) {

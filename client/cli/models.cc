@@ -6,6 +6,7 @@
 #include "client/cpp/files.h"
 #include "client/cpp/text.h"
 #include "client/report/message_json.h"
+#include "client/report/output_file.h"
 #include "core/base/status.h"
 #include "google/protobuf/util/time_util.h"
 
@@ -50,6 +51,11 @@ void PrintCandidates(const v1::ModelCard& card) {
   PrintTable(rows);
 }
 
+// Of a model of two classes.
+const std::string& WitnessClass(const v1::ModelSignature& signature) {
+  return signature.witness_class().empty() ? signature.classes(1) : signature.witness_class();
+}
+
 void PrintCard(const v1::GetModelResponse& model) {
   const v1::ModelSignature& signature = model.signature();
   const v1::ModelCard& card = model.card();
@@ -59,11 +65,14 @@ void PrintCard(const v1::GetModelResponse& model) {
       {"digest", model.version().id().digest()},
       {"created", TimeText(model.version().create_time().seconds())},
       {"features", absl::StrCat(signature.features(), names.empty() ? "" : ": ", List(names, 5))}};
+  if (!signature.encoder().empty()) rows.push_back({"encoder", signature.encoder()});
+  if (!signature.bag_by().empty()) rows.push_back({"bags joined by", signature.bag_by()});
   for (int i = 0; i < signature.classes_size(); ++i) {
     rows.push_back({"class " + signature.classes(i),
                     absl::StrCat(i < card.class_bags_size() ? Count(card.class_bags(i), "bag") : "",
                                  signature.classes_size() == 2 && i == 1 ? " (positive)" : "")});
   }
+  if (signature.classes_size() == 2) rows.push_back({"witness class", WitnessClass(signature)});
   if (signature.has_threshold()) {
     rows.push_back({"threshold", absl::StrCat(Fixed(signature.threshold().probability()), ": ",
                                               signature.threshold().method())});
@@ -123,7 +132,9 @@ absl::Status ShowModel(const Arguments& arguments) {
       return absl::OkStatus();
     }
     PrintJson([&](JsonWriter& json) {
-      const v1::ModelSignature& signature = model.signature();
+      v1::ModelSignature signature = model.signature();
+      if (signature.classes_size() == 2)
+        signature.set_witness_class(std::string(WitnessClass(signature)));
       WriteVersion(model.version(), json);
       WriteFields(signature, json);
       if (signature.classes_size() == 2) json.Field("positive_class", signature.classes(1));
@@ -151,8 +162,9 @@ absl::Status ExportModel(const Arguments& arguments) {
 absl::Status ImportModel(const Arguments& arguments) {
   MILSERVE_ASSIGN_OR_RETURN(const Client client, Client::Connect(arguments.connect));
   MILSERVE_ASSIGN_OR_RETURN(const std::string bytes, ReadFile(arguments.file, kMaxModelBytes));
-  return PrintVersion(client.ImportModel(arguments.name, bytes, arguments.no_promote),
-                      arguments.json);
+  return PrintVersion(
+      client.ImportModel(arguments.name, bytes, arguments.no_promote, arguments.replace),
+      arguments.json);
 }
 
 absl::Status PromoteModel(const Arguments& arguments) {
@@ -174,7 +186,8 @@ absl::Status UnpinModel(const Arguments& arguments) {
 
 absl::Status DeleteModel(const Arguments& arguments) {
   return WithModel(arguments, [&](const Client& client, const v1::ModelRef& ref) {
-    MILSERVE_ASSIGN_OR_RETURN(const v1::DeleteModelResponse answer, client.DeleteModel(ref));
+    MILSERVE_ASSIGN_OR_RETURN(const v1::DeleteModelResponse answer,
+                              client.DeleteModel(ref, arguments.force));
     PrintResult(arguments.json,
                 absl::StrCat("deleted ", Count(answer.deleted_versions_size(), "version"), " of ",
                              ref.name(), ": ", absl::StrJoin(answer.deleted_versions(), ", ")),

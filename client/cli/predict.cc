@@ -1,15 +1,19 @@
 // predict and localize.
 #include <algorithm>
+#include <filesystem>
 #include <limits>
+#include <system_error>
 
 #include "client/cli/commands.h"
 #include "client/cli/console.h"
 #include "client/cli/inputs.h"
 #include "client/cli/job_output.h"
+#include "client/cli/outputs.h"
 #include "client/cpp/text.h"
 #include "client/report/geojson.h"
 #include "client/report/instance_details.h"
 #include "client/report/message_json.h"
+#include "client/report/output_file.h"
 #include "client/report/pages.h"
 #include "client/report/result_tables.h"
 #include "core/base/status.h"
@@ -134,20 +138,34 @@ void PrintLocalization(const Bag& bag, const v1::BagLocalization& answer, const 
   PrintTable(rows);
 }
 
+absl::Status WriteSlideFiles(const BagCollection& data, const v1::LocalizeResponse& answer,
+                             const std::vector<SlideExport>& slides, const Arguments& arguments) {
+  if (slides.empty()) return absl::OkStatus();
+  std::error_code error;
+  std::filesystem::create_directories(arguments.geojson, error);
+  if (error)
+    return absl::ErrnoToStatus(error.value(), "cannot make " + Printable(arguments.geojson));
+  for (const SlideExport& slide : slides) {
+    MILSERVE_RETURN_IF_ERROR(WriteFile(slide.path, [&](std::ostream& out) {
+      WriteGeoJson(data, answer, slide, arguments.top.value_or(kAll), out);
+    }));
+  }
+  Note(absl::StrCat("wrote ", Count(slides.size(), "file"), " in ", arguments.geojson));
+  return absl::OkStatus();
+}
+
+// One that fails, such as a closed pipe, does not cost the others.
 absl::Status WriteLocalizationFiles(const BagCollection& data, const v1::LocalizeResponse& answer,
                                     const std::vector<SlideExport>& slides,
                                     const Arguments& arguments) {
-  MILSERVE_RETURN_IF_ERROR(WriteOutput(arguments.output, [&](std::ostream& out) {
+  absl::Status status = WriteOutput(arguments.output, [&](std::ostream& out) {
     WriteInstancesCsv(data, answer, arguments.top.value_or(kAll), out);
-  }));
-  MILSERVE_RETURN_IF_ERROR(WriteOutput(arguments.report, [&](std::ostream& out) {
+  });
+  status.Update(WriteOutput(arguments.report, [&](std::ostream& out) {
     WriteLocalizationPage(data, answer, arguments.tile_size, out);
   }));
-  if (slides.empty()) return absl::OkStatus();
-  MILSERVE_RETURN_IF_ERROR(
-      WriteGeoJson(data, answer, slides, arguments.top.value_or(kAll), arguments.geojson));
-  Note(absl::StrCat("wrote ", Count(slides.size(), "file"), " in ", arguments.geojson));
-  return absl::OkStatus();
+  status.Update(WriteSlideFiles(data, answer, slides, arguments));
+  return status;
 }
 
 }  // namespace
@@ -184,8 +202,9 @@ absl::Status Localize(const Arguments& arguments) {
   BagCollection& data = input.data;
   std::vector<SlideExport> slides;
   if (!arguments.geojson.empty()) {
-    MILSERVE_ASSIGN_OR_RETURN(slides,
-                              PlanGeoJson(data, arguments.tile_size, arguments.microns_per_pixel));
+    MILSERVE_ASSIGN_OR_RETURN(slides, PlanGeoJson(data, arguments.geojson, arguments.tile_size,
+                                                  arguments.microns_per_pixel));
+    MILSERVE_RETURN_IF_ERROR(CheckOutputs(arguments, slides));
   }
   if (!arguments.report.empty()) MILSERVE_RETURN_IF_ERROR(CheckPageSize(data));
 

@@ -101,7 +101,11 @@ absl::Status Assign(const Assignment& assignment, Message& message) {
   }
   if (field->cpp_type() == FieldDescriptor::CPPTYPE_STRING) {
     if (value.empty() || !IsUtf8(value)) return refuse("UTF-8 text");
-    reflection.SetString(&message, field, value);
+    if (field->is_repeated()) {
+      reflection.AddString(&message, field, value);
+    } else {
+      reflection.SetString(&message, field, value);
+    }
   } else if (field->cpp_type() == FieldDescriptor::CPPTYPE_DOUBLE) {
     const double number = ParseDouble(value).value_or(NAN);
     if (!std::isfinite(number)) return refuse("a number, such as 0.5");
@@ -150,6 +154,12 @@ void Describe(const Message& message, const std::string& prefix, std::vector<std
     std::string value;
     if (field->message_type() != nullptr) {
       Describe(reflection.GetMessage(message, field), key + ".", all);
+      continue;
+    }
+    if (field->is_repeated()) {
+      for (int i = 0; i < reflection.FieldSize(message, field); ++i) {
+        all.push_back(absl::StrCat(key, "=", reflection.GetRepeatedString(message, field, i)));
+      }
       continue;
     }
     if (field->enum_type() != nullptr) {

@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "absl/strings/numbers.h"
 #include "client/cpp/text.h"
 #include "core/bags/limits.h"
 #include "core/base/status.h"
@@ -115,9 +116,20 @@ void BagCollection::SelectFeatures(std::vector<size_t> columns) {
 }
 
 absl::Status BagCollection::MatchFeatures(size_t width, std::span<const std::string> names) {
-  if (names.empty() || feature_names.empty()) {
-    if (features == width) return absl::OkStatus();
-    return Invalid("the model takes ", width, " features, but the data has ", features);
+  if (by_position || names.empty() || feature_names.empty()) {
+    if (features != width) {
+      return Invalid("the model takes ", width, " features, but the data has ", features);
+    }
+    if (!by_position && !feature_names.empty()) {
+      return Invalid("the data names its features, but the model has no names to match them to. ",
+                     "If they are in the order that it was trained on, add --by-position");
+    }
+    if (!by_position && !names.empty() && from_table) {
+      return Invalid("the model names its features, but the table has no header. Add one, or, if ",
+                     "its columns are in the order ", QuotedList(names, 5), ", add --by-position");
+    }
+    feature_names.clear();
+    return absl::OkStatus();
   }
   if (std::ranges::equal(names, feature_names)) return absl::OkStatus();
   MILSERVE_ASSIGN_OR_RETURN(std::vector<size_t> columns, FindFeatures(names, feature_names));
@@ -128,6 +140,20 @@ absl::Status BagCollection::MatchFeatures(size_t width, std::span<const std::str
 
 size_t BagCollection::PositionOf(size_t feature) const {
   return (feature_columns.empty() ? feature : feature_columns[feature]) + 1;
+}
+
+absl::StatusOr<size_t> BagCollection::FindFeature(const std::string& column) const {
+  if (const auto named = FindFeatures({&column, 1}, feature_names); named.ok()) {
+    return named->front();
+  }
+  if (size_t position = 0; absl::SimpleAtoi(column, &position)) {
+    for (size_t feature = 0; feature < features; ++feature) {
+      if (PositionOf(feature) == position) return feature;
+    }
+  }
+  return Invalid("column ", Quote(column), " is not a feature; give ",
+                 feature_names.empty() ? "" : "one of " + QuotedList(feature_names) + ", or ",
+                 "a feature's position in the file, from 1");
 }
 
 std::string BagCollection::DescribeFeature(size_t feature) const {

@@ -94,12 +94,15 @@ struct BagCollection {
 
   // Keeps only `columns`, each below `features`, in that order.
   void SelectFeatures(std::vector<size_t> columns);
-  // Makes the features those of a model that takes `width` of them: by name if both
-  // sides have names, else by position. An error changes nothing.
+  // Makes the features those of a model that takes `width` of them: by name if both sides have
+  // names, else by position. A table with names on one side only needs `by_position`, since
+  // nothing shows that its columns are in the model's order. An error changes nothing.
   absl::Status MatchFeatures(size_t width, std::span<const std::string> names);
 
   // Where the feature stands in the user's file, from 1, as --ignore counts.
   size_t PositionOf(size_t feature) const;
+  // The feature that the user means by a name, or by such a position.
+  absl::StatusOr<size_t> FindFeature(const std::string& column) const;
   // The feature's name in quotes, or that position.
   std::string DescribeFeature(size_t feature) const;
   size_t instances() const;
@@ -111,6 +114,17 @@ struct BagCollection {
   // kFloat16 only if every bag is.
   ElementType type = ElementType::kFloat32;
   std::vector<Bag> bags = {};
+
+  // The encoder that made the features, if it is known. A model refuses those of another.
+  std::string encoder = {};
+  // The column by which slides were joined into these bags, if any. A model that was trained on
+  // joined bags refuses others, unless `whole_bags` says that there is nothing to join.
+  std::string bag_by = {};
+  bool whole_bags = false;
+  // Whether the features are a table's columns, whose order is free, and not a plain array's.
+  bool from_table = false;
+  // Take the features to be in the model's order, whatever their names.
+  bool by_position = false;
 
   // What a reader understood, for people.
   std::string format = {};

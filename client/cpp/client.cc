@@ -8,6 +8,8 @@
 #include "absl/strings/numbers.h"
 #include "client/cpp/connection.h"
 #include "client/cpp/text.h"
+#include "client/cpp/wire.h"
+#include "core/base/spelling.h"
 #include "core/base/status.h"
 #include "grpc/health/v1/health.pb.h"
 
@@ -108,6 +110,26 @@ bool HasEnded(const v1::Job& job) {
          job.state() == v1::JOB_STATE_CANCELLED;
 }
 
+absl::Status FitToModel(const v1::ModelSignature& model, BagCollection& data) {
+  if (!model.encoder().empty() && !data.encoder.empty() &&
+      TextKey(model.encoder()) != TextKey(data.encoder)) {
+    return Invalid("the features come from the encoder ", Quote(data.encoder),
+                   ", but the model was trained on those of ", Quote(model.encoder()),
+                   "; extract them with that one, or train a model on these");
+  }
+  const bool unjoined = !model.bag_by().empty() && data.bag_by.empty();
+  if (unjoined && !data.whole_bags) {
+    return Invalid("the model was trained on bags joined by ", Quote(model.bag_by()),
+                   ", and would misjudge their parts. Name the column that joins these with ",
+                   "--bag-by (for files, in a table given with --labels), or add --whole-bags if ",
+                   "each bag is complete already");
+  }
+  const std::vector names(model.feature_names().begin(), model.feature_names().end());
+  MILSERVE_RETURN_IF_ERROR(data.MatchFeatures(model.features(), names));
+  if (unjoined) data.bag_by = model.bag_by();
+  return absl::OkStatus();
+}
+
 absl::StatusOr<Client> Client::Connect(const ConnectOptions& options) {
   MILSERVE_ASSIGN_OR_RETURN(std::shared_ptr<Connection> connection, Connection::Open(options));
   return Client(std::move(connection));
@@ -131,6 +153,14 @@ absl::Status Client::DeleteDataset(const std::string& id) const {
   return Ask<v1::DeleteDatasetResponse>(*connection_, WithId<v1::DeleteDatasetRequest>(id),
                                         Retry::kNever)
       .status();
+}
+
+absl::Status Client::CheckJob(const v1::CreateJobRequest& request,
+                              const BagCollection& data) const {
+  v1::CheckJobRequest check;
+  *check.mutable_job() = request;
+  *check.mutable_manifest() = ManifestWithoutHashes(data);
+  return Ask<v1::Job>(*connection_, check).status();
 }
 
 absl::StatusOr<v1::Job> Client::CreateJob(v1::CreateJobRequest request) const {
@@ -201,12 +231,13 @@ absl::StatusOr<v1::ExportModelResponse> Client::ExportModel(const v1::ModelRef& 
 }
 
 absl::StatusOr<v1::ModelVersion> Client::ImportModel(const std::string& name,
-                                                     absl::string_view bytes,
-                                                     bool no_promote) const {
+                                                     absl::string_view bytes, bool no_promote,
+                                                     bool replace) const {
   Call call(*connection_);
   v1::ImportModelRequest request;
   request.set_name(name);
   request.set_no_promote(no_promote);
+  request.set_replace(replace);
   do {
     request.set_chunk(std::string(bytes.substr(0, kChunkBytes)));
     bytes.remove_prefix(request.chunk().size());
@@ -228,9 +259,11 @@ absl::StatusOr<v1::UnpinModelResponse> Client::UnpinModel(const std::string& nam
   return Ask<v1::UnpinModelResponse>(*connection_, request);
 }
 
-absl::StatusOr<v1::DeleteModelResponse> Client::DeleteModel(const v1::ModelRef& model) const {
-  return Ask<v1::DeleteModelResponse>(*connection_, WithModel<v1::DeleteModelRequest>(model),
-                                      Retry::kNever);
+absl::StatusOr<v1::DeleteModelResponse> Client::DeleteModel(const v1::ModelRef& model,
+                                                            bool force) const {
+  auto request = WithModel<v1::DeleteModelRequest>(model);
+  request.set_force(force);
+  return Ask<v1::DeleteModelResponse>(*connection_, request, Retry::kNever);
 }
 
 }  // namespace milserve::client

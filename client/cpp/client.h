@@ -26,6 +26,10 @@ absl::StatusOr<v1::ModelRef> ParseModelRef(absl::string_view text);
 
 bool HasEnded(const v1::Job& job);
 
+// Gives `data` the model's features, as BagCollection::MatchFeatures does. InvalidArgument also
+// for features of another encoder, and for single slides where the model knows joined ones.
+absl::Status FitToModel(const v1::ModelSignature& model, BagCollection& data);
+
 struct Upload {
   v1::Dataset dataset;
   // What the server lacked, and so was sent.
@@ -48,8 +52,7 @@ class Client {
   absl::Status CheckHealth() const;
 
   // Both take bags of any number and size, holding a few MiB of their features at a time. One
-  // version of the model answers for all of them, in their order. Features are matched to the
-  // model's by name if both have names.
+  // version of the model answers for all of them, in their order. Each begins with FitToModel.
   absl::StatusOr<v1::ClassifyResponse> Classify(const v1::ModelRef& model,
                                                 const BagCollection& data,
                                                 const Progress& progress = {}) const;
@@ -65,6 +68,8 @@ class Client {
   absl::StatusOr<std::vector<v1::Dataset>> ListDatasets() const;
   absl::Status DeleteDataset(const std::string& id) const;
 
+  // Refuses what CreateJob would refuse once `data` is uploaded. Reads no features.
+  absl::Status CheckJob(const v1::CreateJobRequest& request, const BagCollection& data) const;
   // Makes up a request_id unless the request has one.
   absl::StatusOr<v1::Job> CreateJob(v1::CreateJobRequest request) const;
   absl::StatusOr<v1::Job> GetJob(const std::string& id) const;
@@ -81,10 +86,11 @@ class Client {
   // The whole model file, in `chunk`.
   absl::StatusOr<v1::ExportModelResponse> ExportModel(const v1::ModelRef& model) const;
   absl::StatusOr<v1::ModelVersion> ImportModel(const std::string& name, absl::string_view bytes,
-                                               bool no_promote = false) const;
+                                               bool no_promote = false, bool replace = false) const;
   absl::StatusOr<v1::ModelVersion> PromoteModel(const v1::ModelRef& model) const;
   absl::StatusOr<v1::UnpinModelResponse> UnpinModel(const std::string& name) const;
-  absl::StatusOr<v1::DeleteModelResponse> DeleteModel(const v1::ModelRef& model) const;
+  absl::StatusOr<v1::DeleteModelResponse> DeleteModel(const v1::ModelRef& model,
+                                                      bool force = false) const;
 
  private:
   explicit Client(std::shared_ptr<Connection> connection) : connection_(std::move(connection)) {}

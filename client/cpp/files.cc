@@ -24,13 +24,4 @@ absl::StatusOr<std::string> ReadFile(const std::string& path, size_t max_bytes) 
   return bytes;
 }
 
-absl::Status WriteFile(const std::string& path, absl::FunctionRef<void(std::ostream&)> write) {
-  std::ofstream file(path, std::ios::binary);
-  if (file) {
-    write(file);
-    file.close();
-  }
-  return file ? absl::OkStatus() : absl::ErrnoToStatus(errno, "cannot write " + Printable(path));
-}
-
 }  // namespace milserve::client

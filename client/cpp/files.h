@@ -1,20 +1,15 @@
-// Whole files. Errors name the path.
 #ifndef MILSERVE_CLIENT_CPP_FILES_H_
 #define MILSERVE_CLIENT_CPP_FILES_H_
 
 #include <cstddef>
-#include <ostream>
 #include <string>
 
-#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 
 namespace milserve::client {
 
+// The whole file. An error names the path.
 absl::StatusOr<std::string> ReadFile(const std::string& path, size_t max_bytes);
-
-// Creates or replaces the file with what `write` writes.
-absl::Status WriteFile(const std::string& path, absl::FunctionRef<void(std::ostream&)> write);
 
 }  // namespace milserve::client
 

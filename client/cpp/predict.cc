@@ -25,8 +25,14 @@ class Sender {
     Sender sender(connection, progress);
     sender.model_.set_name(model.version().id().name());
     sender.model_.set_version(model.version().id().version());
-    sender.data_ = {.features = data.features, .feature_names = data.feature_names};
-    sender.data_.type = data.type;
+    sender.data_ = {.features = data.features,
+                    .feature_names = data.feature_names,
+                    .type = data.type,
+                    .encoder = data.encoder,
+                    .bag_by = data.bag_by,
+                    .whole_bags = data.whole_bags,
+                    .from_table = data.from_table,
+                    .by_position = data.by_position};
     for (const Bag& bag : data.bags) {
       Bag& light = sender.data_.bags.emplace_back();
       light.id = bag.id;
@@ -35,9 +41,7 @@ class Sender {
       light.slides = bag.slides;
     }
     sender.total_rows_ = data.instances();
-    const v1::ModelSignature& signature = model.signature();
-    const std::vector names(signature.feature_names().begin(), signature.feature_names().end());
-    MILSERVE_RETURN_IF_ERROR(sender.data_.MatchFeatures(signature.features(), names));
+    MILSERVE_RETURN_IF_ERROR(FitToModel(model.signature(), sender.data_));
     return sender;
   }
 
@@ -64,6 +68,7 @@ class Sender {
     for (const Bag& bag : bags) {
       v1::Bag& entry = *request.add_bags();
       entry.set_id(bag.id);
+      entry.set_encoder(data_.encoder);
       MILSERVE_RETURN_IF_ERROR(data_.ReadRows(bag, [&](BagView block) {
         Append(block, *entry.mutable_instances());
         return absl::OkStatus();
@@ -81,6 +86,7 @@ class Sender {
     *header.mutable_model() = model_;
     header.set_bag_id(bag.id);
     header.set_rows(bag.rows);
+    header.set_encoder(data_.encoder);
     MILSERVE_RETURN_IF_ERROR(call.Write(request));
     request.Clear();
     double sent = 0;

@@ -9,14 +9,12 @@ namespace milserve::client {
 namespace {
 
 // Hashing is the first half of the progress, and sending the second.
-absl::Status Describe(const BagCollection& data, const Progress& progress,
-                      v1::DatasetManifest& manifest) {
-  manifest.set_features(data.features);
-  manifest.mutable_feature_names()->Assign(data.feature_names.begin(), data.feature_names.end());
-  manifest.set_type(WireType(data.type));
+absl::Status AddHashes(const BagCollection& data, const Progress& progress,
+                       v1::DatasetManifest& manifest) {
   const double total = data.instances();
   size_t done = 0;
   Sha256 hash;
+  auto entry = manifest.mutable_bags()->begin();
   for (const Bag& bag : data.bags) {
     MILSERVE_RETURN_IF_ERROR(data.ReadRows(bag, [&](BagView block) {
       hash.Add(block.bytes());
@@ -24,13 +22,7 @@ absl::Status Describe(const BagCollection& data, const Progress& progress,
       if (progress) progress(done / total / 2);
       return absl::OkStatus();
     }));
-    v1::BagManifest& entry = *manifest.add_bags();
-    entry.set_id(bag.id);
-    entry.set_label(bag.label);
-    entry.set_group(bag.group);
-    entry.set_rows(bag.rows);
-    entry.set_sha256(hash.Finish());
-    entry.mutable_instance_labels()->assign(bag.instance_labels.begin(), bag.instance_labels.end());
+    (entry++)->set_sha256(hash.Finish());
   }
   return absl::OkStatus();
 }
@@ -61,12 +53,31 @@ absl::Status SendBags(const BagCollection& data, const std::vector<const Bag*>& 
 
 }  // namespace
 
+v1::DatasetManifest ManifestWithoutHashes(const BagCollection& data) {
+  v1::DatasetManifest manifest;
+  manifest.set_features(data.features);
+  manifest.mutable_feature_names()->Assign(data.feature_names.begin(), data.feature_names.end());
+  manifest.set_type(WireType(data.type));
+  manifest.set_encoder(data.encoder);
+  manifest.set_bag_by(data.bag_by);
+  for (const Bag& bag : data.bags) {
+    v1::BagManifest& entry = *manifest.add_bags();
+    entry.set_id(bag.id);
+    entry.set_label(bag.label);
+    entry.set_group(bag.group);
+    entry.set_rows(bag.rows);
+    entry.mutable_instance_labels()->assign(bag.instance_labels.begin(), bag.instance_labels.end());
+  }
+  return manifest;
+}
+
 absl::StatusOr<Upload> Client::UploadDataset(const BagCollection& data,
                                              const std::string& description,
                                              const Progress& progress) const {
   v1::UploadDatasetRequest opening;
   opening.set_description(description);
-  MILSERVE_RETURN_IF_ERROR(Describe(data, progress, *opening.mutable_manifest()));
+  *opening.mutable_manifest() = ManifestWithoutHashes(data);
+  MILSERVE_RETURN_IF_ERROR(AddHashes(data, progress, *opening.mutable_manifest()));
   Upload upload;
   const auto attempt = [&] {
     Call call(*connection_);

@@ -27,22 +27,25 @@ absl::Status BagBuilder::Select(absl::string_view id) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<float*> BagBuilder::AddRow() {
+absl::Status BagBuilder::AddRow(std::span<const double> row) {
   if (++bag().rows > kMaxBagRows) {
     return Invalid("bag ", Quote(bag().id), " is past the limit of ", kMaxBagRows, " rows");
   }
   total_values_ += features_;
   if (total_values_ > kMaxValuesInMemory) return TooManyValues();
-  std::vector<float>& values = values_[current_];
-  values.resize(values.size() + features_);
-  return &values[values.size() - features_];
+  values_[current_].insert(values_[current_].end(), row.begin(), row.end());
+  rounding_.AddRows(row);
+  return absl::OkStatus();
 }
 
-std::vector<Bag> BagBuilder::Finish() && {
+void BagBuilder::Finish(Draft& draft) && {
   for (size_t i = 0; i < bags_.size(); ++i) {
     bags_[i].source = OwnRows(std::move(values_[i]), features_);
   }
-  return std::move(bags_);
+  draft.data.bags = std::move(bags_);
+  for (const size_t feature : rounding_.BlurredFeatures()) {
+    draft.blurred_columns.push_back(draft.data.PositionOf(feature) - 1);
+  }
 }
 
 }  // namespace milserve::client

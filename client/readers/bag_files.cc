@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <optional>
 #include <system_error>
 #include <utility>
 #include <vector>
@@ -9,8 +10,11 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "client/cpp/text.h"
+#include "client/readers/file_version.h"
 #include "client/readers/formats.h"
 #include "client/readers/limits.h"
+#include "client/readers/rounding_check.h"
+#include "core/base/spelling.h"
 #include "core/base/status.h"
 
 namespace milserve::client {
@@ -18,42 +22,16 @@ namespace {
 
 namespace fs = std::filesystem;
 
-absl::StatusOr<std::vector<fs::path>> ListBagFiles(const fs::path& folder) {
-  std::vector<fs::path> files;
-  std::vector<std::string> others;
-  std::error_code error;
-  for (fs::directory_iterator entry(folder, error), end; entry != end; entry.increment(error)) {
-    std::string name = entry->path().filename();
-    // Such as the ._NAME.h5 that macOS leaves beside NAME.h5.
-    if (absl::StartsWith(name, ".")) continue;
-    if (!IsBagFile(name)) {
-      others.push_back(std::move(name));
-    } else if (files.size() == kMaxBags) {
-      return TooManyBags();
-    } else {
-      files.push_back(entry->path());
-    }
-  }
-  if (error) return absl::ErrnoToStatus(error.value(), "cannot list it");
-  std::ranges::sort(files);
-  if (!files.empty()) return files;
-  std::ranges::sort(others);
-  for (const std::string& name : others) {
-    if (absl::StartsWith(ExtensionOf(name), ".xls")) continue;
-    MILSERVE_RETURN_IF_ERROR(Within(RefuseForeignFormat(name), Printable(name)));
-  }
-  return Invalid("the folder holds no .h5 or .npy files", others.empty() ? "" : ", only ",
-                 QuotedList(others, 5));
-}
-
 class Cohort {
  public:
   Cohort() { draft_.data.type = ElementType::kFloat16; }
 
   absl::Status Add(const fs::path& path, const ReadOptions& options) {
+    const FileVersion version(path);
     const bool is_npy = ExtensionOf(path) == ".npy";
     MILSERVE_ASSIGN_OR_RETURN(BagFile file, is_npy ? OpenNpy(path) : OpenHdf5(path, options));
     Bag& bag = file.bag;
+    bag.source = version.Guard(std::move(bag.source));
     bag.id = bag.slides.front().id = path.stem();
     MILSERVE_RETURN_IF_ERROR(CheckText("file name", bag.id));
     if (const auto [other, is_new] = names_.emplace(bag.id, path.filename()); !is_new) {
@@ -64,22 +42,41 @@ class Cohort {
       data.features = file.features;
       data.format = is_npy ? "NumPy" : "HDF5";
       first_name_ = path.filename();
+      rounding_.emplace(data.features);
     }
     if (bag.rows > 0 && file.features != data.features) {
       return Invalid("it has ", file.features, " features, but ", Quote(first_name_), " has ",
                      data.features, "; all files must come from the same encoder");
     }
     if (bag.rows > 0 && file.type == ElementType::kFloat32) data.type = file.type;
+    MILSERVE_RETURN_IF_ERROR(NoteEncoder(file.encoder, path));
+    if (rounding_) rounding_->AddRows(file.exact_rows);
     data.bags.push_back(std::move(bag));
     return absl::OkStatus();
   }
 
-  Draft& draft() { return draft_; }
+  Draft Finish() && {
+    if (rounding_) draft_.blurred_columns = rounding_->BlurredFeatures();
+    return std::move(draft_);
+  }
 
  private:
+  absl::Status NoteEncoder(const std::string& encoder, const fs::path& path) {
+    std::string& known = draft_.data.encoder;
+    if (known.empty()) {
+      known = encoder;
+      encoder_source_ = path.filename();
+    }
+    if (encoder.empty() || TextKey(encoder) == TextKey(known)) return absl::OkStatus();
+    return Invalid("its encoder is ", Quote(encoder), ", but that of ", Quote(encoder_source_),
+                   " is ", Quote(known), "; all files must come from the same encoder");
+  }
+
   Draft draft_;
   std::map<std::string, std::string> names_;
   std::string first_name_;
+  std::string encoder_source_;
+  std::optional<RoundingCheck> rounding_;
 };
 
 }  // namespace
@@ -110,6 +107,34 @@ absl::Status RefuseForeignFormat(const fs::path& path) {
   return absl::OkStatus();
 }
 
+absl::StatusOr<std::vector<fs::path>> ListBagFiles(const fs::path& folder) {
+  std::vector<fs::path> files;
+  std::vector<std::string> others;
+  std::error_code error;
+  for (fs::directory_iterator entry(folder, error), end; entry != end; entry.increment(error)) {
+    std::string name = entry->path().filename();
+    // Such as the ._NAME.h5 that macOS leaves beside NAME.h5.
+    if (absl::StartsWith(name, ".")) continue;
+    if (!IsBagFile(name)) {
+      others.push_back(std::move(name));
+    } else if (files.size() == kMaxBags) {
+      return TooManyBags();
+    } else {
+      files.push_back(entry->path());
+    }
+  }
+  if (error) return absl::ErrnoToStatus(error.value(), "cannot list it");
+  std::ranges::sort(files);
+  if (!files.empty()) return files;
+  std::ranges::sort(others);
+  for (const std::string& name : others) {
+    if (absl::StartsWith(ExtensionOf(name), ".xls")) continue;
+    MILSERVE_RETURN_IF_ERROR(Within(RefuseForeignFormat(name), Printable(name)));
+  }
+  return Invalid("the folder holds no .h5 or .npy files", others.empty() ? "" : ", only ",
+                 QuotedList(others, 5));
+}
+
 absl::StatusOr<Draft> ReadBagFiles(const fs::path& path, const ReadOptions& options) {
   if (!options.label_column.empty() || !options.group_by.empty() || !options.bag_by.empty()) {
     return Invalid("--label-column, --group-by and --bag-by name columns of a label table; give ",
@@ -118,7 +143,7 @@ absl::StatusOr<Draft> ReadBagFiles(const fs::path& path, const ReadOptions& opti
   Cohort cohort;
   if (std::error_code ignored; !fs::is_directory(path, ignored)) {
     MILSERVE_RETURN_IF_ERROR(cohort.Add(path, options));
-    return std::move(cohort.draft());
+    return std::move(cohort).Finish();
   }
   MILSERVE_ASSIGN_OR_RETURN(const std::vector<fs::path> files, ListBagFiles(path));
   std::vector<std::string> skipped;
@@ -134,12 +159,13 @@ absl::StatusOr<Draft> ReadBagFiles(const fs::path& path, const ReadOptions& opti
     }
   }
   if (skipped.size() == files.size()) return first_skip;
+  Draft draft = std::move(cohort).Finish();
   if (!skipped.empty()) {
-    cohort.draft().data.warnings.push_back(absl::StrCat("skipped ", Count(skipped.size(), "file"),
-                                                        " with no features: ", QuotedList(skipped),
-                                                        ". ", first_skip.message()));
+    draft.data.warnings.push_back(absl::StrCat("skipped ", Count(skipped.size(), "file"),
+                                               " with no features: ", QuotedList(skipped), ". ",
+                                               first_skip.message()));
   }
-  return std::move(cohort.draft());
+  return draft;
 }
 
 }  // namespace milserve::client

@@ -4,6 +4,7 @@
 
 #include <filesystem>
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "client/readers/draft.h"
@@ -18,6 +19,10 @@ bool IsBagFile(const std::filesystem::path& path);
 
 // An error with a way round it if the file is a pickle, an archive or a workbook.
 absl::Status RefuseForeignFormat(const std::filesystem::path& path);
+
+// In order of name. An error if there are none.
+absl::StatusOr<std::vector<std::filesystem::path>> ListBagFiles(
+    const std::filesystem::path& folder);
 
 // One such file, or a folder of them in order of name. A bag's id is its file's stem.
 absl::StatusOr<Draft> ReadBagFiles(const std::filesystem::path& path, const ReadOptions& options);

@@ -1,11 +1,15 @@
 #include "client/readers/bag_matcher.h"
 
+#include <utf8proc.h>
+
 #include <array>
+#include <cstdint>
+#include <cstdlib>
+#include <memory>
 
 #include "absl/strings/match.h"
 #include "client/cpp/text.h"
 #include "client/readers/limits.h"
-#include "client/readers/unicode.h"
 #include "core/base/status.h"
 
 namespace milserve::client {
@@ -17,6 +21,13 @@ constexpr std::array kExtensions = {
     ".vms", ".vmu",  ".vsi",  ".bif",     ".czi",      ".isyntax", ".svslide", ".dcm",  ".sdpc",
     ".kfb", ".png",  ".jpg",  ".jpeg",    ".wav",      ".flac",    ".mp3",     ".ogg",  ".sdf",
     ".mol", ".mol2", ".h5",   ".hdf5",    ".npy",      ".pt"};
+
+// With each accent joined to its letter (NFC). macOS keeps them apart in file names.
+std::string Composed(const std::string& text) {
+  const std::unique_ptr<uint8_t, void (*)(void*)> composed(
+      utf8proc_NFC(reinterpret_cast<const uint8_t*>(text.c_str())), std::free);
+  return composed != nullptr ? reinterpret_cast<const char*>(composed.get()) : text;
+}
 
 }  // namespace
 

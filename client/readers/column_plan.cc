@@ -1,11 +1,13 @@
 #include "client/readers/column_plan.h"
 
+#include <algorithm>
 #include <set>
 #include <string>
 #include <unordered_map>
 
 #include "client/cpp/text.h"
 #include "client/readers/limits.h"
+#include "core/base/spelling.h"
 #include "core/base/status.h"
 
 namespace milserve::client {
@@ -24,17 +26,26 @@ absl::Status AskForBagColumn(const Header& header) {
 absl::StatusOr<ColumnPlan> FindRoles(const Header& header, const KnownColumns& known,
                                      const ReadOptions& options) {
   ColumnPlan plan;
-  MILSERVE_ASSIGN_OR_RETURN(plan.owner, header.Find("--bag-by", options.bag_by));
+  MILSERVE_ASSIGN_OR_RETURN(plan.owner, header.FindOwner(options));
   MILSERVE_ASSIGN_OR_RETURN(Column bag, header.Find("--bag-column", options.bag_column,
                                                     known.bag ? UsualNames() : kBagNames));
   if (!bag) bag = known.bag;
+  plan.description.bag_by = header.Name(plan.owner);
   if (!bag) std::swap(bag, plan.owner);
   if (!bag) return AskForBagColumn(header);
   plan.bag = *bag;
-  MILSERVE_ASSIGN_OR_RETURN(plan.group, header.FindGroup(options));
+  // Taking the patient for the bag, in a table that names slides, joins them too.
+  if (!plan.owner && NamesASubject(header.names[*bag]) &&
+      header.Find("--bag-column", "", kBagNames).value_or(Column())) {
+    plan.description.bag_by = header.Name(bag);
+  }
+  MILSERVE_ASSIGN_OR_RETURN(plan.groups, header.FindGroups(options));
 
   std::vector<size_t> candidates = known.label_candidates;
-  std::erase_if(candidates, [&](size_t i) { return i == plan.group || i == plan.owner; });
+  std::erase_if(candidates, [&](size_t i) {
+    return i == plan.owner || std::ranges::count(plan.groups, i) > 0 ||
+           NamesASubject(header.names[i]);
+  });
   if (options.labels.empty()) {
     MILSERVE_ASSIGN_OR_RETURN(plan.label, header.FindLabel(options, candidates));
   }
@@ -47,6 +58,7 @@ absl::StatusOr<ColumnPlan> FindRoles(const Header& header, const KnownColumns& k
   MILSERVE_ASSIGN_OR_RETURN(
       plan.instance_label,
       header.Find("--instance-label", options.instance_label, kInstanceLabelNames));
+  if (options.group_by.empty()) std::erase(plan.groups, plan.instance_id);
   return plan;
 }
 
@@ -55,18 +67,23 @@ bool HasRoleName(const std::string& name) {
   static const auto& keys = *[] {
     auto* all = new std::set<std::string>;
     for (const UsualNames names : std::initializer_list<UsualNames>{
-             kBagNames, kLabelNames, kGroupNames, kInstanceIdNames, kInstanceLabelNames}) {
+             kBagNames, kLabelNames, kInstanceIdNames, kInstanceLabelNames}) {
       for (const char* usual : names) all->insert(NameKey(usual));
     }
     return all;
   }();
-  return keys.contains(NameKey(name));
+  return keys.contains(NameKey(name)) || NamesASubject(name);
 }
 
 absl::Status NameFeatures(const Header& header, const ReadOptions& options, ColumnPlan& plan) {
   std::vector<std::string>& names = plan.description.feature_names;
   for (const size_t column : plan.features) names.push_back(header.names[column]);
   if (!options.model_features.empty()) {
+    const auto subject = std::ranges::find_if(options.model_features, NamesASubject);
+    if (subject != options.model_features.end()) {
+      return Invalid("the model takes ", Quote(*subject), " for a feature, though it names a ",
+                     "subject and not a measurement; train the model again");
+    }
     const auto found = FindFeatures(options.model_features, names);
     if (!found.ok()) {
       return Invalid(found.status().message(),
@@ -93,10 +110,11 @@ absl::Status NameFeatures(const Header& header, const ReadOptions& options, Colu
 
 std::vector<bool> ColumnsWithRoles(const Header& header, const ColumnPlan& plan) {
   std::vector<bool> used(header.names.size());
-  for (const Column column : {Column(plan.bag), plan.label, plan.group, plan.owner,
-                              plan.instance_id, plan.instance_label}) {
+  for (const Column column :
+       {Column(plan.bag), plan.label, plan.owner, plan.instance_id, plan.instance_label}) {
     if (column) used[*column] = true;
   }
+  for (const size_t column : plan.groups) used[column] = true;
   return used;
 }
 
@@ -105,7 +123,6 @@ void DescribeRoles(const Header& header, ColumnPlan& plan) {
   roles.bag = header.Name(plan.owner.value_or(plan.bag));
   if (plan.owner) roles.slide = header.Name(plan.bag);
   roles.label = header.Name(plan.label);
-  roles.group = header.Name(plan.group);
   roles.instance_id = header.Name(plan.instance_id);
   roles.instance_label = header.Name(plan.instance_label);
   std::vector<bool> used = ColumnsWithRoles(header, plan);
@@ -122,19 +139,21 @@ absl::StatusOr<ColumnPlan> PlanColumns(const Header& header, const KnownColumns&
   MILSERVE_ASSIGN_OR_RETURN(ColumnPlan plan, FindRoles(header, known, options));
   std::vector<bool> taken = ColumnsWithRoles(header, plan);
   for (const size_t column : known.label_candidates) taken[column] = true;
-  for (const Column column : {known.bag, known.instance_id}) {
+  // When predicting it groups nothing, but is still no feature.
+  MILSERVE_ASSIGN_OR_RETURN(const Column group, header.Find("--group-by", options.group_by));
+  for (const Column column : {known.bag, known.instance_id, group}) {
     if (column) taken[*column] = true;
   }
   for (const std::string& name : options.ignore) {
     MILSERVE_ASSIGN_OR_RETURN(const Column column, header.Find("--ignore", name));
     if (!column) continue;
     taken[*column] = true;
-    for (Column* role : {&plan.group, &plan.instance_id, &plan.instance_label}) {
+    std::erase(plan.groups, *column);
+    for (Column* role : {&plan.instance_id, &plan.instance_label}) {
       if (*role == column) role->reset();
     }
   }
-  if (options.purpose == Purpose::kPredict)
-    plan.label = plan.group = plan.instance_label = Column();
+  if (options.purpose == Purpose::kPredict) plan.label = plan.instance_label = Column();
 
   for (size_t column = 0; column < taken.size(); ++column) {
     if (taken[column] || HasRoleName(header.names[column])) continue;
@@ -142,6 +161,7 @@ absl::StatusOr<ColumnPlan> PlanColumns(const Header& header, const KnownColumns&
   }
   if (header.named) MILSERVE_RETURN_IF_ERROR(NameFeatures(header, options, plan));
   MILSERVE_RETURN_IF_ERROR(CheckShape(1, plan.features.size()));
+  plan.description.from_table = true;
   plan.description.features = plan.features.size();
   plan.description.feature_columns = plan.features;
   DescribeRoles(header, plan);

@@ -22,7 +22,7 @@ struct KnownColumns {
 struct ColumnPlan {
   size_t bag = 0;
   Column label;
-  Column group;
+  std::vector<size_t> groups;
   Column owner;
   Column instance_id;
   Column instance_label;

@@ -3,6 +3,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "client/cpp/text.h"
+#include "core/base/spelling.h"
 #include "core/base/status.h"
 
 namespace milserve::client {
@@ -48,8 +49,23 @@ absl::StatusOr<Column> Header::Find(absl::string_view flag, const std::string& g
             : absl::StrCat("they have no names, so give a position from 1 to ", names.size()));
 }
 
-absl::StatusOr<Column> Header::FindGroup(const ReadOptions& options) const {
-  return Find("--group-by", options.group_by, options.no_groups ? UsualNames() : kGroupNames);
+absl::StatusOr<std::vector<size_t>> Header::FindGroups(const ReadOptions& options) const {
+  MILSERVE_ASSIGN_OR_RETURN(const Column given, Find("--group-by", options.group_by));
+  std::vector<size_t> columns;
+  if (options.purpose == Purpose::kPredict) return columns;
+  if (given) return std::vector{*given};
+  const Column label = Find("--label-column", options.label_column).value_or(Column());
+  for (size_t i = 0; !options.no_groups && i < names.size(); ++i) {
+    if (i != label && NamesASubject(names[i])) columns.push_back(i);
+  }
+  return columns;
+}
+
+absl::StatusOr<Column> Header::FindOwner(const ReadOptions& options) const {
+  if (!options.bag_by.empty() || options.model_bag_by.empty()) {
+    return Find("--bag-by", options.bag_by);
+  }
+  return FindName(names, "--bag-by", options.model_bag_by);
 }
 
 absl::StatusOr<Column> Header::FindLabel(const ReadOptions& options,

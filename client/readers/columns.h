@@ -24,7 +24,6 @@ inline constexpr std::array kBagNames = {"bag_id", "slide_id"};
 // In a table with one row for each bag. Where none names a slide, a bag is a patient.
 inline constexpr std::array kIdNames = {"bag_id", "slide_id", "FILENAME", "case_id", "PATIENT"};
 inline constexpr std::array kLabelNames = {"label"};
-inline constexpr std::array kGroupNames = {"case_id", "PATIENT"};
 inline constexpr std::array kInstanceIdNames = {"instance_id"};
 inline constexpr std::array kInstanceLabelNames = {"instance_label"};
 
@@ -33,8 +32,12 @@ struct Header {
   // If it was given none, the first `usual` column that exists.
   absl::StatusOr<Column> Find(absl::string_view flag, const std::string& given,
                               UsualNames usual = {}) const;
-  // The group column that `options` ask for or leave to the default.
-  absl::StatusOr<Column> FindGroup(const ReadOptions& options) const;
+  // The columns that could group the bags: the one that `options` ask for, or else all that name
+  // a subject, such as patient_id, and are not the label. None when predicting.
+  absl::StatusOr<std::vector<size_t>> FindGroups(const ReadOptions& options) const;
+  // The column that joins bags: the one that `options` ask for, or else the one that joined the
+  // model's training bags, if the table has a column of that name.
+  absl::StatusOr<Column> FindOwner(const ReadOptions& options) const;
   // The label column: as given, else the usual one, else the only one of `candidates`.
   // With several, an error that lists them. None when predicting.
   absl::StatusOr<Column> FindLabel(const ReadOptions& options,

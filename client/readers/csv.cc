@@ -11,7 +11,7 @@ namespace milserve::client {
 
 absl::StatusOr<Draft> ReadCsv(const std::string& path, const ReadOptions& options) {
   std::vector<std::string> keys(kBagNames.begin(), kBagNames.end());
-  keys.insert(keys.end(), {options.bag_column, options.bag_by});
+  keys.insert(keys.end(), {options.bag_column, options.bag_by, options.model_bag_by});
   MILSERVE_ASSIGN_OR_RETURN(DelimitedFile file, DelimitedFile::Open(path, keys, options.header));
   MILSERVE_ASSIGN_OR_RETURN(ColumnPlan plan, PlanColumns(file.header(), {}, options));
   plan.description.format = "table";

@@ -11,6 +11,7 @@
 #include "client/cpp/text.h"
 #include "client/readers/limits.h"
 #include "client/readers/numbers.h"
+#include "core/base/spelling.h"
 #include "core/base/status.h"
 
 namespace milserve::client {
@@ -51,11 +52,19 @@ bool EndsInColumnNumbers(Cells cells) {
 std::optional<bool> LooksLikeHeader(Cells first, Cells second) {
   if (std::ranges::none_of(first, IsNumber) || EndsInColumnNumbers(first)) return true;
   for (size_t i = 0; i < std::min(first.size(), second.size()); ++i) {
-    if (!IsNumber(first[i]) && !IsMissing(Trim(first[i])) && IsNumber(second[i])) {
+    if (!IsNumber(first[i]) && !MeansMissing(Trim(first[i])) && IsNumber(second[i])) {
       return std::nullopt;
     }
   }
   return false;
+}
+
+// A title fills few of the table's `width` columns. So does a row with many missing values, but
+// that has a number among them, and must not be passed over.
+bool CouldBeTitle(Cells cells, size_t width) {
+  const size_t filled = CountFilled(cells);
+  return filled <= 1 ||
+         (filled <= width / 2 && (cells.size() != width || std::ranges::none_of(cells, IsNumber)));
 }
 
 struct Shape {
@@ -154,8 +163,7 @@ std::optional<bool> DelimitedFile::FindFirstFullLine() {
   }
   std::vector<size_t> full;
   for (size_t line = 0; line < ahead_.size() && full.size() < 2; ++line) {
-    if (splitter_.Start(ahead_[line]) &&
-        CountFilled(splitter_.cells()) > std::max<size_t>(1, shape.width / 2)) {
+    if (splitter_.Start(ahead_[line]) && !CouldBeTitle(splitter_.cells(), shape.width)) {
       full.push_back(line);
     }
   }

@@ -1,17 +1,18 @@
 #include "client/readers/draft.h"
 
 #include <algorithm>
+#include <array>
 #include <set>
 #include <unordered_map>
 #include <utility>
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/str_join.h"
 #include "client/cpp/text.h"
+#include "client/readers/groups.h"
 #include "client/readers/labels.h"
 #include "client/readers/limits.h"
 #include "client/readers/numbers.h"
-#include "client/readers/unicode.h"
+#include "core/base/spelling.h"
 #include "core/base/status.h"
 
 namespace milserve::client {
@@ -26,6 +27,13 @@ std::vector<std::string> IdsWhere(const std::vector<Bag>& bags, Test test) {
   return ids;
 }
 
+absl::Status SetGroup(const std::string& bag_id, absl::string_view what, absl::string_view value,
+                      std::string& held) {
+  absl::Status status = SetOnce(bag_id, what, value, held);
+  if (status.ok()) return status;
+  return Invalid(status.message(), ". To group otherwise, give --group-by or --no-groups");
+}
+
 // A column is kept only while every part has it.
 template <typename T>
 void AppendColumn(std::vector<T>& whole, size_t whole_rows, const std::vector<T>& part) {
@@ -38,7 +46,7 @@ void AppendColumn(std::vector<T>& whole, size_t whole_rows, const std::vector<T>
 
 absl::Status AppendPart(const Bag& part, Bag& whole) {
   MILSERVE_RETURN_IF_ERROR(SetOnce(whole.id, "label", part.label, whole.label));
-  MILSERVE_RETURN_IF_ERROR(SetOnce(whole.id, "group", part.group, whole.group));
+  MILSERVE_RETURN_IF_ERROR(SetGroup(whole.id, "group", part.group, whole.group));
   Slide slide = part.slides.empty() ? Slide() : part.slides.front();
   slide.id = part.id;
   slide.first_row = whole.rows;
@@ -49,6 +57,25 @@ absl::Status AppendPart(const Bag& part, Bag& whole) {
   AppendColumn(whole.coords, whole.rows, part.coords);
   whole.rows += part.rows;
   return absl::OkStatus();
+}
+
+// Gives each owner its first spelling, and blanks those that are unknown.
+void UnifyOwners(std::vector<std::string>& owners) {
+  std::unordered_map<std::string, std::string> spellings;
+  for (std::string& owner : owners) {
+    owner = MeansMissing(owner) ? "" : spellings.emplace(TextKey(owner), owner).first->second;
+  }
+}
+
+// Blanks the labels that mean unknown, such as NA. Returns a remark that names them.
+std::string BlankUnknownLabels(std::vector<Bag>& bags) {
+  std::set<std::string> words;
+  for (Bag& bag : bags) {
+    if (!bag.label.empty() && MeansMissing(bag.label)) words.insert(std::exchange(bag.label, ""));
+  }
+  if (words.empty()) return "";
+  return absl::StrCat(" (", QuotedList(std::vector(words.begin(), words.end())),
+                      words.size() == 1 ? " means" : " mean", " that the label is unknown)");
 }
 
 // Leaves out parts without rows or owner.
@@ -98,7 +125,9 @@ absl::Status DropIncomplete(Draft& draft, const ReadOptions& options) {
     MILSERVE_RETURN_IF_ERROR(Join(draft));
   }
   if (options.purpose != Purpose::kPredict && !data.roles.label.empty()) {
+    const std::string remark = BlankUnknownLabels(data.bags);
     note(IdsWhere(data.bags, is_unlabelled), "bag", " with no label: ");
+    if (!remark.empty()) faults.back() += remark;
     if (options.drop_incomplete) std::erase_if(data.bags, is_unlabelled);
   }
 
@@ -118,65 +147,100 @@ absl::Status DropIncomplete(Draft& draft, const ReadOptions& options) {
   return absl::OkStatus();
 }
 
-absl::Status CheckGroups(BagCollection& data, const ReadOptions& options) {
+absl::Status CheckGroups(const BagCollection& data, const ReadOptions& options) {
   if (data.roles.group.empty()) return absl::OkStatus();
   const auto ungrouped = IdsWhere(data.bags, [](const Bag& bag) { return bag.group.empty(); });
   if (ungrouped.empty()) return absl::OkStatus();
-  std::string fault = absl::StrCat(
-      "the group column ", Quote(data.roles.group), " is blank for ", QuotedList(ungrouped),
-      "; fill it in, or ", options.group_by.empty() ? "add --no-groups" : "leave out --group-by");
-  if (options.purpose != Purpose::kInspect) return Invalid(fault);
-  data.warnings.push_back(std::move(fault));
-  return absl::OkStatus();
+  return Invalid("the group column ", Quote(data.roles.group), " is blank or unknown for ",
+                 QuotedList(ungrouped), "; fill it in, or ",
+                 options.group_by.empty() ? "add --no-groups" : "leave out --group-by");
 }
 
-// A slip in an id would split one bag, or one patient, in two.
-void WarnOfLookAlikes(std::string Bag::* id, const char* what, BagCollection& data) {
+// A slip in an id would split one bag in two.
+absl::Status CheckIds(const std::vector<Bag>& bags) {
   std::unordered_map<std::string, const std::string*> first_spellings;
-  std::set<std::string> pairs;
-  for (const Bag& bag : data.bags) {
-    std::string key = Folded(bag.*id);
-    absl::RemoveExtraAsciiWhitespace(&key);
-    const std::string& first = *first_spellings.emplace(std::move(key), &(bag.*id)).first->second;
-    if (first != bag.*id) pairs.insert(absl::StrCat(Quote(first), " and ", Quote(bag.*id)));
+  std::vector<std::string> pairs;
+  for (const Bag& bag : bags) {
+    const auto [first, is_new] = first_spellings.emplace(TextKey(bag.id), &bag.id);
+    if (!is_new) pairs.push_back(absl::StrCat(Quote(*first->second), " and ", Quote(bag.id)));
   }
-  if (pairs.empty()) return;
-  data.warnings.push_back(
-      absl::StrCat("some ", what, " differ only in case or spacing, and are ",
-                   "kept apart: ", List(std::vector(pairs.begin(), pairs.end()), 5)));
+  if (pairs.empty()) return absl::OkStatus();
+  return Invalid("some bag ids differ only in case or spacing: ", List(pairs),
+                 ". Spell each pair alike if it is one bag, or else rename one of the two");
+}
+
+absl::Status CheckRounding(const Draft& draft) {
+  const BagCollection& data = draft.data;
+  const std::set blurred(draft.blurred_columns.begin(), draft.blurred_columns.end());
+  std::vector<std::string> columns;
+  for (size_t feature = 0; feature < data.features; ++feature) {
+    if (blurred.contains(data.PositionOf(feature) - 1)) {
+      columns.push_back(data.DescribeFeature(feature));
+    }
+  }
+  if (columns.empty()) return absl::OkStatus();
+  return Invalid("features are held as float32, with about 7 digits, which cannot tell apart the ",
+                 "values in ", Count(columns.size(), "column"), ": ", List(columns, 100),
+                 ". Subtract a typical value from each, the same one whenever you train or ",
+                 "predict. If the differences do not matter, round them away or use --ignore");
+}
+
+absl::Status CheckLabelled(const BagCollection& data, const ReadOptions& options) {
+  if (!data.roles.label.empty() || options.purpose == Purpose::kPredict) return absl::OkStatus();
+  const bool has_columns = data.bags.empty() || data.bags.front().slides.empty();
+  return Invalid("the bags have no labels; ",
+                 has_columns ? "name their column with --label-column, or " : "",
+                 "give a table of them with --labels");
 }
 
 }  // namespace
 
 absl::StatusOr<BagCollection> Complete(Draft draft, const ReadOptions& options) {
-  if (draft.data.roles.label.empty() && options.purpose != Purpose::kPredict) {
-    const bool has_columns = draft.data.bags.empty() || draft.data.bags.front().slides.empty();
-    std::string fault =
-        absl::StrCat("the bags have no labels; ",
-                     has_columns ? "name their column with --label-column, or " : "",
-                     "give a table of them with --labels");
-    if (options.purpose == Purpose::kLearn) return Invalid(fault);
-    draft.data.warnings.push_back(std::move(fault));
+  BagCollection& data = draft.data;
+  const auto unless_inspecting = [&](const absl::Status& fault) {
+    if (fault.ok() || options.purpose != Purpose::kInspect) return fault;
+    data.warnings.emplace_back(fault.message());
+    return absl::OkStatus();
+  };
+  MILSERVE_RETURN_IF_ERROR(CheckRounding(draft));
+  MILSERVE_RETURN_IF_ERROR(unless_inspecting(CheckLabelled(data, options)));
+  MILSERVE_RETURN_IF_ERROR(unless_inspecting(CheckIds(data.bags)));
+  UnifyOwners(draft.owners);
+  MILSERVE_RETURN_IF_ERROR(unless_inspecting(AssignGroups(draft)));
+  if (!draft.owners.empty() && options.bag_by.empty()) {
+    data.warnings.push_back(absl::StrCat("the bags are joined by ", Quote(data.bag_by),
+                                         ", as those that trained the model were"));
   }
   MILSERVE_RETURN_IF_ERROR(DropIncomplete(draft, options));
-  MILSERVE_RETURN_IF_ERROR(TrimAndCheckLabels(draft.data));
-  MILSERVE_RETURN_IF_ERROR(CheckGroups(draft.data, options));
-  WarnOfLookAlikes(&Bag::id, "bag ids", draft.data);
-  WarnOfLookAlikes(&Bag::group, "groups", draft.data);
-  if (options.purpose == Purpose::kInspect) WarnOfOneClass(draft.data);
-  return std::move(draft.data);
+  MILSERVE_RETURN_IF_ERROR(UnifyLabels(data));
+  // A trained model knows its classes, and may be tested on one bag of each.
+  if (options.model_width == 0)
+    MILSERVE_RETURN_IF_ERROR(unless_inspecting(RefuseLoneClasses(data)));
+  MILSERVE_RETURN_IF_ERROR(unless_inspecting(CheckGroups(data, options)));
+  if (options.purpose == Purpose::kInspect) WarnOfOneClass(data);
+  return std::move(data);
 }
 
 absl::Status SetOnce(const std::string& bag_id, absl::string_view what, absl::string_view value,
                      std::string& held) {
-  if (value == held || Trim(value).empty() || Trim(value) == Trim(held)) return absl::OkStatus();
-  if (!held.empty()) {
+  value = Trim(value);
+  if (value == held || value.empty()) return absl::OkStatus();
+  MILSERVE_RETURN_IF_ERROR(CheckText(what, value));
+  if (held.empty() || MeansMissing(held)) {
+    held = std::string(value);
+  } else if (ValueKey(value) == ValueKey(held)) {
+    held = UnifySpellings(std::array{held, std::string(value)}).front();
+  } else if (!MeansMissing(value)) {
     return Invalid("bag ", Quote(bag_id), " has two different ", what, "s, ", Quote(held), " and ",
                    Quote(value), "; it can have only one");
   }
-  MILSERVE_RETURN_IF_ERROR(CheckText(what, value));
-  held = std::string(value);
   return absl::OkStatus();
+}
+
+absl::Status GroupColumn::Set(size_t position, const std::string& bag_id, absl::string_view value) {
+  if (position >= values.size()) values.resize(position + 1);
+  const absl::Status status = SetGroup(bag_id, "group", value, values[position]);
+  return status.ok() ? status : Within(status, "column ", Quote(name));
 }
 
 }  // namespace milserve::client

@@ -1,6 +1,7 @@
 #ifndef MILSERVE_CLIENT_READERS_DRAFT_H_
 #define MILSERVE_CLIENT_READERS_DRAFT_H_
 
+#include <cstddef>
 #include <string>
 #include <vector>
 
@@ -10,21 +11,35 @@
 
 namespace milserve::client {
 
-// What the reader of a format gives. Bags may still lack rows or labels, and labels
-// keep the spaces around them.
+// A column that could say whose each bag is.
+struct GroupColumn {
+  // Notes the `value` that a row gives for the bag at `position`.
+  absl::Status Set(size_t position, const std::string& bag_id, absl::string_view value);
+
+  std::string name;
+  // One for each bag.
+  std::vector<std::string> values = {};
+};
+
+// What the reader of a format gives. Bags may still lack rows or labels, labels are as they were
+// written, and no bag has its group yet.
 struct Draft {
   BagCollection data;
+  std::vector<GroupColumn> group_columns;
   // With --bag-by: for each bag, the id of the joined bag that it is part of.
   std::vector<std::string> owners;
   // Ids in the label table that match no bag.
   std::vector<std::string> unmatched_labels;
+  // The file's columns, from 0, that float32 cannot hold; see RoundingCheck.
+  std::vector<size_t> blurred_columns;
 };
 
-// Applies the rules that hold for every format: joins bags, lists or drops those that
-// are incomplete, and warns of labels that look alike.
+// Applies the rules that hold for every format: groups and joins bags, lists or drops those that
+// are incomplete, and gives each class one spelling.
 absl::StatusOr<BagCollection> Complete(Draft draft, const ReadOptions& options);
 
-// Sets `held`, a bag's `what`, unless `value` is blank. Two different values are an error.
+// Sets `held`, a bag's `what`. A missing `value` never replaces a known one, and two known values
+// are an error unless they are spellings of one.
 absl::Status SetOnce(const std::string& bag_id, absl::string_view what, absl::string_view value,
                      std::string& held);
 

@@ -5,6 +5,7 @@
 #include "client/readers/delimited.h"
 #include "client/readers/limits.h"
 #include "client/readers/numbers.h"
+#include "core/base/spelling.h"
 #include "core/base/status.h"
 
 namespace milserve::client {
@@ -17,7 +18,8 @@ absl::StatusOr<std::vector<size_t>> FindRepeats(const Header& header) {
   std::vector<size_t> columns;
   for (size_t i = 0; i < header.names.size(); ++i) {
     const std::string key = NameKey(header.names[i]);
-    bool is_repeat = !header.IsNameless(i) && key != kLabelNames.front();
+    bool is_repeat =
+        !header.IsNameless(i) && key != kLabelNames.front() && !NamesASubject(header.names[i]);
     for (const char* name : kIdNames) is_repeat = is_repeat && key != NameKey(name);
     if (is_repeat) columns.push_back(i);
   }
@@ -29,7 +31,7 @@ absl::StatusOr<std::vector<size_t>> FindRepeats(const Header& header) {
 
 // 1 and 1.0 are one fold: pandas writes the second in a column that has blanks.
 std::string FoldName(absl::string_view cell) {
-  if (IsMissing(cell)) return "";
+  if (MeansMissing(cell)) return "";
   const std::optional<double> number = ParseDouble(cell);
   return number ? NumberText(*number) : std::string(cell);
 }
@@ -57,7 +59,7 @@ absl::StatusOr<FoldsFile> Read(const std::string& path, const std::vector<Bag>& 
       const std::string fold = FoldName(Trim(cells[columns[repeat]]));
       MILSERVE_RETURN_IF_ERROR(CheckText("fold", fold));
       std::string& held = folds.repeats[repeat][*bag];
-      if (listed[*bag] && held != fold) {
+      if (listed[*bag] && ValueKey(held) != ValueKey(fold)) {
         return Invalid("bag ", Quote(id), " is listed twice, with different folds");
       }
       held = fold;
@@ -66,6 +68,7 @@ absl::StatusOr<FoldsFile> Read(const std::string& path, const std::vector<Bag>& 
     return absl::OkStatus();
   };
   MILSERVE_RETURN_IF_ERROR(file.ForEachRow(add_row));
+  for (std::vector<std::string>& repeat : folds.repeats) repeat = UnifySpellings(repeat);
 
   std::vector<std::string> unlisted;
   for (size_t i = 0; i < bags.size(); ++i) {

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "client/cpp/bag_collection.h"
@@ -24,6 +25,10 @@ struct BagFile {
   Bag bag;
   size_t features = 0;
   ElementType type = ElementType::kFloat32;
+  // Empty unless the file names it.
+  std::string encoder;
+  // If the file's numbers are wider than float32, its first ExactRows, for a RoundingCheck.
+  std::vector<double> exact_rows;
 };
 
 absl::StatusOr<BagFile> OpenNpy(const std::string& path);

@@ -10,6 +10,7 @@
 #include "client/cpp/text.h"
 #include "client/readers/formats.h"
 #include "client/readers/matrix_shape.h"
+#include "client/readers/numbers.h"
 #include "core/base/status.h"
 
 namespace milserve::client {
@@ -227,19 +228,44 @@ std::optional<double> SizeAttribute(hid_t object, const char* name) {
   return values[0];
 }
 
-// Empty unless the attribute is one text of variable length, as h5py writes it.
+// Empty unless the attribute is one text.
 std::string TextAttribute(hid_t object, const char* name) {
   const Handle attribute(H5Aopen(object, name, H5P_DEFAULT));
   const Handle space(H5Aget_space(*attribute));
   const Handle type(H5Aget_type(*attribute));
-  char* held = nullptr;
-  if (H5Sget_simple_extent_npoints(*space) != 1 || H5Tis_variable_str(*type) <= 0 ||
-      H5Aread(*attribute, *type, static_cast<void*>(&held)) < 0 || held == nullptr) {
-    return "";
+  if (H5Sget_simple_extent_npoints(*space) != 1 || H5Tget_class(*type) != H5T_STRING) return "";
+  if (H5Tis_variable_str(*type) <= 0) {
+    if (H5Tget_size(*type) > kMaxTextBytes) return "";
+    std::string text(H5Tget_size(*type), '\0');
+    if (H5Aread(*attribute, *type, text.data()) < 0) return "";
+    return text.substr(0, text.find('\0'));
   }
+  char* held = nullptr;
+  if (H5Aread(*attribute, *type, static_cast<void*>(&held)) < 0 || held == nullptr) return "";
   std::string text = held;
   H5free_memory(held);
   return text;
+}
+
+// TRIDENT names it on the features, and STAMP on the file.
+std::string EncoderOf(hid_t file, hid_t features) {
+  for (const hid_t object : {features, file}) {
+    for (const char* name : {"encoder", "extractor"}) {
+      const std::string text = TextAttribute(object, name);
+      if (!Trim(text).empty()) return std::string(Trim(text));
+    }
+  }
+  return "";
+}
+
+absl::StatusOr<std::vector<double>> ReadExactRows(hid_t dataset, MatrixShape shape) {
+  const Handle type(H5Dget_type(dataset));
+  const size_t widest_exact = H5Tget_class(*type) == H5T_FLOAT ? sizeof(float) : sizeof(int16_t);
+  if (H5Tget_size(*type) <= widest_exact || shape.rows == 0) return std::vector<double>();
+  shape.rows = ExactRows(shape);
+  std::vector<double> values(shape.rows * shape.features);
+  MILSERVE_RETURN_IF_ERROR(ReadBlock(dataset, H5T_NATIVE_DOUBLE, 0, shape, values.data()));
+  return values;
 }
 
 void ReadTileSize(hid_t file, hid_t coords, Slide& slide) {
@@ -256,10 +282,12 @@ void ReadTileSize(hid_t file, hid_t coords, Slide& slide) {
   } else if (const auto microns = SizeAttribute(file, "tile_size_um")) {
     slide.tile_size = microns;
     slide.unit = CoordsUnit::kMicrons;
+  } else if (TextAttribute(file, "unit") == "um") {
+    slide.tile_size = SizeAttribute(file, "tile_size");
+    slide.unit = CoordsUnit::kMicrons;
   } else if (H5Lexists(file, "feats", H5P_DEFAULT) > 0) {
     slide.tile_size = SizeAttribute(file, "tile_size");
-    slide.unit =
-        TextAttribute(file, "unit") == "um" ? CoordsUnit::kMicrons : CoordsUnit::kEarlyStamp;
+    slide.unit = CoordsUnit::kEarlyStamp;
   }
 }
 
@@ -310,6 +338,10 @@ absl::StatusOr<BagFile> OpenHdf5(const std::string& path, const ReadOptions& opt
   file.bag.rows = features->shape.rows;
   file.bag.source = std::make_shared<Hdf5Rows>(path, *features);
   file.bag.slides.emplace_back().rows = file.bag.rows;
+  const Handle dataset(H5Dopen2(*handle, name.c_str(), H5P_DEFAULT));
+  file.encoder = EncoderOf(*handle, *dataset);
+  MILSERVE_RETURN_IF_ERROR(CheckText("encoder", file.encoder));
+  MILSERVE_ASSIGN_OR_RETURN(file.exact_rows, ReadExactRows(*dataset, features->shape));
   if (options.keep_coords) {
     MILSERVE_RETURN_IF_ERROR(Within(ReadCoords(*handle, file.bag), Quote("coords")));
   }

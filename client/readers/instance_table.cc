@@ -7,6 +7,7 @@
 #include "absl/strings/str_join.h"
 #include "client/cpp/text.h"
 #include "client/readers/limits.h"
+#include "core/base/spelling.h"
 #include "core/base/status.h"
 
 namespace milserve::client {
@@ -17,7 +18,7 @@ std::string DescribeFault(absl::string_view cell) {
   const std::optional<double> number = ParseDouble(cell);
   if (number && !std::isfinite(*number)) return absl::StrCat(Quote(cell), " is not finite");
   if (number) return absl::StrCat(Quote(cell), " is beyond the limit of ", kMaxMagnitude);
-  return absl::StrCat(Quote(cell), IsMissing(cell) ? " is a missing value" : " is not a number");
+  return absl::StrCat(Quote(cell), MeansMissing(cell) ? " is a missing value" : " is not a number");
 }
 
 }  // namespace
@@ -26,7 +27,10 @@ InstanceTable::InstanceTable(Header header, ColumnPlan plan, NumberReader number
     : header_(std::move(header)),
       plan_(std::move(plan)),
       numbers_(std::move(numbers)),
-      builder_(plan_.features.size()) {}
+      builder_(plan_.features.size()),
+      row_(plan_.features.size()) {
+  for (const size_t column : plan_.groups) groups_.push_back({header_.Name(column)});
+}
 
 absl::Status InstanceTable::AddBag(Cells cells) {
   const absl::string_view id = Trim(cells[plan_.bag]);
@@ -39,17 +43,19 @@ absl::Status InstanceTable::AddBag(Cells cells) {
   if (plan_.label) {
     MILSERVE_RETURN_IF_ERROR(SetOnce(bag.id, "label", cells[*plan_.label], bag.label));
   }
-  if (plan_.group) {
-    MILSERVE_RETURN_IF_ERROR(SetOnce(bag.id, "group", Trim(cells[*plan_.group]), bag.group));
+  for (size_t i = 0; i < groups_.size(); ++i) {
+    MILSERVE_RETURN_IF_ERROR(groups_[i].Set(builder_.position(), bag.id, cells[plan_.groups[i]]));
   }
   if (!plan_.owner) return absl::OkStatus();
   if (builder_.position() == owners_.size()) owners_.emplace_back();
-  return SetOnce(bag.id, "--bag-by value", Trim(cells[*plan_.owner]), owners_[builder_.position()]);
+  return SetOnce(bag.id, "--bag-by value", cells[*plan_.owner], owners_[builder_.position()]);
 }
 
 absl::Status InstanceTable::AddInstance(Cells cells, size_t line) {
   MILSERVE_RETURN_IF_ERROR(AddBag(cells));
-  MILSERVE_ASSIGN_OR_RETURN(float* row, builder_.AddRow());
+  row_faults_.clear();
+  MILSERVE_RETURN_IF_ERROR(numbers_.ReadRow(cells, plan_.features, line, row_.data(), row_faults_));
+  MILSERVE_RETURN_IF_ERROR(builder_.AddRow(row_));
   ++rows_;
   Bag& bag = builder_.bag();
   if (plan_.instance_id) {
@@ -63,9 +69,6 @@ absl::Status InstanceTable::AddInstance(Cells cells, size_t line) {
   for (const size_t column : plan_.nameless) {
     if (!Trim(cells[column]).empty()) nameless_with_values_.insert(column);
   }
-
-  row_faults_.clear();
-  MILSERVE_RETURN_IF_ERROR(numbers_.ReadRow(cells, plan_.features, line, row, row_faults_));
   for (const size_t feature : row_faults_) {
     const size_t column = plan_.features[feature];
     Fault& fault = faults_by_column_[column];
@@ -85,7 +88,7 @@ absl::Status InstanceTable::AddInstanceLabel(absl::string_view cell) {
     return Invalid("column ", Quote(header_.Name(plan_.instance_label)), ": ", fault,
                    "; correct it, or leave the column out with --ignore");
   };
-  if (!IsMissing(cell)) {
+  if (!MeansMissing(cell)) {
     bool positive = false;
     std::optional<double> number = ParseDouble(cell);
     if (!number) number = ParseDouble(cell, ',');
@@ -127,8 +130,9 @@ absl::StatusOr<Draft> InstanceTable::Finish() && {
   MILSERVE_RETURN_IF_ERROR(numbers_.Finish());
   Draft draft;
   draft.data = std::move(plan_.description);
-  draft.data.bags = std::move(builder_).Finish();
+  std::move(builder_).Finish(draft);
   if (draft.data.bags.empty()) return Invalid("it has no rows of data");
+  draft.group_columns = std::move(groups_);
   draft.owners = std::move(owners_);
   for (const size_t column : nameless_with_values_) {
     draft.data.roles.ignored.push_back(header_.Name(column));

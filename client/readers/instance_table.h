@@ -43,8 +43,10 @@ class InstanceTable {
   NumberReader numbers_;
   BagBuilder builder_;
   size_t rows_ = 0;
+  std::vector<GroupColumn> groups_;
   std::vector<std::string> owners_;
 
+  std::vector<double> row_;
   std::vector<size_t> row_faults_;
   std::map<size_t, Fault> faults_by_column_;
   std::set<size_t> nameless_with_values_;

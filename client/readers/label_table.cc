@@ -1,6 +1,7 @@
 #include "client/readers/label_table.h"
 
 #include <algorithm>
+#include <utility>
 #include <vector>
 
 #include "client/cpp/text.h"
@@ -8,6 +9,7 @@
 #include "client/readers/delimited.h"
 #include "client/readers/limits.h"
 #include "client/readers/numbers.h"
+#include "core/base/spelling.h"
 #include "core/base/status.h"
 
 namespace milserve::client {
@@ -16,7 +18,7 @@ namespace {
 struct LabelColumns {
   size_t id = 0;
   Column label;
-  Column group;
+  std::vector<size_t> groups;
   Column owner;
 };
 
@@ -30,23 +32,25 @@ absl::StatusOr<LabelColumns> FindColumns(const Header& header, const ReadOptions
   }
   LabelColumns columns;
   columns.id = *id;
-  MILSERVE_ASSIGN_OR_RETURN(columns.owner, header.Find("--bag-by", options.bag_by));
+  MILSERVE_ASSIGN_OR_RETURN(columns.owner, header.FindOwner(options));
   if (options.purpose == Purpose::kPredict) return columns;
-  MILSERVE_ASSIGN_OR_RETURN(columns.group, header.FindGroup(options));
+  MILSERVE_ASSIGN_OR_RETURN(columns.groups, header.FindGroups(options));
 
   std::vector<size_t> candidates;
   for (size_t i = 0; i < header.names.size(); ++i) {
     const auto is_name = [&](const char* name) {
       return NameKey(name) == NameKey(header.names[i]);
     };
-    if (i != id && i != columns.group && i != columns.owner && !header.IsNameless(i) &&
+    if (i != id && i != columns.owner && std::ranges::count(columns.groups, i) == 0 &&
+        !header.IsNameless(i) && !NamesASubject(header.names[i]) &&
         std::ranges::none_of(kIdNames, is_name)) {
       candidates.push_back(i);
     }
   }
   MILSERVE_ASSIGN_OR_RETURN(columns.label, header.FindLabel(options, candidates));
   if (!columns.label && options.purpose == Purpose::kLearn) {
-    return Invalid("it has no label column; its columns are ", QuotedList(header.names));
+    return Invalid("it has no label column; name one with --label-column. Its columns are ",
+                   QuotedList(header.names));
   }
   return columns;
 }
@@ -71,17 +75,18 @@ absl::Status ApplyLabelTable(const ReadOptions& options, Draft& draft) {
   ColumnRoles& roles = draft.data.roles;
   roles.bag = header.Name(columns.owner.value_or(columns.id));
   roles.label = header.Name(columns.label);
-  if (columns.group) {
-    roles.group = header.Name(columns.group);
-    for (Bag& bag : bags) bag.group.clear();
+  std::vector<GroupColumn> groups;
+  for (const size_t column : columns.groups) {
+    groups.push_back({header.Name(column), std::vector<std::string>(bags.size())});
   }
   if (columns.owner) {
+    draft.data.bag_by = roles.bag;
     roles.slide = header.Name(columns.id);
     draft.owners.resize(bags.size());
   }
 
   BagMatcher matcher(bags);
-  return file.ForEachRow([&](Cells cells, size_t) -> absl::Status {
+  const auto add_row = [&](Cells cells, size_t) -> absl::Status {
     const absl::string_view id = Trim(cells[columns.id]);
     MILSERVE_ASSIGN_OR_RETURN(const std::optional<size_t> position, matcher.Match(id));
     if (!position) {
@@ -92,12 +97,22 @@ absl::Status ApplyLabelTable(const ReadOptions& options, Draft& draft) {
     if (columns.label) {
       MILSERVE_RETURN_IF_ERROR(SetOnce(bag.id, "label", cells[*columns.label], bag.label));
     }
-    if (columns.group) {
-      MILSERVE_RETURN_IF_ERROR(SetOnce(bag.id, "group", Trim(cells[*columns.group]), bag.group));
+    for (size_t i = 0; i < groups.size(); ++i) {
+      MILSERVE_RETURN_IF_ERROR(groups[i].Set(*position, bag.id, cells[columns.groups[i]]));
     }
     if (!columns.owner) return absl::OkStatus();
-    return SetOnce(bag.id, "--bag-by value", Trim(cells[*columns.owner]), draft.owners[*position]);
-  });
+    return SetOnce(bag.id, "--bag-by value", cells[*columns.owner], draft.owners[*position]);
+  };
+  MILSERVE_RETURN_IF_ERROR(file.ForEachRow(add_row));
+  // The table's columns come before the data's, and replace those of the same name.
+  for (GroupColumn& own : draft.group_columns) {
+    const auto same_name = [&](const GroupColumn& one) {
+      return NameKey(one.name) == NameKey(own.name);
+    };
+    if (std::ranges::none_of(groups, same_name)) groups.push_back(std::move(own));
+  }
+  draft.group_columns = std::move(groups);
+  return absl::OkStatus();
 }
 
 }  // namespace milserve::client

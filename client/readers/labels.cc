@@ -7,72 +7,78 @@
 
 #include "client/cpp/text.h"
 #include "client/readers/limits.h"
-#include "client/readers/numbers.h"
-#include "client/readers/unicode.h"
+#include "core/base/spelling.h"
 #include "core/base/status.h"
 
 namespace milserve::client {
 namespace {
 
-// Equal for labels that differ only in case, spacing, Unicode form or a number's notation.
-std::string LookAlikeKey(const std::string& label) {
-  if (const std::optional<double> number = ParseDouble(label)) return NumberText(*number);
-  return NameKey(Folded(label));
+using ClassSizes = std::map<std::string, size_t>;
+
+ClassSizes CountClasses(const BagCollection& data) {
+  ClassSizes classes;
+  for (const Bag& bag : data.bags) {
+    if (!bag.label.empty()) ++classes[bag.label];
+  }
+  return classes;
 }
 
-void WarnOfLookAlikes(const std::set<std::string>& written, BagCollection& data) {
-  std::map<std::string, std::vector<std::string>> spellings;
-  for (const std::string& label : written) {
-    spellings[LookAlikeKey(std::string(Trim(label)))].push_back(label);
-  }
-  for (const auto& [key, labels] : spellings) {
-    if (labels.size() < 2) continue;
-    const absl::string_view first = Trim(labels.front());
-    const bool merged =
-        std::ranges::all_of(labels, [&](const std::string& label) { return Trim(label) == first; });
-    data.warnings.push_back(absl::StrCat(
-        "the labels ", QuotedList(labels), " differ only in case, spacing or notation, and are ",
-        merged ? "read as one class" : "read as different classes"));
-  }
-}
-
-}  // namespace
-
-absl::Status TrimAndCheckLabels(BagCollection& data) {
-  std::set<std::string> written;
-  std::map<std::string, size_t> classes;
-  for (Bag& bag : data.bags) {
-    if (bag.label.empty()) continue;
-    written.insert(std::exchange(bag.label, std::string(Trim(bag.label))));
-    ++classes[bag.label];
-    if (classes.size() > kMaxClasses) {
-      return Invalid("the labels in ", Quote(data.roles.label), " name more than the limit of ",
-                     kMaxClasses, " classes; check --label-column");
-    }
-  }
-  WarnOfLookAlikes(written, data);
-  std::vector<std::string> lone;
+// Labels such as "high grade" and "high_grade", or "1,0" and "1", may or may not be one class.
+absl::Status RefuseLookAlikeClasses(const ClassSizes& classes) {
+  std::map<std::string, std::string> first_spellings;
   for (const auto& [label, bags] : classes) {
-    if (bags == 1) lone.push_back(label);
-    if (!IsMissing(label)) continue;
-    data.warnings.push_back(absl::StrCat("the label ", Quote(label),
-                                         " is read as a class; if it means unknown, blank it"));
-  }
-  if (classes.size() > 2 && !lone.empty()) {
-    data.warnings.push_back("only one bag has the label " + QuotedList(lone) +
-                            "; check its spelling");
+    std::string key = NameKey(TextKey(label));
+    std::ranges::replace(key, ',', '.');
+    const auto [first, is_new] = first_spellings.emplace(ValueKey(key), label);
+    if (is_new) continue;
+    return Invalid("the labels ", Quote(first->second), " and ", Quote(label), " look like one ",
+                   "class; spell them alike, or give two classes clearly different names");
   }
   return absl::OkStatus();
 }
 
-void WarnOfOneClass(BagCollection& data) {
-  std::set<std::string> classes;
-  for (const Bag& bag : data.bags) {
-    if (!bag.label.empty()) classes.insert(bag.label);
+}  // namespace
+
+absl::Status UnifyLabels(BagCollection& data) {
+  std::vector<std::string> written;
+  for (Bag& bag : data.bags) written.push_back(std::move(bag.label));
+  const std::vector<std::string> unified = UnifySpellings(written);
+  std::map<std::string, std::set<std::string>> spellings;
+  for (size_t i = 0; i < data.bags.size(); ++i) {
+    data.bags[i].label = unified[i];
+    if (unified[i].empty()) continue;
+    spellings[unified[i]].insert(written[i]);
   }
+  const ClassSizes classes = CountClasses(data);
+  if (classes.size() > kMaxClasses) {
+    return Invalid("the labels in ", Quote(data.roles.label), " name more than the limit of ",
+                   kMaxClasses, " classes; check --label-column");
+  }
+  for (const auto& [label, all] : spellings) {
+    if (all.size() == 1) continue;
+    data.warnings.push_back(absl::StrCat("the labels ",
+                                         QuotedList(std::vector(all.begin(), all.end())),
+                                         " are read as one class, ", Quote(label)));
+  }
+  return RefuseLookAlikeClasses(classes);
+}
+
+absl::Status RefuseLoneClasses(const BagCollection& data) {
+  const ClassSizes classes = CountClasses(data);
+  std::vector<std::string> lone;
+  for (const auto& [label, bags] : classes) {
+    if (bags == 1) lone.push_back(label);
+  }
+  if (classes.size() <= 2 || lone.empty()) return absl::OkStatus();
+  return Invalid("only one bag has the label ", QuotedList(lone),
+                 ", too few to learn a class from; ", "correct its spelling, or leave the bag out");
+}
+
+void WarnOfOneClass(BagCollection& data) {
+  const ClassSizes classes = CountClasses(data);
   if (classes.size() != 1) return;
-  data.warnings.push_back(
-      absl::StrCat("the only class is ", Quote(*classes.begin()), "; training needs at least two"));
+  data.warnings.push_back(absl::StrCat("the only class is ", Quote(classes.begin()->first),
+                                       "; training needs at least two"));
 }
 
 }  // namespace milserve::client

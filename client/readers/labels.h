@@ -6,8 +6,11 @@
 
 namespace milserve::client {
 
-// Takes the spaces from around each label, and warns of labels that look like slips.
-absl::Status TrimAndCheckLabels(BagCollection& data);
+// Gives each class one spelling. An error if it is unclear whether two labels are one class.
+absl::Status UnifyLabels(BagCollection& data);
+
+// Among three or more classes, one of a single bag is most likely a slip.
+absl::Status RefuseLoneClasses(const BagCollection& data);
 
 void WarnOfOneClass(BagCollection& data);
 

@@ -40,6 +40,15 @@ class Variables {
     return *found ? &arrays_[**found] : nullptr;
   }
 
+  absl::StatusOr<std::vector<const MatArray*>> FindGroups(const ReadOptions& options) const {
+    MILSERVE_RETURN_IF_ERROR(Find("--group-by", options.group_by).status());
+    MILSERVE_ASSIGN_OR_RETURN(const std::vector<size_t> found, header_.FindGroups(options));
+    std::vector<const MatArray*> groups;
+    groups.reserve(found.size());
+    for (const size_t variable : found) groups.push_back(&arrays_[variable]);
+    return groups;
+  }
+
   absl::StatusOr<const MatArray*> FindFeatures(const std::string& given) const {
     MILSERVE_ASSIGN_OR_RETURN(const MatArray* named, Find("--variable", given, kFeatureVariables));
     if (named != nullptr && (named->kind() == Kind::kNumbers || named->kind() == Kind::kCells)) {
@@ -78,8 +87,14 @@ struct Annotation {
 struct Annotations {
   Annotation bag;
   Annotation label;
-  Annotation group;
+  std::vector<Annotation> groups;
 };
+
+absl::StatusOr<Annotation> Annotate(const MatArray& array) {
+  absl::StatusOr<Texts> texts = array.Texts();
+  MILSERVE_RETURN_IF_ERROR(Within(texts.status(), "variable ", Quote(array.name())));
+  return Annotation{array.name(), *std::move(texts)};
+}
 
 absl::StatusOr<Annotations> FindAnnotations(const Variables& variables, const MatArray* features,
                                             const ReadOptions& options) {
@@ -87,23 +102,26 @@ absl::StatusOr<Annotations> FindAnnotations(const Variables& variables, const Ma
                         Annotation& annotation) {
     MILSERVE_ASSIGN_OR_RETURN(const MatArray* array, variables.Find(flag, given, usual));
     if (array == nullptr || array == features) return absl::OkStatus();
-    absl::StatusOr<Texts> texts = array->Texts();
-    MILSERVE_RETURN_IF_ERROR(Within(texts.status(), "variable ", Quote(array->name())));
-    annotation = {array->name(), *std::move(texts)};
+    MILSERVE_ASSIGN_OR_RETURN(annotation, Annotate(*array));
     return absl::OkStatus();
   };
   Annotations found;
   MILSERVE_RETURN_IF_ERROR(find("--bag-column", options.bag_column, kBagVariables, found.bag));
-  if (options.purpose == Purpose::kPredict || !options.labels.empty()) return found;
+  if (options.purpose == Purpose::kPredict) return found;
+  MILSERVE_ASSIGN_OR_RETURN(const auto groups, variables.FindGroups(options));
+  for (const MatArray* group : groups) {
+    if (group == features) continue;
+    MILSERVE_ASSIGN_OR_RETURN(found.groups.emplace_back(), Annotate(*group));
+  }
+  if (!options.labels.empty()) return found;
   MILSERVE_RETURN_IF_ERROR(
       find("--label-column", options.label_column, kLabelVariables, found.label));
-  MILSERVE_RETURN_IF_ERROR(find("--group-by", options.group_by,
-                                options.no_groups ? UsualNames() : kGroupNames, found.group));
   return found;
 }
 
 // Entry `i` of the annotations describes the builder's next rows.
-absl::Status SelectBag(const Annotations& annotations, size_t i, BagBuilder& builder) {
+absl::Status SelectBag(const Annotations& annotations, size_t i, BagBuilder& builder,
+                       Draft& draft) {
   const Texts& ids = annotations.bag.texts;
   if (!ids.empty() && ids[i].empty()) return Invalid("bag id ", i + 1, " is blank");
   MILSERVE_RETURN_IF_ERROR(builder.Select(ids.empty() ? absl::StrCat(i + 1) : ids[i]));
@@ -111,12 +129,17 @@ absl::Status SelectBag(const Annotations& annotations, size_t i, BagBuilder& bui
   if (!annotations.label.texts.empty()) {
     MILSERVE_RETURN_IF_ERROR(SetOnce(bag.id, "label", annotations.label.texts[i], bag.label));
   }
-  if (annotations.group.texts.empty()) return absl::OkStatus();
-  return SetOnce(bag.id, "group", annotations.group.texts[i], bag.group);
+  auto column = draft.group_columns.begin();
+  for (const Annotation& group : annotations.groups) {
+    MILSERVE_RETURN_IF_ERROR((column++)->Set(builder.position(), bag.id, group.texts[i]));
+  }
+  return absl::OkStatus();
 }
 
 absl::Status CheckCounts(const Annotations& annotations, size_t count, const char* noun) {
-  for (const Annotation* one : {&annotations.bag, &annotations.label, &annotations.group}) {
+  std::vector<const Annotation*> all = {&annotations.bag, &annotations.label};
+  for (const Annotation& group : annotations.groups) all.push_back(&group);
+  for (const Annotation* one : all) {
     if (one->name.empty() || one->texts.size() == count) continue;
     return Invalid("variable ", Quote(one->name), " has ", Count(one->texts.size(), "value"),
                    " for ", Count(count, noun));
@@ -126,11 +149,17 @@ absl::Status CheckCounts(const Annotations& annotations, size_t count, const cha
 
 absl::Status AddInstance(const MatArray& matrix, bool in_columns, size_t instance,
                          BagBuilder& builder) {
-  MILSERVE_ASSIGN_OR_RETURN(float* row, builder.AddRow());
-  for (size_t i = 0; i < (in_columns ? matrix.rows() : matrix.columns()); ++i) {
+  std::vector<double> row(in_columns ? matrix.rows() : matrix.columns());
+  for (size_t i = 0; i < row.size(); ++i) {
     row[i] = in_columns ? matrix.Number(i, instance) : matrix.Number(instance, i);
   }
-  return absl::OkStatus();
+  return builder.AddRow(row);
+}
+
+absl::Status AskForOrientation(absl::string_view what, size_t rows, size_t columns) {
+  return Invalid(
+      what, " is ", rows, " by ", columns, ", which does not tell whether its rows or ",
+      "its columns are the instances; add --instances-in rows or --instances-in columns");
 }
 
 // Where the bag ids are 1 to n, a variable may have one value for each bag.
@@ -148,30 +177,35 @@ void SpreadOverInstances(const Texts& ids, Texts& values) {
 }
 
 absl::Status ReadMatrixLayout(const MatArray& matrix, Annotations& annotations,
-                              const ReadOptions& options, BagCollection& data) {
+                              const ReadOptions& options, Draft& draft) {
+  BagCollection& data = draft.data;
   const Texts& ids = annotations.bag.texts;
   if (annotations.bag.name.empty()) {
     return Invalid("which variable says the bag of each instance? Name it with --bag-column");
+  }
+  if (!options.instances_in_columns && matrix.rows() == matrix.columns() && matrix.size() > 1) {
+    return AskForOrientation(Quote(matrix.name()), matrix.rows(), matrix.columns());
   }
   const bool in_columns = options.instances_in_columns.value_or(matrix.rows() != ids.size() &&
                                                                 matrix.columns() == ids.size());
   const size_t instances = in_columns ? matrix.columns() : matrix.rows();
   data.features = in_columns ? matrix.rows() : matrix.columns();
   SpreadOverInstances(ids, annotations.label.texts);
-  SpreadOverInstances(ids, annotations.group.texts);
+  for (Annotation& group : annotations.groups) SpreadOverInstances(ids, group.texts);
   MILSERVE_RETURN_IF_ERROR(CheckCounts(annotations, instances, "instance"));
   MILSERVE_RETURN_IF_ERROR(CheckShape(1, data.features));
   if (instances * data.features > kMaxValuesInMemory) return TooManyValues();
   BagBuilder builder(data.features);
   for (size_t i = 0; i < instances; ++i) {
-    MILSERVE_RETURN_IF_ERROR(SelectBag(annotations, i, builder));
+    MILSERVE_RETURN_IF_ERROR(SelectBag(annotations, i, builder, draft));
     MILSERVE_RETURN_IF_ERROR(AddInstance(matrix, in_columns, i, builder));
   }
-  data.bags = std::move(builder).Finish();
+  std::move(builder).Finish(draft);
   return absl::OkStatus();
 }
 
-// The features run along the side on which all bags are the same size.
+// The features run along the side on which all bags are the same size, or else the one that has
+// the model's width.
 absl::StatusOr<bool> FindOrientation(const std::vector<MatArray>& bags, const ReadOptions& options,
                                      BagCollection& data) {
   std::set<size_t> heights;
@@ -185,26 +219,30 @@ absl::StatusOr<bool> FindOrientation(const std::vector<MatArray>& bags, const Re
   }
   if (widths.empty()) return Invalid("all its bags are empty");
   if (values > kMaxValuesInMemory) return TooManyValues();
-  const bool in_columns =
-      options.instances_in_columns.value_or(widths.size() > 1 && heights.size() == 1);
+  bool in_columns = options.instances_in_columns.value_or(widths.size() > 1 && heights.size() == 1);
+  if (!options.instances_in_columns && heights.size() == 1 && widths.size() == 1) {
+    const size_t height = *heights.begin();
+    const size_t width = *widths.begin();
+    const size_t wanted =
+        options.model_width == 0 ? 0 : options.model_width + options.ignore.size();
+    if ((height == wanted) == (width == wanted) && height * width > 1) {
+      return AskForOrientation("every bag", height, width);
+    }
+    in_columns = height == wanted;
+  }
   const std::set<size_t>& features = in_columns ? heights : widths;
   if (features.size() > 1) {
     return Invalid("its bags have from ", *features.begin(), " to ", *features.rbegin(),
                    " features; all need the same number");
   }
   data.features = *features.begin();
-  if (!options.instances_in_columns && heights.size() == 1 && widths.size() == 1) {
-    data.warnings.push_back(
-        absl::StrCat("every bag is ", *heights.begin(), " by ", data.features,
-                     ", so its rows are taken for the ",
-                     "instances; if its columns are, add --instances-in columns"));
-  }
   return in_columns;
 }
 
 // The cells are a vector of bags, or rows of (bag, label).
 absl::Status ReadCellLayout(const MatArray& cells, Annotations& annotations,
-                            const ReadOptions& options, BagCollection& data) {
+                            const ReadOptions& options, Draft& draft) {
+  BagCollection& data = draft.data;
   const bool paired = cells.columns() == 2 && (cells.rows() > 1 || cells.Cell(0, 1).size() == 1);
   if (!paired && !cells.is_vector()) {
     return Invalid(Quote(cells.name()), " is ", cells.rows(), " by ", cells.columns(),
@@ -235,12 +273,12 @@ absl::Status ReadCellLayout(const MatArray& cells, Annotations& annotations,
 
   BagBuilder builder(data.features);
   for (size_t i = 0; i < count; ++i) {
-    MILSERVE_RETURN_IF_ERROR(SelectBag(annotations, i, builder));
+    MILSERVE_RETURN_IF_ERROR(SelectBag(annotations, i, builder, draft));
     for (size_t instance = 0; instance < bags[i].size() / data.features; ++instance) {
       MILSERVE_RETURN_IF_ERROR(AddInstance(bags[i], in_columns, instance, builder));
     }
   }
-  data.bags = std::move(builder).Finish();
+  std::move(builder).Finish(draft);
   return absl::OkStatus();
 }
 
@@ -255,11 +293,11 @@ absl::StatusOr<Draft> ReadMat(const std::string& path, const ReadOptions& option
   Draft draft;
   BagCollection& data = draft.data;
   const auto read_layout = features->kind() == Kind::kCells ? ReadCellLayout : ReadMatrixLayout;
-  MILSERVE_RETURN_IF_ERROR(read_layout(*features, annotations, options, data));
+  for (const Annotation& group : annotations.groups) draft.group_columns.push_back({group.name});
+  MILSERVE_RETURN_IF_ERROR(read_layout(*features, annotations, options, draft));
   data.format = "MATLAB";
   data.roles.bag = annotations.bag.name;
   data.roles.label = annotations.label.name;
-  data.roles.group = annotations.group.name;
   return draft;
 }
 

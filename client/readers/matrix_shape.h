@@ -1,6 +1,7 @@
 #ifndef MILSERVE_CLIENT_READERS_MATRIX_SHAPE_H_
 #define MILSERVE_CLIENT_READERS_MATRIX_SHAPE_H_
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -18,6 +19,12 @@ struct MatrixShape {
   size_t rows = 0;
   size_t features = 0;
 };
+
+// How many of a file's rows show whether float32 can hold its columns: about 1 MiB of them.
+inline size_t ExactRows(MatrixShape shape) {
+  constexpr size_t kMostRows = 2'048;
+  return shape.rows == 0 ? 0 : std::min({shape.rows, kMostRows, 2 * kMaxFeatures / shape.features});
+}
 
 // An array as a bag within the limits. A batch of one, (1, n, d), is taken as (n, d).
 inline absl::StatusOr<MatrixShape> AsMatrix(std::span<const uint64_t> dimensions) {

@@ -25,12 +25,12 @@ namespace {
 constexpr absl::string_view kMagic = "\x93NUMPY";
 constexpr size_t kMaxHeaderBytes = 65'536;
 
-template <typename T>
-void ToFloats(const char* from, size_t count, float* to) {
+template <typename T, typename To>
+void Convert(const char* from, size_t count, To* to) {
   for (size_t i = 0; i < count; ++i) {
     T value;
     std::memcpy(&value, from + i * sizeof(T), sizeof(T));
-    to[i] = static_cast<float>(value);
+    to[i] = static_cast<To>(value);
   }
 }
 
@@ -39,20 +39,22 @@ struct Dtype {
   size_t bytes;
   // Null for the types that are sent as they are.
   void (*convert)(const char*, size_t, float*);
+  // Null for the types that float32 holds exactly.
+  void (*widen)(const char*, size_t, double*) = nullptr;
 };
 
 constexpr std::array<Dtype, 12> kDtypes = {{{"f2", 2, nullptr},
                                             {"f4", 4, nullptr},
-                                            {"f8", 8, ToFloats<double>},
-                                            {"b1", 1, ToFloats<uint8_t>},
-                                            {"u1", 1, ToFloats<uint8_t>},
-                                            {"u2", 2, ToFloats<uint16_t>},
-                                            {"u4", 4, ToFloats<uint32_t>},
-                                            {"u8", 8, ToFloats<uint64_t>},
-                                            {"i1", 1, ToFloats<int8_t>},
-                                            {"i2", 2, ToFloats<int16_t>},
-                                            {"i4", 4, ToFloats<int32_t>},
-                                            {"i8", 8, ToFloats<int64_t>}}};
+                                            {"f8", 8, Convert<double>, Convert<double>},
+                                            {"b1", 1, Convert<uint8_t>},
+                                            {"u1", 1, Convert<uint8_t>},
+                                            {"u2", 2, Convert<uint16_t>},
+                                            {"u4", 4, Convert<uint32_t>, Convert<uint32_t>},
+                                            {"u8", 8, Convert<uint64_t>, Convert<uint64_t>},
+                                            {"i1", 1, Convert<int8_t>},
+                                            {"i2", 2, Convert<int16_t>},
+                                            {"i4", 4, Convert<int32_t>, Convert<int32_t>},
+                                            {"i8", 8, Convert<int64_t>, Convert<int64_t>}}};
 
 struct Layout {
   ElementType type() const {
@@ -148,7 +150,7 @@ class NpyRows final : public RowSource {
     for (size_t first = 0; first < rows; first += block_rows) {
       const size_t count = std::min(block_rows, rows - first);
       ReadRaw(file, first, count, raw);
-      if (!file) return absl::DataLossError(Printable(path_) + " changed while it was read");
+      if (!file) return absl::DataLossError("cannot read " + Printable(path_));
       const void* data = raw.data();
       if (layout_.dtype.convert != nullptr) {
         floats.resize(count * features);
@@ -158,6 +160,15 @@ class NpyRows final : public RowSource {
       MILSERVE_RETURN_IF_ERROR(visit(BagView(data, count, features, layout_.type())));
     }
     return absl::OkStatus();
+  }
+
+  std::vector<double> ReadExactRows(std::istream& file) const {
+    if (layout_.dtype.widen == nullptr) return {};
+    std::vector<char> raw;
+    ReadRaw(file, 0, ExactRows(layout_.shape), raw);
+    std::vector<double> values(raw.size() / layout_.dtype.bytes);
+    layout_.dtype.widen(raw.data(), values.size(), values.data());
+    return values;
   }
 
  private:
@@ -200,7 +211,9 @@ absl::StatusOr<BagFile> OpenNpy(const std::string& path) {
   file.features = layout.shape.features;
   file.type = layout.type();
   file.bag.rows = layout.shape.rows;
-  file.bag.source = std::make_shared<NpyRows>(path, layout);
+  const auto rows = std::make_shared<NpyRows>(path, layout);
+  file.exact_rows = rows->ReadExactRows(stream);
+  file.bag.source = rows;
   file.bag.slides.emplace_back().rows = layout.shape.rows;
   return file;
 }

@@ -45,9 +45,9 @@ bool CouldBeThousands(absl::string_view number, char mark) {
 template <typename Parse>
 [[gnu::noinline, gnu::flatten]] size_t ReadWhile(const absl::string_view* cells,
                                                  std::span<const size_t> columns, size_t i,
-                                                 float* row, Parse parse) {
+                                                 double* row, Parse parse) {
   for (double value = 0; i < columns.size() && parse(cells[columns[i]], value); ++i) {
-    row[i] = static_cast<float>(value);
+    row[i] = value;
   }
   return i;
 }
@@ -59,12 +59,6 @@ absl::string_view Trim(absl::string_view cell) {
     cell = absl::StripAsciiWhitespace(cell);
   } while (absl::ConsumePrefix(&cell, kNoBreakSpace) || absl::ConsumeSuffix(&cell, kNoBreakSpace));
   return cell;
-}
-
-bool IsMissing(absl::string_view cell) {
-  constexpr std::array kWords = {"", "?", "na", "n/a", "#n/a", "<na>", "nan", "null"};
-  return std::ranges::any_of(kWords,
-                             [&](const char* word) { return absl::EqualsIgnoreCase(cell, word); });
 }
 
 std::optional<double> ParseDouble(absl::string_view text, char decimal_mark) {
@@ -93,7 +87,7 @@ NumberReader::NumberReader(std::optional<char> stated, char usual)
 
 [[gnu::flatten]] absl::Status NumberReader::ReadRow(std::span<const absl::string_view> cells,
                                                     std::span<const size_t> columns, size_t line,
-                                                    float* row, std::vector<size_t>& faults) {
+                                                    double* row, std::vector<size_t>& faults) {
   const auto whole = [](absl::string_view cell, double& value) {
     return ParseShortInteger(cell, value);
   };
@@ -115,7 +109,7 @@ NumberReader::NumberReader(std::optional<char> stated, char usual)
       }
     }
     if (std::abs(value) <= kMaxMagnitude) {
-      row[i] = static_cast<float>(value);
+      row[i] = value;
     } else {
       faults.push_back(i);
     }

@@ -16,9 +16,6 @@ namespace milserve::client {
 // Without the spaces, no-break ones too, at either end.
 absl::string_view Trim(absl::string_view cell);
 
-// Whether a trimmed cell is blank or a usual word for a missing value, such as NA.
-bool IsMissing(absl::string_view cell);
-
 // The whole of `text` as a number.
 std::optional<double> ParseDouble(absl::string_view text, char decimal_mark = '.');
 
@@ -34,7 +31,7 @@ class NumberReader {
 
   // Reads cells[columns[i]] into row[i]. Appends to `faults` each i that has no usable number.
   absl::Status ReadRow(std::span<const absl::string_view> cells, std::span<const size_t> columns,
-                       size_t line, float* row, std::vector<size_t>& faults);
+                       size_t line, double* row, std::vector<size_t>& faults);
 
   // An error if the file never showed which mark it uses.
   absl::Status Finish() const;

@@ -10,6 +10,7 @@
 #include "client/readers/bag_files.h"
 #include "client/readers/columns.h"
 #include "client/readers/draft.h"
+#include "client/readers/file_version.h"
 #include "client/readers/formats.h"
 #include "client/readers/label_table.h"
 #include "client/readers/limits.h"
@@ -28,6 +29,15 @@ fs::path Sibling(const fs::path& stem, const std::string& extension) {
     if (std::error_code ignored; fs::exists(path, ignored)) return path;
   }
   return {};
+}
+
+fs::path Unzipped(fs::path path) {
+  if (ExtensionOf(path) == ".gz") path.replace_extension();
+  return path;
+}
+
+bool IsC45(const fs::path& unzipped) {
+  return ExtensionOf(unzipped) == ".data" || ExtensionOf(unzipped) == ".names";
 }
 
 // The columns of a matrix have positions only, and are all features.
@@ -57,22 +67,26 @@ absl::StatusOr<Draft> IgnoreColumns(absl::StatusOr<Draft> draft, const ReadOptio
 }
 
 absl::StatusOr<Draft> ReadDraft(const fs::path& path, ReadOptions options) {
-  if (!options.labels.empty()) options.label_column = options.group_by = options.bag_by = "";
+  if (!options.labels.empty()) {
+    // What the flags name is in the label table, and nothing in the data competes with it.
+    if (!options.group_by.empty()) options.no_groups = true;
+    if (!options.bag_by.empty()) options.model_bag_by = "";
+    options.label_column = options.group_by = options.bag_by = "";
+  }
   std::error_code error;
   const bool is_folder = fs::is_directory(path, error);
   if (error) return absl::ErrnoToStatus(error.value(), "cannot open it");
   if (is_folder || IsBagFile(path)) return IgnoreColumns(ReadBagFiles(path, options), options);
 
-  const bool gzipped = ExtensionOf(path) == ".gz";
-  const fs::path unzipped = gzipped ? fs::path(path).replace_extension() : path;
+  const fs::path unzipped = Unzipped(path);
   MILSERVE_RETURN_IF_ERROR(RefuseForeignFormat(unzipped));
   const std::string extension = ExtensionOf(unzipped);
-  if (gzipped && (extension == ".mat" || IsBagFile(unzipped))) {
+  if (unzipped != path && (extension == ".mat" || IsBagFile(unzipped))) {
     return Invalid("only text is read through gzip; unpack it with gunzip");
   }
   if (extension == ".mat") return IgnoreColumns(ReadMat(path, options), options);
   if (extension == ".arff") return ReadArff(path, options);
-  if (extension == ".data" || extension == ".names") {
+  if (IsC45(unzipped)) {
     const fs::path data = Sibling(unzipped, ".data");
     const fs::path names = Sibling(unzipped, ".names");
     if (!data.empty() && !names.empty()) {
@@ -89,7 +103,9 @@ absl::StatusOr<Draft> ReadDraft(const fs::path& path, ReadOptions options) {
 }  // namespace
 
 absl::StatusOr<BagCollection> ReadBags(const std::string& path, const ReadOptions& options) {
+  const FileVersion version(path);
   absl::StatusOr<Draft> draft = ReadDraft(path, options);
+  MILSERVE_RETURN_IF_ERROR(version.Check());
   MILSERVE_RETURN_IF_ERROR(Within(draft.status(), Printable(path)));
   std::string where = Printable(path);
   if (!options.labels.empty()) {
@@ -101,6 +117,16 @@ absl::StatusOr<BagCollection> ReadBags(const std::string& path, const ReadOption
   absl::StatusOr<BagCollection> data = Complete(*std::move(draft), options);
   MILSERVE_RETURN_IF_ERROR(Within(data.status(), where));
   return data;
+}
+
+std::vector<std::string> DataFiles(const std::string& path) {
+  if (std::error_code ignored; fs::is_directory(path, ignored)) {
+    const std::vector<fs::path> files = ListBagFiles(path).value_or(std::vector<fs::path>());
+    return {files.begin(), files.end()};
+  }
+  const fs::path unzipped = Unzipped(path);
+  if (!IsC45(unzipped)) return {path};
+  return {path, Sibling(unzipped, ".data"), Sibling(unzipped, ".names")};
 }
 
 }  // namespace milserve::client

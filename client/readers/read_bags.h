@@ -2,6 +2,7 @@
 #define MILSERVE_CLIENT_READERS_READ_BAGS_H_
 
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "client/cpp/bag_collection.h"
@@ -13,6 +14,9 @@ namespace milserve::client {
 // result has at least one bag, and every bag has rows. The features of .h5 and .npy files
 // stay on disk, and are checked as they are read. An error names the file and the place.
 absl::StatusOr<BagCollection> ReadBags(const std::string& path, const ReadOptions& options = {});
+
+// The files that make up the data at `path`, as far as they can be found.
+std::vector<std::string> DataFiles(const std::string& path);
 
 }  // namespace milserve::client
 

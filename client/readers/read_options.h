@@ -1,6 +1,7 @@
 #ifndef MILSERVE_CLIENT_READERS_READ_OPTIONS_H_
 #define MILSERVE_CLIENT_READERS_READ_OPTIONS_H_
 
+#include <cstddef>
 #include <optional>
 #include <string>
 #include <vector>
@@ -32,7 +33,7 @@ struct ReadOptions {
   std::string instance_label;
   std::vector<std::string> ignore;
 
-  // Do not group by `case_id` or `PATIENT`.
+  // Do not group by a column that names a subject, such as `patient_id`.
   bool no_groups = false;
   // Leave out bags that lack a label or rows, and labels that lack a bag.
   bool drop_incomplete = false;
@@ -48,6 +49,10 @@ struct ReadOptions {
 
   // A model's feature names. Of a table with names, only these columns are read.
   std::vector<std::string> model_features;
+  // Its number of features, or 0 without a model. That can tell how a MATLAB file's bags lie.
+  size_t model_width = 0;
+  // The column that joined its training bags. Without `bag_by`, a column of this name joins these.
+  std::string model_bag_by;
 };
 
 }  // namespace milserve::client

@@ -9,7 +9,6 @@
 #include <utility>
 
 #include "absl/hash/hash.h"
-#include "absl/strings/str_join.h"
 #include "client/cpp/text.h"
 #include "core/base/status.h"
 
@@ -84,23 +83,18 @@ double ChanceOfSeparation(const Classes& classes) {
 
 // A feature gives the label away if any one instance tells the class by it, or if its
 // greatest value in a bag is a code for the class, as with a column of instance labels.
-void WarnOfLeaks(const BagCollection& data, const Classes& classes, Survey& survey) {
+std::vector<size_t> FindLeaks(const BagCollection& data, const Classes& classes) {
   const double chance = ChanceOfSeparation(classes);
-  if (classes.size() < 2 || chance > 0.5) return;
+  if (classes.size() < 2 || chance > 0.5) return {};
   const bool beyond_chance = chance * data.features < 0.01;
-  std::vector<std::string> leaks;
+  std::vector<size_t> leaks;
   for (size_t feature = 0; feature < data.features; ++feature) {
     if (Separates(classes, &ClassRanges::values, feature, /*single=*/!beyond_chance) ||
         (beyond_chance && Separates(classes, &ClassRanges::bag_maxima, feature, /*single=*/true))) {
-      leaks.push_back(data.DescribeFeature(feature));
+      leaks.push_back(feature);
     }
   }
-  if (leaks.empty()) return;
-  const bool one = leaks.size() == 1;
-  survey.warnings.push_back(absl::StrCat(
-      one ? "feature " : "features ", List(leaks), one ? " gives" : " each give",
-      " the label away: the classes do not overlap in it. Unless that is real, leave it out with ",
-      "--ignore", data.feature_names.empty() ? absl::StrCat(" ", absl::StrJoin(leaks, ",")) : ""));
+  return leaks;
 }
 
 // Bags by their number of rows and a hash that does not depend on the rows' order.
@@ -124,9 +118,9 @@ void WarnOfDuplicates(const Contents& contents, Survey& survey) {
     descriptions.push_back(
         absl::StrCat("(", QuotedList(ids, 5), same_label ? ")" : ", with different labels)"));
   }
-  survey.warnings.push_back(absl::StrCat(
-      "duplicate bags hold the same instances: ", List(descriptions, 10),
-      "; a copy on each side of a split makes an estimate too good, so keep one or group them"));
+  survey.warnings.push_back(
+      absl::StrCat("duplicate bags hold the same instances: ", List(descriptions, 10),
+                   "; copies are kept in one group, on one side of every split"));
 }
 
 }  // namespace
@@ -167,7 +161,7 @@ absl::StatusOr<Survey> SurveyBags(const BagCollection& data, const Progress& pro
   for (size_t feature = 0; feature < data.features; ++feature) {
     if (all.low[feature] == all.high[feature]) survey.constant_features.push_back(feature);
   }
-  WarnOfLeaks(data, classes, survey);
+  survey.leaking_features = FindLeaks(data, classes);
   WarnOfDuplicates(contents, survey);
   return survey;
 }

@@ -14,7 +14,9 @@ namespace milserve::client {
 struct Survey {
   // Positions, from 0, of the features that never vary. Training ignores them.
   std::vector<size_t> constant_features;
-  // Of features that give the label away, and of bags with the same instances.
+  // Positions of the features that give the label away.
+  std::vector<size_t> leaking_features;
+  // Of bags with the same instances.
   std::vector<std::string> warnings;
 };
 

@@ -4,9 +4,9 @@
 #include <array>
 #include <cmath>
 #include <filesystem>
-#include <system_error>
+#include <fstream>
+#include <nlohmann/json.hpp>
 
-#include "client/cpp/files.h"
 #include "client/cpp/text.h"
 #include "client/report/json_writer.h"
 #include "core/base/status.h"
@@ -67,13 +67,25 @@ double UnitsPerPixel(CoordsUnit unit, double tile_size, std::optional<double> mi
          (unit == CoordsUnit::kEarlyStamp ? tile_size / kEarlyStampTileMicrons : 1);
 }
 
+bool HasExactly(const nlohmann::json& object, std::initializer_list<const char*> keys) {
+  return object.is_object() && object.size() == keys.size() &&
+         std::ranges::all_of(keys, [&](const char* key) { return object.contains(key); });
+}
+
+bool IsOurTile(const nlohmann::json& tile) {
+  return HasExactly(tile, {"type", "geometry", "properties"}) &&
+         HasExactly(tile["properties"], {"objectType", "color", "measurements"}) &&
+         tile["properties"]["objectType"] == "tile" &&
+         HasExactly(tile["properties"]["measurements"], {"index", "score", "contribution"});
+}
+
 }  // namespace
 
-absl::StatusOr<std::vector<SlideExport>> PlanGeoJson(BagCollection& data,
+absl::StatusOr<std::vector<SlideExport>> PlanGeoJson(const BagCollection& data,
+                                                     const std::string& folder,
                                                      std::optional<double> tile_size,
                                                      std::optional<double> microns_per_pixel) {
   std::vector<SlideExport> slides;
-  std::vector<std::string> unscaled;
   for (size_t i = 0; i < data.bags.size(); ++i) {
     const Bag& bag = data.bags[i];
     if (bag.coords.empty() || bag.slides.empty()) {
@@ -89,41 +101,40 @@ absl::StatusOr<std::vector<SlideExport>> PlanGeoJson(BagCollection& data,
         return Invalid("the coords of slide ", Quote(slide.id), " are in microns, and QuPath ",
                        "needs pixels; give the slide's microns per pixel with --mpp");
       }
-      if (slide.unit == CoordsUnit::kEarlyStamp && !microns_per_pixel) unscaled.push_back(slide.id);
+      if (slide.unit == CoordsUnit::kEarlyStamp && !microns_per_pixel) {
+        return Invalid("slide ", Quote(slide.id),
+                       " is from early STAMP, whose coords do not count ",
+                       "the slide's pixels; give its microns per pixel with --mpp");
+      }
       const double size = tile_size ? *tile_size : *slide.tile_size;
-      slides.push_back({i, j, size, UnitsPerPixel(slide.unit, size, microns_per_pixel)});
+      // A slide with coords is named after its file, so its id is a safe file name.
+      const auto name = std::filesystem::path(slide.id + ".geojson").filename();
+      slides.push_back(
+          {i, j, size, UnitsPerPixel(slide.unit, size, microns_per_pixel), folder / name});
     }
-  }
-  if (!unscaled.empty()) {
-    data.warnings.push_back(absl::StrCat(
-        "the coords of ", QuotedList(unscaled, 5), " are written unchanged, but early STAMP ",
-        "files do not count the slide's pixels; to place the tiles in QuPath, give the slide's ",
-        "microns per pixel with --mpp"));
   }
   return slides;
 }
 
-absl::Status WriteGeoJson(const BagCollection& data, const v1::LocalizeResponse& answer,
-                          std::span<const SlideExport> slides, size_t top,
-                          const std::string& folder) {
-  std::error_code error;
-  std::filesystem::create_directories(folder, error);
-  if (error) return absl::ErrnoToStatus(error.value(), "cannot make " + Printable(folder));
-  for (const SlideExport& slide : slides) {
-    const Bag& bag = data.bags[slide.bag];
-    const auto write = [&](std::ostream& out) {
-      JsonWriter json(out);
-      json.Object([&] {
-        json.Field("type", "FeatureCollection").Key("features").Array([&] {
-          WriteTiles(bag, answer.bags(slide.bag), slide, top, json);
-        });
-      });
-    };
-    // A slide with coords is named after its file, so its id is a safe file name.
-    const auto name = std::filesystem::path(bag.slides[slide.slide].id + ".geojson").filename();
-    MILSERVE_RETURN_IF_ERROR(WriteFile(folder / name, write));
-  }
-  return absl::OkStatus();
+void WriteGeoJson(const BagCollection& data, const v1::LocalizeResponse& answer,
+                  const SlideExport& slide, size_t top, std::ostream& out) {
+  JsonWriter json(out);
+  json.Object([&] {
+    json.Field("type", "FeatureCollection").Key("features").Array([&] {
+      WriteTiles(data.bags[slide.bag], answer.bags(slide.bag), slide, top, json);
+    });
+  });
+}
+
+bool HoldsOnlyOurTiles(const std::string& path) {
+  using Json = nlohmann::json;
+  // Our tiles are dropped as they are parsed, so a large file takes no memory.
+  const auto keep = [](int depth, Json::parse_event_t event, const Json& value) {
+    return depth != 2 || event != Json::parse_event_t::object_end || !IsOurTile(value);
+  };
+  std::ifstream file(path, std::ios::binary);
+  const Json rest = Json::parse(file, keep, /*allow_exceptions=*/false);
+  return rest == Json{{"type", "FeatureCollection"}, {"features", Json::array()}};
 }
 
 }  // namespace milserve::client

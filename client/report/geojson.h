@@ -4,7 +4,7 @@
 
 #include <cstddef>
 #include <optional>
-#include <span>
+#include <ostream>
 #include <string>
 #include <vector>
 
@@ -21,19 +21,23 @@ struct SlideExport {
   // In the unit of the coords.
   double tile_size = 0;
   double units_per_pixel = 1;
+  std::string path;
 };
 
 // Every slide of `data`. InvalidArgument, naming the flag that would settle it, for one whose
 // tiles cannot be placed. With `microns_per_pixel`, coords of no stated unit are taken for
-// microns. Adds a warning to `data` of slides whose tiles are probably out of scale.
-absl::StatusOr<std::vector<SlideExport>> PlanGeoJson(BagCollection& data,
+// microns. Each goes to SLIDE.geojson in `folder`.
+absl::StatusOr<std::vector<SlideExport>> PlanGeoJson(const BagCollection& data,
+                                                     const std::string& folder,
                                                      std::optional<double> tile_size,
                                                      std::optional<double> microns_per_pixel);
 
-// Writes SLIDE.geojson in `folder`, which is made if need be, with the `top` tiles of each bag.
-absl::Status WriteGeoJson(const BagCollection& data, const v1::LocalizeResponse& answer,
-                          std::span<const SlideExport> slides, size_t top,
-                          const std::string& folder);
+// Writes those of its bag's `top` tiles that lie on the slide. `answer` is that for `data`.
+void WriteGeoJson(const BagCollection& data, const v1::LocalizeResponse& answer,
+                  const SlideExport& slide, size_t top, std::ostream& out);
+
+// Whether the file holds tiles as WriteGeoJson writes them, and nothing that anyone added.
+bool HoldsOnlyOurTiles(const std::string& path);
 
 }  // namespace milserve::client
 

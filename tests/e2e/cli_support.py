@@ -6,6 +6,7 @@ import os
 import subprocess
 
 import h5py
+import numpy as np
 import pytest
 from harness import BIN, SHARED, make_bags
 
@@ -55,6 +56,14 @@ def save_h5(path, coords_attributes=None, **arrays):
             file[name] = array
         if coords_attributes:
             file["coords"].attrs.update(coords_attributes)
+
+
+def cells(*items):
+    """What scipy.io.savemat writes as a cell array."""
+    array = np.empty(len(items), dtype=object)
+    for i, item in enumerate(items):
+        array[i] = item
+    return array
 
 
 def write_rows(path, rows):

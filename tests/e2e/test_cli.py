@@ -103,7 +103,7 @@ def test_train_says_what_it_assumed_and_uploads_features_once(server, data, tmp_
     assert shown["fit_seconds"] > 0
 
     relabelled = write_rows(tmp_path / "other.csv", witness_rows(classes=("no", "yes")))
-    assert server.cli("train", "models", relabelled, *QUICK)["uploaded_bytes"] == 0
+    assert server.cli("train", "models", relabelled, *QUICK, "--replace")["uploaded_bytes"] == 0
     done = run("train", "models", relabelled, *QUICK, "--server", server.address)
     assert "should take " in done.stderr
     words = " ".join(done.stdout.split())

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import grpc
 import numpy as np
 import pytest
-from cli_support import ENDLESS, QUICK, answer, command, refusal, run, witness_rows, write, write_rows
+from cli_support import ENDLESS, QUICK, answer, command, refusal, run, save_h5, witness_rows, write, write_rows
 from harness import RUNNING, Server, eventually
 
 TOKEN = "a-token-that-is-long-enough-0123456789"
@@ -129,6 +129,21 @@ def test_only_safe_calls_are_repeated(server, tmp_path):
         assert answer("predict", "m:1", data, *via) == server.cli("predict", "m:1", data)
         (bag,) = answer("localize", "m:1", tmp_path / "large.npy", *via)["bags"]
         assert len(bag["instances"]) == 100_000
+
+
+@pytest.mark.parametrize(
+    ("name", "save"), [("bag.npy", np.save), ("bag.h5", lambda path, bag: save_h5(path, features=bag))]
+)
+@pytest.mark.parametrize("rows", [5, 9])
+def test_a_file_that_changes_during_a_command_is_refused(server, tmp_path, name, save, rows):
+    server.cli("train", "m", write_rows(tmp_path / "train.csv", witness_rows()), *QUICK)
+    (folder := tmp_path / "bags").mkdir()
+    labels = write(tmp_path, "slide_id,label\nbag,tumour\n")
+    for method, use in {"Classify": ["predict", "m"], "UploadDataset": ["evaluate", "--model", "m"]}.items():
+        save(folder / name, np.zeros((5, 6), np.float32))
+        with Relay(server, {method: [lambda: save(folder / name, np.ones((rows, 6), np.float32))]}) as relay:
+            via = ["--server", relay.address]
+            refusal(*use, folder, "--labels", labels, *via, says=[f"{name} changed while it was read"])
 
 
 def test_one_version_answers_a_whole_command(server, tmp_path):

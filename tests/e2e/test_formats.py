@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import scipy.io
 import scipy.sparse
-from cli_support import answer, refusal, sample, save_h5, write
+from cli_support import answer, cells, refusal, sample, save_h5, write
 
 MUSK1 = {"bags": 92, "instances": 476, "features": 166}
 TABLE = "bag_id,label,a,b\nx,yes,1,2\ny,no,3,4\nx,yes,5,1\n"
@@ -100,15 +100,17 @@ def test_ids_and_labels_are_text(tmp_path):
     ("one", "other"),
     [("Tumour", "tumour"), ("high grade", "high  grade"), ("1", "1.0"), ("Ödem", "ödem"), ("\u00e9", "e\u0301")],
 )
-def test_labels_that_look_alike_get_a_warning(tmp_path, one, other):
-    assert "differ only in" in warning(inspect(write(tmp_path, f"bag_id,label,a\nx,{one},1\ny,{other},2\n")))
+def test_spellings_of_a_label_are_one_class(tmp_path, one, other):
+    summary = inspect(write(tmp_path, f"bag_id,label,a\nx,{one},1\ny,{other},2\nz,else,3\nw,else,4\n"))
+    assert sorted(summary["classes"].values()) == [2, 2]
+    assert "are read as one class" in warning(summary)
 
 
-def test_ids_that_look_alike_get_a_warning(tmp_path):
+def test_ids_that_would_stop_training_get_a_warning(tmp_path):
     text = "bag_id,label,case_id,a\nS 1,0,p,1\nS\u00a01,1,P,2\n1_11,0,q,3\n11_1,1,r,4\n"
-    ids, groups = inspect(write(tmp_path, text))["warnings"]
-    assert ids.endswith('kept apart: "S 1" and "S\u00a01"')
-    assert groups.endswith('kept apart: "p" and "P"')
+    summary = inspect(write(tmp_path, text))
+    assert 'spacing: "S 1" and "S\u00a01". ' in warning(summary)
+    assert summary["groups"] == 3
 
 
 def test_a_single_class_gets_a_warning(tmp_path):
@@ -258,13 +260,6 @@ def test_files_that_declare_more_than_they_hold_are_refused(tmp_path):
     refusal("inspect", tmp_path / "hollow.h5", says=["not all were written"])
     scipy.io.savemat(tmp_path / "whole.mat", {"features": np.ones((50, 4)), "bag_ids": np.arange(50)})
     refusal("inspect", write(tmp_path, (tmp_path / "whole.mat").read_bytes()[:-80], "cut.mat"), says=["cut short"])
-
-
-def cells(*items):
-    array = np.empty(len(items), dtype=object)
-    for i, item in enumerate(items):
-        array[i] = item
-    return array
 
 
 @pytest.mark.parametrize("compressed", [False, True])

@@ -173,27 +173,28 @@ def test_geojson_asks_for_what_the_file_does_not_say(trained, data, tmp_path):
     with h5py.File(slide, "a") as file:
         file.attrs.update(tile_size_um=256.0)
     refusal(*localize(slide), says=["--mpp"])
+    save_h5(slide, feats=np.ones((1, 6)), coords=[[448, 224]])
+    refusal(*localize(slide), "--tile-size", 224, says=["early STAMP", "--mpp"])
 
 
 @pytest.mark.parametrize(
-    ("array", "attributes", "flags", "corners", "doubtful"),
+    ("array", "attributes", "flags", "corners"),
     [
-        ("features", {}, ["--tile-size", 100], [[448, 224], [548, 324]], False),
-        ("features", {}, ["--tile-size", 100, "--mpp", 0.5], [[896, 448], [1096, 648]], False),
-        ("feats", {"tile_size_um": 100.0}, ["--mpp", 0.5], [[896, 448], [1096, 648]], False),
-        ("feats", {"tile_size": 100, "unit": "um"}, ["--mpp", 0.5], [[896, 448], [1096, 648]], False),
-        ("feats", {"tile_size": 224, "unit": "px"}, ["--mpp", 0.5], [[1024, 512], [1536, 1024]], False),
-        ("feats", {}, ["--tile-size", 224], [[448, 224], [672, 448]], True),
+        ("features", {}, ["--tile-size", 100], [[448, 224], [548, 324]]),
+        ("features", {}, ["--tile-size", 100, "--mpp", 0.5], [[896, 448], [1096, 648]]),
+        ("feats", {"tile_size_um": 100.0}, ["--mpp", 0.5], [[896, 448], [1096, 648]]),
+        ("feats", {"tile_size": 100, "unit": "um"}, ["--mpp", 0.5], [[896, 448], [1096, 648]]),
+        ("feats", {"tile_size": 224, "unit": "px"}, ["--mpp", 0.5], [[1024, 512], [1536, 1024]]),
+        ("feats", {}, ["--tile-size", 224, "--mpp", 0.5], [[1024, 512], [1536, 1024]]),
     ],
 )
-def test_geojson_is_in_the_slides_pixels(trained, tmp_path, array, attributes, flags, corners, doubtful):
+def test_geojson_is_in_the_slides_pixels(trained, tmp_path, array, attributes, flags, corners):
     with h5py.File(tmp_path / "s.h5", "w") as file:
         file[array], file["coords"] = np.ones((1, 6)), [[448, 224]]
         file.attrs.update(attributes)
-    warnings = trained.cli("localize", "m", tmp_path / "s.h5", "--geojson", tmp_path, *flags)["warnings"]
+    trained.cli("localize", "m", tmp_path / "s.h5", "--geojson", tmp_path, *flags)
     (tile,) = json.loads((tmp_path / "s.geojson").read_text())["features"]
     np.testing.assert_allclose(tile["geometry"]["coordinates"][0][:3:2], corners)
-    assert any("--mpp" in text for text in warnings) == doubtful
 
 
 @pytest.mark.parametrize(("folder", "array"), [("clam", "features"), ("stamp", "feats")])

@@ -1,0 +1,16 @@
+// Which bags belong to one subject, and so stay on one side of every split.
+#ifndef MILSERVE_CLIENT_READERS_GROUPS_H_
+#define MILSERVE_CLIENT_READERS_GROUPS_H_
+
+#include "absl/status/status.h"
+#include "client/readers/draft.h"
+
+namespace milserve::client {
+
+// Gives the bags their groups, in one spelling each, from one of the draft's group columns. An
+// error, which changes nothing, if the columns disagree about which bags belong together.
+absl::Status AssignGroups(Draft& draft);
+
+}  // namespace milserve::client
+
+#endif  // MILSERVE_CLIENT_READERS_GROUPS_H_
