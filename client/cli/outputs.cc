@@ -73,6 +73,10 @@ absl::Status CheckFile(const std::string& path, const Arguments& arguments) {
     return Invalid("cannot write ", Printable(path), ": it would be taken for a bag of the input; ",
                    "choose another path");
   }
+  if (fs::is_regular_file(fs::symlink_status(destination, ignored)) &&
+      fs::equivalent(destination, "/dev/stdout", ignored)) {
+    return Invalid("cannot write ", Printable(path), ": the same file is also standard output");
+  }
   return CheckWritable(path);
 }
 

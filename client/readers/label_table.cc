@@ -76,6 +76,7 @@ absl::Status ApplyLabelTable(const ReadOptions& options, Draft& draft) {
   roles.bag = header.Name(columns.owner.value_or(columns.id));
   roles.label = header.Name(columns.label);
   std::vector<GroupColumn> groups;
+  groups.reserve(columns.groups.size());
   for (const size_t column : columns.groups) {
     groups.push_back({header.Name(column), std::vector<std::string>(bags.size())});
   }

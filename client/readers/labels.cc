@@ -41,6 +41,7 @@ absl::Status RefuseLookAlikeClasses(const ClassSizes& classes) {
 
 absl::Status UnifyLabels(BagCollection& data) {
   std::vector<std::string> written;
+  written.reserve(data.bags.size());
   for (Bag& bag : data.bags) written.push_back(std::move(bag.label));
   const std::vector<std::string> unified = UnifySpellings(written);
   std::map<std::string, std::set<std::string>> spellings;

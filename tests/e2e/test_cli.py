@@ -248,7 +248,7 @@ def test_a_fold_is_one_however_its_number_is_written(data, tmp_path):
 
 def test_evaluate_a_trained_model(data, tmp_path):
     outside = write_rows(tmp_path / "outside.csv", [row[::-1] for row in witness_rows(seed=1)])
-    report = answer("evaluate", outside, "--model", "m")
+    report = answer("evaluate", outside, "--model", "m", "--other-cohort")
     assert (report["model"], report["version"], report["tested_bags"], report["warnings"]) == ("m", 1, 24, [])
     assert report["auc"] > 0.9
     assert answer("evaluate", data, "--model", "m:1")["warnings"] != []

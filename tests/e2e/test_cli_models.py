@@ -50,7 +50,7 @@ def test_names_on_one_side_only_ask_for_positions(data, tmp_path):
         for use in every_use(model):
             refusal(*use, *other, says=["--by-position"])
         assert answer("predict", model, *other, "--by-position") == answer("predict", model, *fitting)
-        assert answer("evaluate", "--model", model, *other, "--by-position")["auc"] > 0.9
+        assert answer("evaluate", "--model", model, *other, "--by-position", "--other-cohort")["auc"] > 0.9
         np.save(tmp_path / "array.npy", make_bags()[0][1])
         assert answer("predict", model, tmp_path / "array.npy")["predictions"][0]["label"] == "tumour"
 
@@ -90,7 +90,9 @@ def test_a_model_of_joined_bags_joins_or_stops(labels, tmp_path):
     for use in every_use("m"):
         refusal(*use, new, "--labels", bare, says=['"case_id"', "--bag-by", "--whole-bags"])
     assert len(answer("predict", "m", new, "--labels", labels, "--whole-bags")["predictions"]) == 24
-    assert answer("evaluate", "--model", "m", new, "--labels", bare, "--whole-bags")["tested_bags"] == 24
+    assert (
+        answer("evaluate", "--model", "m", new, "--labels", bare, "--whole-bags", "--other-cohort")["tested_bags"] == 24
+    )
 
 
 @pytest.mark.parametrize("flag", ["--bag-by", "--bag-column"])

@@ -154,6 +154,8 @@ def test_two_outputs_never_share_a_path(slides, tmp_path):
     ]:
         refusal("localize", "m", slides, *flags, says=["the same file", flags[0], flags[2]])
     assert sorted(path.name for path in tmp_path.iterdir()) == ["link", "slides"]
+    with out.open("w") as file:
+        assert subprocess.run(command("predict", "m", slides, "--output", out, "--json"), stdout=file).returncode == 1
 
 
 def test_geojson_replaces_only_its_own_files(slides, tmp_path):
