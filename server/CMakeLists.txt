@@ -20,7 +20,7 @@ milserve_library(store
 milserve_library(registry SOURCES registry/registry.cc PUBLIC milserve::store PRIVATE milserve::runtime)
 
 milserve_library(jobs
-  SOURCES jobs/input_checks.cc jobs/work.cc jobs/workers.cc
+  SOURCES jobs/input_checks.cc jobs/plan.cc jobs/work.cc jobs/workers.cc
   PUBLIC milserve::store milserve::runtime
   PRIVATE milserve::selection)
 

@@ -43,16 +43,20 @@ float BagView::At(size_t row, size_t feature) const {
   return static_cast<float>(reinterpret_cast<const Eigen::half*>(data_)[index]);
 }
 
-absl::Status CheckValues(BagView rows, size_t rows_before) {
+absl::Status CheckValues(BagView rows, size_t rows_before, Gaps gaps) {
   for (size_t row = 0; row < rows.rows(); ++row) {
     if (AllUsable(rows.Rows(row, 1))) continue;
-    size_t column = 0;
-    while (std::abs(rows.At(row, column)) <= kMaxMagnitude) ++column;
-    const float value = rows.At(row, column);
-    return Invalid("row ", rows_before + row + 1, ", column ", column + 1, " is ", value,
-                   std::isfinite(value)
-                       ? absl::StrCat(", beyond the limit of ", kMaxMagnitude, "; rescale it")
-                       : ", which is not finite; replace it or drop the instance");
+    for (size_t column = 0; column < rows.features(); ++column) {
+      const float value = rows.At(row, column);
+      if (std::abs(value) <= kMaxMagnitude) continue;
+      if (std::isnan(value) && gaps == Gaps::kAllowed) continue;
+      return Invalid(
+          "row ", rows_before + row + 1, ", column ", column + 1, " is ", value,
+          std::isfinite(value)
+              ? absl::StrCat(", beyond the limit of ", kMaxMagnitude, "; rescale it")
+              : ", which is not finite; replace it or drop the instance",
+          std::isnan(value) ? ", or train with --missing impute (the setting `missing`)" : "");
+    }
   }
   return absl::OkStatus();
 }

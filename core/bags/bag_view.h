@@ -45,9 +45,12 @@ class BagView {
   ElementType type_ = ElementType::kFloat32;
 };
 
+// Whether a feature may be NaN, to say that it is unknown.
+enum class Gaps { kRefused, kAllowed };
+
 // InvalidArgument, naming row and column from 1, for the first value that is not
 // finite or is beyond kMaxMagnitude. `rows_before` rows of the bag precede `rows`.
-absl::Status CheckValues(BagView rows, size_t rows_before = 0);
+absl::Status CheckValues(BagView rows, size_t rows_before = 0, Gaps gaps = Gaps::kRefused);
 
 }  // namespace milserve
 

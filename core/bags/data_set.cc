@@ -7,13 +7,20 @@
 #include <unordered_set>
 
 #include "core/bags/limits.h"
+#include "core/base/spelling.h"
 #include "core/base/status.h"
 
 namespace milserve {
 namespace {
 
-absl::Status CheckBag(const LabelledBag& bag, size_t features) {
-  if (bag.label.empty()) return Invalid("it has no label");
+absl::Status CheckBag(const LabelledBag& bag, size_t features, const Study& study) {
+  if (study.outcome.task() == v1::TASK_CLASSES && bag.label.empty()) {
+    return Invalid("it has no label");
+  }
+  if (bag.covariates.size() != study.covariates.size()) {
+    return Invalid("it has ", bag.covariates.size(), " values for ", study.covariates.size(),
+                   " covariates");
+  }
   if (std::max({bag.id.size(), bag.label.size(), bag.group.size()}) > kMaxTextBytes) {
     return Invalid("its id, label or group is longer than ", kMaxTextBytes, " bytes");
   }
@@ -51,7 +58,8 @@ uint64_t Fingerprint(absl::string_view sha256) {
 }
 
 absl::StatusOr<DataSet> DataSet::Create(std::vector<LabelledBag> bags,
-                                        std::vector<std::string> feature_names, std::string id) {
+                                        std::vector<std::string> feature_names, std::string id,
+                                        Study study) {
   if (bags.empty() || bags.size() > kMaxBags) {
     return Invalid("the data set has ", bags.size(), " bags; use 1 to ", kMaxBags);
   }
@@ -60,22 +68,47 @@ absl::StatusOr<DataSet> DataSet::Create(std::vector<LabelledBag> bags,
 
   DataSet data;
   std::unordered_set<std::string_view> ids;
-  std::unordered_map<std::string_view, uint32_t> named_groups;
+  std::unordered_map<std::string, uint32_t> named_groups;
   uint32_t groups = 0;
   for (const LabelledBag& bag : bags) {
     MILSERVE_RETURN_IF_ERROR(
-        Within(CheckBag(bag, features), "bag '", bag.id.substr(0, kMaxTextBytes), "'"));
+        Within(CheckBag(bag, features, study), "bag '", bag.id.substr(0, kMaxTextBytes), "'"));
     if (!ids.insert(bag.id).second) return Invalid("two bags have the id '", bag.id, "'");
     const uint32_t group =
-        bag.group.empty() ? groups : named_groups.try_emplace(bag.group, groups).first->second;
+        MeansMissing(bag.group)
+            ? groups
+            : named_groups.try_emplace(ValueKey(bag.group), groups).first->second;
     if (group == groups) ++groups;
     data.groups_.push_back(group);
   }
   data.grouped_ = !named_groups.empty();
+  data.named_groups_ = data.groups_;
+  data.study_ = std::move(study);
   data.id_ = std::move(id);
   data.bags_ = std::move(bags);
   data.feature_names_ = std::move(feature_names);
   return data;
+}
+
+DataSet DataSet::WithContents(std::vector<uint64_t> contents) const {
+  DataSet joined = *this;
+  std::vector<uint32_t> parents = All();
+  const auto root = [&](uint32_t group) {
+    for (; parents[group] != group; group = parents[group]) {
+      parents[group] = parents[parents[group]];
+    }
+    return group;
+  };
+  std::unordered_map<uint64_t, uint32_t> group_with;
+  for (size_t i = 0; i < size(); ++i) {
+    const uint32_t earlier = root(group_with.try_emplace(contents[i], groups_[i]).first->second);
+    const uint32_t own = root(groups_[i]);
+    parents[std::max(own, earlier)] = std::min(own, earlier);
+    joined.grouped_ |= own != earlier;
+  }
+  for (uint32_t& group : joined.groups_) group = root(group);
+  joined.contents_ = std::move(contents);
+  return joined;
 }
 
 BagIndexes DataSet::All() const {

@@ -8,17 +8,31 @@
 
 #include "absl/status/statusor.h"
 #include "core/bags/bag_view.h"
+#include "milserve/v1/outcome.pb.h"
 
 namespace milserve {
 
 struct LabelledBag {
   std::string id;
-  std::string label;
+  // Classes only.
+  std::string label = {};
   // Bags of one group stay on one side of every split. Empty means a group of its own.
   std::string group = {};
   BagView instances;
-  // Recognizes the same features later on; see Fingerprint. 0 if unknown.
+  // How a model of format 1 knows its training bags; see Fingerprint. 0 if unknown.
   uint64_t fingerprint = 0;
+  // The outcome of any task but classes, and the covariates, as in v1::BagManifest.
+  std::vector<double> values = {};
+  std::vector<std::string> covariates = {};
+};
+
+// What the bags' `values` and `covariates` mean, and how the bags were made, as in
+// v1::DatasetManifest.
+struct Study {
+  v1::Outcome outcome = {};
+  std::vector<v1::Covariate> covariates = {};
+  std::string encoder = {};
+  std::string bag_by = {};
 };
 
 // The first 8 bytes of the SHA-256 of a bag's features.
@@ -35,7 +49,13 @@ class DataSet {
   // id or a size past the limits. Reads no features: see CheckValues.
   static absl::StatusOr<DataSet> Create(std::vector<LabelledBag> bags,
                                         std::vector<std::string> feature_names = {},
-                                        std::string id = {});
+                                        std::string id = {}, Study study = {});
+
+  // The same bags, with those of equal `contents` joined into one group. See Screen.
+  DataSet WithContents(std::vector<uint64_t> contents) const;
+  bool screened() const { return !contents_.empty(); }
+  // A hash of the bag's instances in any order. Only if screened().
+  uint64_t content(size_t index) const { return contents_[index]; }
 
   const std::string& id() const { return id_; }
   size_t size() const { return bags_.size(); }
@@ -43,8 +63,12 @@ class DataSet {
   size_t features() const { return bags_.front().instances.features(); }
   const std::vector<std::string>& feature_names() const { return feature_names_; }
 
-  // Groups are numbered from 0 in order of appearance.
+  const Study& study() const { return study_; }
+  // A number below size() that the bags of one group share. Spellings of a group are one, and
+  // once screened so are the groups of copies. `named_group` does not join those.
   uint32_t group(size_t index) const { return groups_[index]; }
+  uint32_t named_group(size_t index) const { return named_groups_[index]; }
+  // Whether the user gave groups, or there are copies.
   bool grouped() const { return grouped_; }
 
   BagIndexes All() const;
@@ -58,7 +82,10 @@ class DataSet {
   std::string id_;
   std::vector<LabelledBag> bags_;
   std::vector<std::string> feature_names_;
+  Study study_;
+  std::vector<uint32_t> named_groups_;
   std::vector<uint32_t> groups_;
+  std::vector<uint64_t> contents_;
   bool grouped_ = false;
 };
 

@@ -10,6 +10,9 @@ inline constexpr size_t kMaxFeatures = 65'536;
 inline constexpr size_t kMaxBagRows = 10'000'000;
 inline constexpr size_t kMaxBags = 250'000;
 inline constexpr size_t kMaxClasses = 256;
+inline constexpr size_t kMaxCovariates = 64;
+// Of one covariate.
+inline constexpr size_t kMaxCategories = 100;
 // Principal components.
 inline constexpr size_t kMaxComponents = 1'024;
 // For an id, a label, a group or a feature name.

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <span>
 
 namespace milserve {
 
@@ -11,6 +12,17 @@ template <typename Values>
 bool AllWithin(const Values& values, double limit) {
   return std::all_of(values.begin(), values.end(),
                      [limit](double value) { return std::abs(value) <= limit; });
+}
+
+// The values of a protobuf's repeated field.
+template <typename Field>
+auto SpanOf(const Field& field) {
+  return std::span(field.data(), field.size());
+}
+
+template <typename Values, typename Field>
+void Append(const Values& values, Field* field) {
+  field->Add(values.begin(), values.end());
 }
 
 }  // namespace milserve

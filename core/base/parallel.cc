@@ -167,4 +167,14 @@ absl::Status ParallelFor(size_t count, absl::FunctionRef<absl::Status(size_t)> b
   return absl::OkStatus();
 }
 
+absl::Status ParallelForMany(size_t count, absl::FunctionRef<absl::Status(size_t)> body) {
+  const size_t runs = std::min<size_t>(count, 64);
+  return ParallelFor(runs, [&](size_t run) {
+    for (size_t i = run * count / runs; i < (run + 1) * count / runs; ++i) {
+      MILSERVE_RETURN_IF_ERROR(body(i));
+    }
+    return absl::OkStatus();
+  });
+}
+
 }  // namespace milserve

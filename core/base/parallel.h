@@ -21,6 +21,9 @@ namespace milserve {
 // the one with the lowest index is returned.
 absl::Status ParallelFor(size_t count, absl::FunctionRef<absl::Status(size_t)> body);
 
+// The same for many small calls, which it hands out in runs.
+absl::Status ParallelForMany(size_t count, absl::FunctionRef<absl::Status(size_t)> body);
+
 // Lets at most `threads` threads compute at once, callers of Run included. It owns
 // its threads, so that each pool can have its own scheduling priority. Thread-safe.
 class ThreadPool {

@@ -51,9 +51,9 @@ std::string ValueKey(absl::string_view text) {
 }
 
 bool MeansMissing(absl::string_view text) {
-  static constexpr const char* kWords[] = {
-      "",  "na",   "n/a",  "n.a.", "#n/a", "#na",     "<na>",    "nan",
-      "?", "-nan", "null", ".",    "missing", "#value!", "[not available]"};
+  static constexpr const char* kWords[] = {"",     "na",   "n/a",     "n.a.",    "#n/a",
+                                           "#na",  "<na>", "nan",     "?",       "-nan",
+                                           "null", ".",    "missing", "#value!", "[not available]"};
   return IsOneOf(TextKey(text), kWords);
 }
 
@@ -61,8 +61,8 @@ bool NamesASubject(absl::string_view column) {
   static constexpr const char* kSubjects[] = {"patient", "case",   "subject", "participant",
                                               "donor",   "person", "animal",  "individual"};
   static constexpr const char* kShortForms[] = {"pat", "pt", "subj", "mouse"};
-  static constexpr const char* kSuffixes[] = {"identifier", "barcode", "number", "code", "name",
-                                              "uid",        "num",     "ids",    "id",   "no", "nr"};
+  static constexpr const char* kSuffixes[] = {
+      "identifier", "barcode", "number", "code", "name", "uid", "num", "ids", "id", "no", "nr"};
   static constexpr const char* kWhole[] = {"pid", "mrn", "usubjid", "bcrpatientbarcode"};
   std::string key = TextKey(column);
   std::erase_if(key, [](char c) { return absl::ascii_ispunct(c) || c == ' '; });
@@ -89,7 +89,8 @@ std::vector<std::string> UnifySpellings(std::span<const std::string> texts) {
   }
   std::vector<std::string> unified;
   unified.reserve(texts.size());
-  for (const std::string& text : texts) unified.emplace_back(absl::StripAsciiWhitespace(*chosen[text]));
+  for (const std::string& text : texts)
+    unified.emplace_back(absl::StripAsciiWhitespace(*chosen[text]));
   return unified;
 }
 

@@ -34,6 +34,16 @@ absl::Status Invalid(const Parts&... parts) {
   return absl::InvalidArgumentError(absl::StrCat(parts...));
 }
 
+// InvalidArgument if a setting is given and outside [least, most].
+inline absl::Status CheckSetting(const char* name, bool given, double value, double least,
+                                 double most) {
+  if (!given || (value >= least && value <= most)) return absl::OkStatus();
+  return Invalid("the setting ", name, " is ", value, "; use a value from ", least, " to ", most);
+}
+#define MILSERVE_CHECK_SETTING(settings, name, least, most) \
+  MILSERVE_RETURN_IF_ERROR(                                 \
+      CheckSetting(#name, (settings).has_##name(), (settings).name(), least, most))
+
 // Puts "`where`: " before the message of an error. Passes OK through.
 template <typename... Parts>
 absl::Status Within(const absl::Status& status, const Parts&... where) {

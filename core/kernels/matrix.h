@@ -98,6 +98,14 @@ class Matrix {
     return taken;
   }
 
+  Matrix Transposed() const {
+    Matrix turned(columns_, rows_);
+    for (size_t row = 0; row < rows_; ++row) {
+      for (size_t i = 0; i < columns_; ++i) turned.Row(i)[row] = Row(row)[i];
+    }
+    return turned;
+  }
+
  private:
   size_t rows_ = 0;
   size_t columns_ = 0;

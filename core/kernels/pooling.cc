@@ -90,6 +90,74 @@ void ShareOut(Rows distances, const float* sharpness, Rows pool, const float* am
   }
 }
 
+// The extremes of a vector of features, with how many instances have them.
+struct Extremes {
+  static HWY_INLINE Extremes Of(Rows ranges, size_t k) {
+    return {Get(ranges.Row(kLeast) + k), Get(ranges.Row(kGreatest) + k),
+            Get(ranges.Row(kLeastTies) + k), Get(ranges.Row(kGreatestTies) + k)};
+  }
+
+  HWY_INLINE void Merge(const Extremes& other) {
+    least_ties = hn::Add(hn::IfThenElseZero(hn::Le(least, other.least), least_ties),
+                         hn::IfThenElseZero(hn::Le(other.least, least), other.least_ties));
+    greatest_ties =
+        hn::Add(hn::IfThenElseZero(hn::Ge(greatest, other.greatest), greatest_ties),
+                hn::IfThenElseZero(hn::Ge(other.greatest, greatest), other.greatest_ties));
+    least = hn::Min(least, other.least);
+    greatest = hn::Max(greatest, other.greatest);
+  }
+
+  // Also adds `sum` to the features' totals.
+  HWY_INLINE void Save(Vec sum, MutableRows ranges, size_t k) const {
+    Put(hn::Add(Get(ranges.Row(kTotal) + k), sum), ranges.Row(kTotal) + k);
+    Put(least, ranges.Row(kLeast) + k);
+    Put(greatest, ranges.Row(kGreatest) + k);
+    Put(least_ties, ranges.Row(kLeastTies) + k);
+    Put(greatest_ties, ranges.Row(kGreatestTies) + k);
+  }
+
+  Vec least;
+  Vec greatest;
+  Vec least_ties;
+  Vec greatest_ties;
+};
+
+void AddRanges(Rows rows, MutableRows ranges) {
+  for (size_t k = 0; k < rows.columns; k += kLanes) {
+    Extremes extremes = Extremes::Of(ranges, k);
+    Vec sum = Zeros();
+    for (size_t row = 0; row < rows.rows; ++row) {
+      const Vec value = Get(rows.Row(row) + k);
+      sum = hn::Add(sum, value);
+      extremes.Merge({value, value, Splat(1), Splat(1)});
+    }
+    extremes.Save(sum, ranges, k);
+  }
+}
+
+void MergeRanges(MutableRows ranges, Rows other) {
+  for (size_t k = 0; k < ranges.columns; k += kLanes) {
+    Extremes extremes = Extremes::Of(ranges, k);
+    extremes.Merge(Extremes::Of(other, k));
+    extremes.Save(Get(other.Row(kTotal) + k), ranges, k);
+  }
+}
+
+void ShareRanges(Rows rows, Rows ranges, Rows amounts, double* out) {
+  for (size_t row = 0; row < rows.rows; ++row) {
+    Vec sum = Zeros();
+    for (size_t k = 0; k < rows.columns; k += kLanes) {
+      const Vec value = Get(rows.Row(row) + k);
+      sum = hn::MulAdd(value, Get(amounts.Row(kTotal) + k), sum);
+      for (const size_t end : {kLeast, kGreatest}) {
+        const auto reached = hn::Eq(value, Get(ranges.Row(end) + k));
+        sum = hn::Add(sum, hn::IfThenElseZero(reached, Get(amounts.Row(end) + k)));
+      }
+    }
+    out[row] += Sum(sum);
+  }
+}
+
 void AddGaussians(Rows distances, size_t first, size_t count, float rate, const float* weights,
                   float factor, float* out) {
   for (size_t row = 0; row < distances.rows; ++row) {
@@ -128,13 +196,16 @@ namespace milserve {
 HWY_EXPORT(PoolRows);
 HWY_EXPORT(MergePools);
 HWY_EXPORT(ShareOut);
+HWY_EXPORT(AddRanges);
+HWY_EXPORT(MergeRanges);
+HWY_EXPORT(ShareRanges);
 HWY_EXPORT(AddGaussians);
 HWY_EXPORT(AddVotes);
 
-void ResetPool(MutableRows pool) {
-  std::fill_n(pool.Row(kNearest), pool.stride(), std::numeric_limits<float>::max());
-  std::fill_n(pool.Row(kTies), pool.stride(), 0.0F);
-  std::fill_n(pool.Row(kMass), pool.stride(), 0.0F);
+Matrix EmptyPool(size_t points) {
+  Matrix pool(kPoolRows, points);
+  std::fill_n(pool.Row(kNearest), Padded(points), std::numeric_limits<float>::max());
+  return pool;
 }
 
 void PoolRows(Rows distances, const float* sharpness, MutableRows pool) {
@@ -148,6 +219,23 @@ void MergePools(const float* sharpness, MutableRows pool, Rows other) {
 void ShareOut(Rows distances, const float* sharpness, Rows pool, const float* amounts,
               double* out) {
   HWY_DYNAMIC_DISPATCH(ShareOut)(distances, sharpness, pool, amounts, out);
+}
+
+Matrix EmptyRanges(size_t features) {
+  Matrix ranges(kRangeRows, features);
+  std::fill_n(ranges.Row(kLeast), Padded(features), std::numeric_limits<float>::max());
+  std::fill_n(ranges.Row(kGreatest), Padded(features), std::numeric_limits<float>::lowest());
+  return ranges;
+}
+
+void AddRanges(Rows rows, MutableRows ranges) { HWY_DYNAMIC_DISPATCH(AddRanges)(rows, ranges); }
+
+void MergeRanges(MutableRows ranges, Rows other) {
+  HWY_DYNAMIC_DISPATCH(MergeRanges)(ranges, other);
+}
+
+void ShareRanges(Rows rows, Rows ranges, Rows amounts, double* out) {
+  HWY_DYNAMIC_DISPATCH(ShareRanges)(rows, ranges, amounts, out);
 }
 
 void AddGaussians(Rows distances, size_t first, size_t count, float rate, const float* weights,

@@ -18,8 +18,7 @@ enum PoolRow : size_t {
   kPoolRows
 };
 
-// Empties a pool.
-void ResetPool(MutableRows pool);
+Matrix EmptyPool(size_t points);
 
 // Adds instances to a pool.
 void PoolRows(Rows distances, const float* sharpness, MutableRows pool);
@@ -30,6 +29,18 @@ void MergePools(const float* sharpness, MutableRows pool, Rows other);
 // Hands amounts[point] to the instances of a pooled bag: by their share of the mass, or
 // among the nearest where sharpness is 0. Adds each instance's total to `out`.
 void ShareOut(Rows distances, const float* sharpness, Rows pool, const float* amounts, double* out);
+
+// The rows of the table in which AddRanges keeps, for each feature, the sum over the instances,
+// the least and greatest value, and how many instances have those.
+enum RangeRow : size_t { kTotal, kLeast, kGreatest, kLeastTies, kGreatestTies, kRangeRows };
+
+Matrix EmptyRanges(size_t features);
+void AddRanges(Rows rows, MutableRows ranges);
+void MergeRanges(MutableRows ranges, Rows other);
+// For each row of a bag with these ranges, adds to `out` the sum over the features of
+// amounts[kTotal] times its value, and of amounts[kLeast] and amounts[kGreatest] where it has that
+// extreme.
+void ShareRanges(Rows rows, Rows ranges, Rows amounts, double* out);
 
 // The next two read `count` columns from `first`. Their arrays start at that column and
 // are padded with zeros.

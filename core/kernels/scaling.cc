@@ -114,27 +114,37 @@ bool ScaleRows(const BagView& raw, const RowScaling& scaling, const MutableRows&
 }
 
 template <typename T>
-void SumColumnsOf(BagView raw, MutableRows sums) {
+void SumColumnsOf(BagView raw, Rows bounds, MutableRows sums) {
   const size_t features = raw.features();
   const T* const first = static_cast<const T*>(raw.data());
   const T* const end = first + raw.rows() * features;
   const auto get = [&](const T* row, size_t i) HWY_ATTR {
     return i + kLanes <= features ? GetRaw(row + i) : GetRawTail(row + i, features - i, end);
   };
+  const auto is_known = [](Vec value) HWY_ATTR { return hn::Lt(hn::Abs(value), hn::Inf(kTag)); };
+  const auto bounded = [&](Vec value, size_t i) HWY_ATTR {
+    return hn::Min(hn::Max(value, Get(bounds.Row(kFloor) + i)), Get(bounds.Row(kCeiling) + i));
+  };
+  float* const shifts = sums.Row(kShift);
+  float* const known = sums.Row(kKnown);
   float* const sum = sums.Row(kShiftedSum);
   float* const squares = sums.Row(kShiftedSquares);
   float* const lowest = sums.Row(kLowest);
   float* const highest = sums.Row(kHighest);
   for (size_t i = 0; i < features; i += kLanes) {
-    Put(Zeros(), sum + i);
-    Put(Zeros(), squares + i);
-    Put(get(first, i), lowest + i);
-    Put(get(first, i), highest + i);
+    const Vec value = get(first, i);
+    const Vec shift =
+        hn::IfThenElse(is_known(value), bounded(value, i), Get(bounds.Row(kMiddle) + i));
+    for (float* const row : {shifts, lowest, highest}) Put(shift, row + i);
+    for (float* const row : {known, sum, squares}) Put(Zeros(), row + i);
   }
-  for (const T* row = first + features; row < end; row += features) {
+  for (const T* row = first; row < end; row += features) {
     for (size_t i = 0; i < features; i += kLanes) {
-      const Vec value = get(row, i);
-      const Vec shifted = hn::Sub(value, get(first, i));
+      const Vec given = get(row, i);
+      const auto present = is_known(given);
+      const Vec value = hn::IfThenElse(present, bounded(given, i), Get(shifts + i));
+      const Vec shifted = hn::Sub(value, Get(shifts + i));
+      Put(hn::Add(Get(known + i), hn::IfThenElseZero(present, Splat(1))), known + i);
       Put(hn::Add(Get(sum + i), shifted), sum + i);
       Put(hn::MulAdd(shifted, shifted, Get(squares + i)), squares + i);
       Put(hn::Min(Get(lowest + i), value), lowest + i);
@@ -143,9 +153,10 @@ void SumColumnsOf(BagView raw, MutableRows sums) {
   }
 }
 
-void SumColumns(BagView raw, MutableRows sums) {
-  (raw.type() == ElementType::kFloat32 ? SumColumnsOf<float> : SumColumnsOf<hwy::float16_t>)(raw,
-                                                                                             sums);
+void SumColumns(BagView raw, Rows bounds, MutableRows sums) {
+  const auto kernel =
+      raw.type() == ElementType::kFloat32 ? SumColumnsOf<float> : SumColumnsOf<hwy::float16_t>;
+  kernel(raw, bounds, sums);
 }
 
 }  // namespace
@@ -163,7 +174,9 @@ bool ScaleRows(const BagView& raw, const RowScaling& scaling, const MutableRows&
   return HWY_DYNAMIC_DISPATCH(ScaleRows)(raw, scaling, out, norms, radii);
 }
 
-void SumColumns(BagView raw, MutableRows sums) { HWY_DYNAMIC_DISPATCH(SumColumns)(raw, sums); }
+void SumColumns(BagView raw, Rows bounds, MutableRows sums) {
+  HWY_DYNAMIC_DISPATCH(SumColumns)(raw, bounds, sums);
+}
 
 }  // namespace milserve
 #endif  // HWY_ONCE

@@ -23,12 +23,23 @@ struct RowScaling {
 bool ScaleRows(const BagView& raw, const RowScaling& scaling, const MutableRows& out, float* norms,
                float* radii);
 
+// The rows of the table that bounds each feature.
+enum ColumnBound : size_t { kMiddle, kFloor, kCeiling, kColumnBounds };
 // The rows of the table that SumColumns fills.
-enum ColumnSum : size_t { kShiftedSum, kShiftedSquares, kLowest, kHighest, kColumnSums };
+enum ColumnSum : size_t {
+  kShift,
+  kKnown,
+  kShiftedSum,
+  kShiftedSquares,
+  kLowest,
+  kHighest,
+  kColumnSums
+};
 
-// For each feature: the sum of x - x0 and of its square, where x0 is the first row, and
-// the extremes. Sums are in float32, so give it at most a few hundred rows.
-void SumColumns(BagView raw, MutableRows sums);
+// For each feature, over its values that are not NaN, each brought within its bounds: their
+// number, the sum of x - shift and of its square, and the extremes. Sums are in float32, so give
+// it at most a few hundred rows.
+void SumColumns(BagView raw, Rows bounds, MutableRows sums);
 
 }  // namespace milserve
 

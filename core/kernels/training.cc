@@ -49,6 +49,29 @@ void GeneralizedMeans(MutableRows distances, std::span<const uint32_t> starts,
   }
 }
 
+void SoftMaxima(MutableRows values, std::span<const uint32_t> starts, float sharpness,
+                MutableRows out) {
+  for (size_t bag = 0; bag + 1 < starts.size(); ++bag) {
+    const MutableRows rows = values.Slice(starts[bag], starts[bag + 1] - starts[bag]);
+    for (size_t k = 0; k < values.columns; k += kLanes) {
+      Vec peak = Get(rows.Row(0) + k);
+      for (size_t row = 1; row < rows.rows; ++row) peak = hn::Max(peak, Get(rows.Row(row) + k));
+      Vec mass = Zeros();
+      for (size_t row = 0; row < rows.rows; ++row) {
+        const Vec term = Decay(hn::Mul(Splat(sharpness), hn::Sub(Get(rows.Row(row) + k), peak)));
+        Put(term, rows.Row(row) + k);
+        mass = hn::Add(mass, term);
+      }
+      const Vec inverse = hn::Div(Splat(1), mass);
+      for (size_t row = 0; row < rows.rows; ++row) {
+        Put(hn::Mul(Get(rows.Row(row) + k), inverse), rows.Row(row) + k);
+      }
+      const Vec log_mean = hn::Log(kTag, hn::Div(mass, Splat(rows.rows)));
+      Put(hn::MulAdd(log_mean, Splat(1 / sharpness), peak), out.Row(bag) + k);
+    }
+  }
+}
+
 size_t Pulls(MutableRows shares, std::span<const uint32_t> starts, const float* residuals,
              const float* weights, Rows phi, float negligible, uint32_t* chosen, float* totals) {
   const Vec cut = Splat(negligible);
@@ -159,6 +182,7 @@ namespace milserve {
 
 HWY_EXPORT(BagDistances);
 HWY_EXPORT(GeneralizedMeans);
+HWY_EXPORT(SoftMaxima);
 HWY_EXPORT(Pulls);
 HWY_EXPORT(FitVotes);
 HWY_EXPORT(Exponentials);
@@ -172,6 +196,11 @@ void BagDistances(Rows distances, std::span<const uint32_t> starts, MutableRows 
 void GeneralizedMeans(MutableRows distances, std::span<const uint32_t> starts,
                       const float* log_sizes, float gamma, float power, MutableRows phi) {
   HWY_DYNAMIC_DISPATCH(GeneralizedMeans)(distances, starts, log_sizes, gamma, power, phi);
+}
+
+void SoftMaxima(MutableRows values, std::span<const uint32_t> starts, float sharpness,
+                MutableRows out) {
+  HWY_DYNAMIC_DISPATCH(SoftMaxima)(values, starts, sharpness, out);
 }
 
 size_t Pulls(MutableRows shares, std::span<const uint32_t> starts, const float* residuals,

@@ -19,6 +19,11 @@ void BagDistances(Rows distances, std::span<const uint32_t> starts, MutableRows 
 void GeneralizedMeans(MutableRows distances, std::span<const uint32_t> starts,
                       const float* log_sizes, float gamma, float power, MutableRows phi);
 
+// out[bag][k] = log(mean of exp(sharpness * values[row][k])) / sharpness. Replaces each value by
+// its instance's share of that mean.
+void SoftMaxima(MutableRows values, std::span<const uint32_t> starts, float sharpness,
+                MutableRows out);
+
 // Multiplies shares[row][k] by residuals[bag] * weights[k] * phi[bag][k]. Lists in
 // `chosen` the rows with a product above `negligible`, adds only those to totals[k], and
 // returns how many there are. `weights` is padded with zeros.

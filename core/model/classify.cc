@@ -1,69 +1,93 @@
 #include "core/model/classify.h"
 
-#include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "core/bags/limits.h"
+#include "core/base/numbers.h"
 #include "core/base/status.h"
 
 namespace milserve {
 
-absl::StatusOr<Classification> Classify(const Model& model, BagView bag, Progress progress) {
-  BagScorer scorer(model, progress);
+absl::StatusOr<Prediction> Predict(const Model& model, BagView bag,
+                                   const CovariateValues& covariates, Progress progress) {
+  BagScorer scorer(model, progress, covariates);
   MILSERVE_RETURN_IF_ERROR(scorer.Add(bag));
   return scorer.Finish();
 }
 
-BagScorer::BagScorer(const Model& model, Progress progress) : model_(model), progress_(progress) {
-  totals_.reserve(model.stacks().size());
-  for (const MemberStack& stack : model.stacks()) totals_.emplace_back(stack.points());
+absl::Status CheckClassifies(const Model& model) {
+  const v1::Task task = model.signature().outcome().task();
+  if (task == v1::TASK_CLASSES) return absl::OkStatus();
+  return absl::FailedPreconditionError(
+      absl::StrCat("the model's task is ", TaskName(task),
+                   ", so it gives no class; call Predict, which a newer client does"));
 }
 
-absl::Status BagScorer::Add(BagView rows, std::vector<Matrix>* tables) {
+absl::StatusOr<Classification> Classify(const Model& model, BagView bag, Progress progress) {
+  MILSERVE_RETURN_IF_ERROR(CheckClassifies(model));
+  return Predict(model, bag, {}, progress);
+}
+
+BagScorer::BagScorer(const Model& model, Progress progress, const CovariateValues& covariates)
+    : model_(model),
+      progress_(progress),
+      covariates_(EncodeCovariates(model.signature(), covariates)) {
+  totals_.reserve(model.stacks().size());
+  for (const MemberStack& stack : model.stacks()) totals_.push_back(stack.scan().Start());
+}
+
+absl::Status BagScorer::Add(BagView rows) {
   MILSERVE_RETURN_IF_ERROR(model_.CheckWidth(rows.features()));
-  if (this->rows() + rows.rows() > kMaxBagRows) {
-    return Invalid("it has more than ", kMaxBagRows, " instances");
-  }
+  MILSERVE_RETURN_IF_ERROR(covariates_.status());
+  rows_ += rows.rows();
+  if (rows_ > kMaxBagRows) return Invalid("it has more than ", kMaxBagRows, " instances");
   for (size_t i = 0; i < totals_.size(); ++i) {
-    const MemberStack& stack = model_.stacks()[i];
-    Matrix* const table = tables ? &tables->emplace_back(rows.rows(), stack.points()) : nullptr;
-    MILSERVE_RETURN_IF_ERROR(stack.Pool(rows, totals_[i], table, progress_));
+    MILSERVE_RETURN_IF_ERROR(model_.stacks()[i].scan().Add(rows, totals_[i], progress_));
   }
   return absl::OkStatus();
 }
 
-absl::StatusOr<Classification> BagScorer::Finish() const {
-  if (rows() == 0) return Invalid("it is empty; a bag needs at least one instance");
-  std::vector<double> scores;
-  scores.reserve(model_.classes());
-  for (const Model::Score& score : model_.scores()) {
-    double sum = score.intercept;
-    for (const Model::Part& part : score.parts) {
-      const MemberStack& stack = model_.stacks()[part.stack];
-      sum += part.weight *
-             stack.member(part.member).Score(stack.View(totals_[part.stack], part.member));
-    }
-    if (!std::isfinite(sum)) return Invalid("it lies too far from the training data to be scored");
-    scores.push_back(sum);
+std::vector<double> BagScorer::CovariateTerms(size_t output) const {
+  std::vector<double> terms;
+  const double* weights = model_.scores()[output].covariate_weights.data();
+  const double* columns = covariates_->columns.data();
+  for (const v1::Covariate& covariate : model_.signature().covariates()) {
+    const int count = covariate.means_size();
+    terms.push_back(std::inner_product(weights, weights + count, columns, 0.0));
+    weights += count;
+    columns += count;
   }
-  Classification result{.probabilities = Probabilities(std::move(scores))};
-  result.label = Decide(result.probabilities, model_.signature().threshold().probability());
-  result.familiar = model_.IsFamiliar(totals_.front().radius / rows());
-  return result;
+  return terms;
 }
 
-std::vector<double> Probabilities(std::vector<double> scores) {
-  if (scores.size() == 1) scores.insert(scores.begin(), 0);
-  const double highest = std::ranges::max(scores);
-  double total = 0;
-  for (double& score : scores) total += score = std::exp(score - highest);
-  for (double& score : scores) score /= total;
+std::vector<double> BagScorer::Scores() const {
+  std::vector<std::vector<double>> of_members(totals_.size());
+  for (size_t i = 0; i < totals_.size(); ++i) of_members[i] = model_.stacks()[i].Scores(totals_[i]);
+  std::vector<double> scores;
+  scores.reserve(model_.scores().size());
+  for (const Model::Score& score : model_.scores()) {
+    double sum = score.intercept;
+    for (const double term : CovariateTerms(scores.size())) sum += term;
+    for (const Model::Part& part : score.parts)
+      sum += part.weight * of_members[part.stack][part.member];
+    scores.push_back(sum);
+  }
   return scores;
 }
 
-size_t Decide(const std::vector<double>& probabilities, double threshold) {
-  if (probabilities.size() == 2) return probabilities[1] >= threshold;
-  return std::ranges::max_element(probabilities) - probabilities.begin();
+absl::StatusOr<Prediction> BagScorer::Finish() const {
+  if (rows_ == 0) return Invalid("it is empty; a bag needs at least one instance");
+  std::vector<double> scores = Scores();
+  if (!AllWithin(scores, 1e36))
+    return Invalid("it lies too far from the training data to be scored");
+  Prediction answer = model_.link().Answer(std::move(scores));
+  answer.imputed = covariates_->imputed;
+  if (!totals_.empty()) {
+    answer.familiar = model_.IsFamiliar(totals_.front().radius / rows_);
+    answer.imputed += totals_.front().imputed;
+  }
+  return answer;
 }
 
 }  // namespace milserve

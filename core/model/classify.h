@@ -1,50 +1,54 @@
-// What is this bag?
+// What is the answer for this bag?
 #ifndef MILSERVE_CORE_MODEL_CLASSIFY_H_
 #define MILSERVE_CORE_MODEL_CLASSIFY_H_
 
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "core/bags/bag_view.h"
+#include "core/base/progress.h"
 #include "core/model/model.h"
+#include "core/outcome/covariates.h"
+#include "core/outcome/link.h"
 
 namespace milserve {
 
-struct Classification {
-  // Indexes the model's classes, and `probabilities` follows their order.
-  size_t label = 0;
-  std::vector<double> probabilities;
-  // False if the bag lies far from all training data.
-  bool familiar = true;
-};
+// InvalidArgument if the bag is empty or of the wrong width, or if a feature or covariate is not
+// usable. Keeps no reference to it.
+absl::StatusOr<Prediction> Predict(const Model& model, BagView bag,
+                                   const CovariateValues& covariates = {}, Progress progress = {});
 
-// InvalidArgument if the bag is empty, of the wrong width or holds a value that is not
-// finite. Keeps no reference to it.
+// FailedPrecondition unless the model's task is classes.
+absl::Status CheckClassifies(const Model& model);
+// Predict, for a model of classes without covariates.
 absl::StatusOr<Classification> Classify(const Model& model, BagView bag, Progress progress = {});
 
-// Classifies a bag that arrives in pieces, in memory that does not grow with it. For one
+// Predicts for a bag that arrives in pieces, in memory that does not grow with it. For one
 // thread, and useless after an error. The model must outlive it.
 class BagScorer {
  public:
-  explicit BagScorer(const Model& model, Progress progress = {});
+  explicit BagScorer(const Model& model, Progress progress = {},
+                     const CovariateValues& covariates = {});
 
-  // `tables`, if given, receives the rows' squared distances for each of the model's stacks.
-  absl::Status Add(BagView rows, std::vector<Matrix>* tables = nullptr);
-  absl::StatusOr<Classification> Finish() const;
+  absl::Status Add(BagView rows);
+  absl::StatusOr<Prediction> Finish() const;
+
+  // These need an Add that succeeded. One score for each output, and for one output the term of
+  // each covariate.
+  std::vector<double> Scores() const;
+  std::vector<double> CovariateTerms(size_t output) const;
 
   const Model& model() const { return model_; }
-  size_t rows() const { return totals_.front().rows; }
+  size_t rows() const { return rows_; }
   const BagTotals& totals(size_t stack) const { return totals_[stack]; }
 
  private:
   const Model& model_;
   Progress progress_;
+  absl::StatusOr<EncodedCovariates> covariates_;
+  size_t rows_ = 0;
   std::vector<BagTotals> totals_;
 };
-
-// From one score (that of the second of two classes) or one for each class.
-std::vector<double> Probabilities(std::vector<double> scores);
-// `threshold` matters only with two classes.
-size_t Decide(const std::vector<double>& probabilities, double threshold);
 
 }  // namespace milserve
 

@@ -1,8 +1,8 @@
-// Which instances say so? docs/algorithms.md defines the three kinds of answer.
+// Which instances say so? docs/algorithms.md defines the kinds of answer.
 #ifndef MILSERVE_CORE_MODEL_LOCALIZE_H_
 #define MILSERVE_CORE_MODEL_LOCALIZE_H_
 
-#include <cstdint>
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -11,38 +11,35 @@
 
 namespace milserve {
 
-enum class MilesLabel : uint8_t { kVoid, kPositive, kNegative };
-
-// The instance nearest to one point of one member of the class's score.
-struct Match {
-  uint32_t member;
-  uint32_t point;
-  // The first, if several are equally near.
-  uint32_t instance;
-  double distance;
-  double contribution;
-};
-
 struct Localization {
-  Classification classification;
+  bool Flagged(size_t row) const { return flag_above && instance_scores[row] > *flag_above; }
+
+  // The answer for the bag, whatever the task.
+  Prediction classification;
+  // The class or label; 0 for other tasks.
   size_t explained_class = 0;
-  // The class's log-odds: `base` plus all contributions.
+  // Its log-odds, or the value or risk: `base` plus all contributions.
   double score = 0;
   double base = 0;
+  // The part of `base` that each covariate gave.
+  std::vector<double> covariate_terms = {};
   // In the order of the bag's rows.
   std::vector<float> instance_scores = {};
   std::vector<double> contributions = {};
-  // Empty unless every member of the class defines them.
+  // Absent if the model has no cut-off for instance scores.
+  std::optional<double> flag_above = {};
+  // Empty unless every member of the score defines them.
   std::vector<MilesLabel> labels = {};
   // Largest effect first.
   std::vector<Match> matches = {};
 };
 
-// Explains the given class; by default the positive one of two, else the predicted one.
-// Fails as Classify does.
+// Explains the given class or label; by default the witness class of two classes, else the most
+// probable. Fails as Predict does.
 absl::StatusOr<Localization> Localize(const Model& model, BagView bag,
                                       std::optional<size_t> explained_class = {},
-                                      Progress progress = {});
+                                      Progress progress = {},
+                                      const CovariateValues& covariates = {});
 
 // The second pass over a bag that arrives in pieces. For one thread, and useless after
 // an error.
@@ -53,31 +50,31 @@ class BagExplainer {
                                              std::optional<size_t> explained_class,
                                              Progress progress = {});
 
-  // Either the same rows again, in pieces of any size, or the tables of all of them.
+  // The same rows again, in pieces of any size.
   absl::Status Add(BagView rows);
-  void Add(const std::vector<Matrix>& tables);
   size_t rows() const { return rows_; }
-
   // InvalidArgument if the rows were not those of the first pass.
   absl::StatusOr<Localization> Finish() &&;
 
  private:
+  // Of one stack.
+  struct Pass {
+    std::vector<Model::Part> parts = {};
+    // For each scorer; null if it has no part in the score.
+    std::vector<Scorer::Explainer> explainers = {};
+    BagTotals seen = {};
+  };
+
   BagExplainer(const BagScorer& scorer, Progress progress)
       : scorer_(&scorer), progress_(progress) {}
   void SplitScore();
-  void AddBlock(size_t stack, size_t first_row, Rows distances);
   void LabelInstances();
 
   const BagScorer* scorer_;
   Progress progress_;
   Localization result_;
-  // The class's members, each with the position of its first match.
-  std::vector<std::pair<Model::Part, size_t>> parts_;
-  double intercept_ = 0;
-  // For each stack and point, what it added to the score.
-  std::vector<Floats> amounts_;
-  // For each instance, its share of the terms of the points that it is nearest to.
-  std::vector<double> nearest_shares_;
+  std::unique_ptr<Evidence> evidence_ = std::make_unique<Evidence>();
+  std::vector<Pass> passes_;
   size_t rows_ = 0;
 };
 

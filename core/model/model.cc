@@ -1,138 +1,181 @@
 #include "core/model/model.h"
 
 #include <algorithm>
+#include <array>
+#include <deque>
 #include <set>
 
-#include "absl/strings/str_join.h"
 #include "core/bags/limits.h"
 #include "core/base/numbers.h"
 #include "core/base/status.h"
-#include "core/model/algorithms.h"
+#include "core/outcome/covariates.h"
 
 namespace milserve {
 namespace {
 
-absl::Status CheckSignature(const v1::ModelSignature& signature) {
+absl::Status CheckSignature(const v1::ModelData& data) {
+  constexpr size_t kMaxCardBytes = 1 << 20;
+  const v1::ModelSignature& signature = data.signature();
   const size_t features = signature.features();
   const size_t names = signature.feature_names_size();
   if (features == 0 || features > kMaxFeatures || (names != 0 && names != features)) {
     return Invalid("it declares ", features, " features and names ", names);
   }
-  const size_t classes = signature.classes_size();
-  if (classes < 2 || classes > kMaxClasses ||
-      std::set(signature.classes().begin(), signature.classes().end()).size() != classes) {
-    return Invalid("it needs 2 to ", kMaxClasses, " distinct classes");
-  }
   const auto too_long = [](const std::string& text) { return text.size() > kMaxTextBytes; };
   if (std::ranges::any_of(signature.classes(), too_long) ||
-      std::ranges::any_of(signature.feature_names(), too_long)) {
+      std::ranges::any_of(signature.feature_names(), too_long) || too_long(signature.encoder()) ||
+      too_long(signature.bag_by()) || too_long(signature.witness_class())) {
     return Invalid("a name in it is longer than ", kMaxTextBytes, " bytes");
   }
-  const double threshold = signature.threshold().probability();
-  if (classes == 2 && !(signature.has_threshold() && threshold >= 0 && threshold <= 1)) {
-    return Invalid("its threshold is not a probability");
+  if (data.card().ByteSizeLong() + signature.threshold().ByteSizeLong() > kMaxCardBytes) {
+    return Invalid("its card is larger than ", kMaxCardBytes, " bytes");
   }
-  return absl::OkStatus();
+  return CheckCovariates(signature);
 }
 
-absl::StatusOr<MemberPtr> LoadMember(const v1::MemberData& data, size_t width) {
-  const std::span points(data.points().data(), data.points_size());
-  if (points.empty() || points.size() % width != 0 || points.size() / width > kMaxMemberPoints) {
-    return Invalid("a member does not have 1 to ", kMaxMemberPoints, " points of width ", width);
+// Counts floats before they are allocated: widening can multiply what the file holds.
+absl::Status CheckSize(const v1::ModelData& data) {
+  constexpr int kMaxPreprocessings = 64;
+  constexpr size_t kMaxPoints = 500'000;
+  if (data.preprocessings_size() > kMaxPreprocessings) {
+    return Invalid("it has more than ", kMaxPreprocessings, " preprocessings");
   }
-  if (!AllWithin(points, 3 * kMaxMagnitude) ||
-      !AllWithin(std::array{data.weight(), data.instance_weight()}, kMaxCoefficient)) {
-    return Invalid("a member holds a number that is out of range");
+  const size_t features = data.signature().features();
+  double floats = 0;
+  // For each preprocessing, the width of a stored point and of a loaded one.
+  std::vector<std::pair<double, double>> widths;
+  for (const v1::Preprocessing& preprocessing : data.preprocessings()) {
+    const size_t kept = std::max<size_t>(
+        preprocessing.scale_size() - std::ranges::count(preprocessing.scale(), 0), 1);
+    const size_t components = preprocessing.projection_size() / kept;
+    floats += (kPadding + components) * Padded(features);
+    widths.emplace_back(components > 0 ? components : kept,
+                        Padded(components > 0 ? components : features));
   }
-  for (const Algorithm* algorithm : Algorithms()) {
-    if (algorithm->head == data.head_case()) {
-      return algorithm->load(data, Matrix::FromDense(points, width));
+  double points = 0;
+  std::set<std::pair<uint32_t, uint32_t>> counted;
+  for (const v1::ClassScore& score : data.scores()) {
+    for (const v1::MemberData& member : score.members()) {
+      if (member.preprocessing() >= widths.size()) {
+        return Invalid("a member names a preprocessing that is missing");
+      }
+      double stored = member.points_size();
+      for (const v1::AttentionNetwork& network : member.attention().networks()) {
+        stored += network.encoder_size();
+      }
+      for (const uint32_t index : member.shared()) {
+        if (index >= static_cast<size_t>(data.shared_size())) {
+          return Invalid("a member names a shared part that is missing");
+        }
+        if (!counted.emplace(member.preprocessing(), index).second) continue;
+        stored += data.shared(index).summary().landmarks_size();
+        floats += data.shared(index).summary().means_size() * 4.0;
+      }
+      const auto [narrow, wide] = widths[member.preprocessing()];
+      points += stored / narrow;
+      floats += stored / narrow * wide;
     }
   }
-  return Invalid("a member is of an unknown kind; it may need a newer milserve");
+  if (points > kMaxPoints) return Invalid("it has more than ", kMaxPoints, " points");
+  return floats <= kMaxModelFloats ? absl::OkStatus() : Invalid("it is too large to load");
+}
+
+absl::StatusOr<Model::Score> LoadScore(const v1::ClassScore& data, size_t covariate_columns) {
+  // A measurement may be large, and a covariate small.
+  constexpr double kMaxFactor = 1e30;
+  if ((data.members().empty() && covariate_columns == 0) ||
+      SpanOf(data.covariate_weights()).size() != covariate_columns ||
+      !AllWithin(data.covariate_weights(), 1e100) ||
+      !AllWithin(data.positive_scores(), kMaxFactor) ||
+      !AllWithin(std::array{data.slope(), data.intercept(), data.instance_intercept(),
+                            data.flag_above(), data.flag_below()},
+                 kMaxFactor)) {
+    return Invalid("a score is misshapen, or holds a number that is out of range");
+  }
+  Model::Score score{
+      .intercept = data.intercept(),
+      .covariate_weights = {data.covariate_weights().begin(), data.covariate_weights().end()},
+      .instance_intercept =
+          data.has_instance_intercept() ? data.instance_intercept() : data.intercept()};
+  if (data.has_flag_above()) score.flag_above = data.flag_above();
+  if (data.has_flag_below()) score.flag_below = data.flag_below();
+  return score;
 }
 
 }  // namespace
 
 absl::StatusOr<ModelPtr> Model::Create(const v1::ModelData& data) {
-  constexpr size_t kMaxCardBytes = 1 << 20;
-  MILSERVE_RETURN_IF_ERROR(Within(CheckSignature(data.signature()), "invalid model"));
-  if (data.card().ByteSizeLong() + data.signature().threshold().ByteSizeLong() > kMaxCardBytes) {
-    return Invalid("invalid model: its card is larger than ", kMaxCardBytes, " bytes");
-  }
-  std::shared_ptr<Model> model(new Model);
-  model->signature_ = data.signature();
-  model->card_ = data.card();
-  model->familiar_ = data.familiar();
-  model->training_bags_.assign(data.training_bags().begin(), data.training_bags().end());
-  std::ranges::sort(model->training_bags_);
-  MILSERVE_RETURN_IF_ERROR(Within(model->LoadMembers(data), "invalid model"));
+  const auto create = [&]() -> absl::StatusOr<ModelPtr> {
+    MILSERVE_RETURN_IF_ERROR(CheckSignature(data));
+    MILSERVE_RETURN_IF_ERROR(CheckSize(data));
+    MILSERVE_ASSIGN_OR_RETURN(Link link, Link::Create(data));
+    std::shared_ptr<Model> model(new Model(std::move(link)));
+    MILSERVE_RETURN_IF_ERROR(model->LoadMembers(data));
+    v1::ModelData& records = model->records_;
+    *records.mutable_card() = data.card();
+    *records.mutable_familiar() = data.familiar();
+    *records.mutable_training_bags() = data.training_bags();
+    *records.mutable_training_contents() = data.training_contents();
+    records.set_training_groups(data.training_groups());
+    records.set_baseline(data.baseline());
+    records.set_covariates_alone(data.covariates_alone());
+    return model;
+  };
+  absl::StatusOr<ModelPtr> model = create();
+  MILSERVE_RETURN_IF_ERROR(Within(model.status(), "invalid model"));
   return model;
 }
 
 absl::Status Model::LoadMembers(const v1::ModelData& data) {
-  constexpr int kMaxPreprocessings = 64;
-  constexpr size_t kMaxPoints = 500'000;
-  if (static_cast<size_t>(data.scores_size()) != (classes() == 2 ? 1 : classes())) {
-    return Invalid("it has ", data.scores_size(), " scores for ", classes(), " classes");
+  if (static_cast<size_t>(data.scores_size()) != link_.outputs()) {
+    return Invalid("it has ", data.scores_size(), " scores, but needs ", link_.outputs());
   }
-  if (data.preprocessings_size() > kMaxPreprocessings) {
-    return Invalid("it has more than ", kMaxPreprocessings, " preprocessings");
-  }
-  // Counts floats before they are allocated: widening can multiply what the file holds.
-  const auto reserve = [&](size_t rows, size_t columns) {
-    work_per_row_ += rows * Padded(columns);
-    return work_per_row_ <= kMaxModelFloats ? absl::OkStatus() : Invalid("it is too large to load");
-  };
   std::vector<std::shared_ptr<const Preprocessor>> preprocessors;
   for (const v1::Preprocessing& preprocessing : data.preprocessings()) {
-    const size_t kept =
-        std::ranges::count_if(preprocessing.scale(), [](float x) { return x != 0; });
-    MILSERVE_RETURN_IF_ERROR(reserve(
-        kPadding + preprocessing.projection_size() / std::max<size_t>(kept, 1), features()));
-    MILSERVE_ASSIGN_OR_RETURN(Preprocessor made, Preprocessor::Create(preprocessing, features()));
+    MILSERVE_ASSIGN_OR_RETURN(
+        Preprocessor made,
+        Preprocessor::Create(preprocessing, features(),
+                             signature().imputes() ? Gaps::kAllowed : Gaps::kRefused));
     preprocessors.push_back(std::make_shared<Preprocessor>(std::move(made)));
   }
-
-  std::vector<std::vector<MemberPtr>> members(preprocessors.size());
-  size_t points = 0;
+  std::vector<std::shared_ptr<const v1::SharedPart>> shared;
+  for (const v1::SharedPart& part : data.shared()) {
+    shared.push_back(std::make_shared<v1::SharedPart>(part));
+  }
+  std::deque<Member> members;
+  std::vector<std::vector<const Member*>> of_stack(preprocessors.size());
   for (const v1::ClassScore& score : data.scores()) {
-    if (score.members().empty() ||
-        !AllWithin(std::array{score.slope(), score.intercept()}, kMaxCoefficient)) {
-      return Invalid("a score has no members, or a number that is out of range");
-    }
-    scores_.push_back({{}, score.intercept()});
-    const size_t points_before = points;
+    MILSERVE_ASSIGN_OR_RETURN(scores_.emplace_back(),
+                              LoadScore(score, CovariateColumns(signature())));
+    size_t points = 0;
     for (const v1::MemberData& member : score.members()) {
       const size_t stack = member.preprocessing();
-      if (stack >= members.size()) return Invalid("a member names a preprocessing that is missing");
-      MILSERVE_ASSIGN_OR_RETURN(MemberPtr loaded,
-                                LoadMember(member, preprocessors[stack]->width()));
-      MILSERVE_RETURN_IF_ERROR(
-          reserve(loaded->points().rows(), preprocessors[stack]->applied_width()));
-      points += loaded->points().rows();
-      if (points > kMaxPoints) return Invalid("it has more than ", kMaxPoints, " points");
       const double instance_weight =
           member.has_instance_weight() ? member.instance_weight() : member.weight();
-      scores_.back().parts.push_back({stack, members[stack].size(), score.slope() * member.weight(),
+      if (!AllWithin(std::array{member.weight(), instance_weight}, kMaxCoefficient)) {
+        return Invalid("a member holds a number that is out of range");
+      }
+      scores_.back().parts.push_back({stack, of_stack[stack].size(),
+                                      score.slope() * member.weight(),
                                       score.slope() * instance_weight});
-      members[stack].push_back(std::move(loaded));
+      of_stack[stack].push_back(&members.emplace_back(Member{member}));
+      for (const uint32_t index : member.shared()) members.back().shared.push_back(shared[index]);
+      points += member.points_size() / preprocessors[stack]->width();
     }
-    most_matches_ = std::max(most_matches_, points - points_before);
+    most_matches_ = std::max(most_matches_, points);
   }
-  for (size_t stack = 0; stack < members.size(); ++stack) {
-    if (members[stack].empty()) return Invalid("a preprocessing has no members");
-    stacks_.emplace_back(preprocessors[stack], std::move(members[stack]));
+  for (size_t stack = 0; stack < of_stack.size(); ++stack) {
+    if (of_stack[stack].empty()) return Invalid("a preprocessing has no members");
+    MILSERVE_ASSIGN_OR_RETURN(MemberStack made,
+                              MemberStack::Create(preprocessors[stack], of_stack[stack]));
+    work_per_row_ += made.scan().work_per_row();
+    stacks_.push_back(std::move(made));
   }
   return absl::OkStatus();
 }
 
 absl::StatusOr<size_t> Model::FindClass(const std::string& name) const {
-  const auto& names = signature_.classes();
-  const size_t index = std::ranges::find(names, name) - names.begin();
-  if (index < classes()) return index;
-  return Invalid("the model has no class '", name.substr(0, kMaxTextBytes), "'; its classes are '",
-                 absl::StrJoin(names, "', '"), "'");
+  return milserve::FindClass(signature(), name);
 }
 
 absl::Status Model::CheckWidth(size_t features) const {
@@ -140,13 +183,10 @@ absl::Status Model::CheckWidth(size_t features) const {
   return Invalid("it has ", features, " features, but the model takes ", this->features());
 }
 
-bool Model::WasTrainedOn(uint64_t fingerprint) const {
-  return std::ranges::binary_search(training_bags_, fingerprint);
-}
-
 bool Model::IsFamiliar(double mean_radius) const {
-  return !(familiar_.most() > 0) ||
-         (mean_radius >= familiar_.least() && mean_radius <= familiar_.most());
+  const v1::FamiliarRadii& familiar = records_.familiar();
+  return !(familiar.most() > 0) ||
+         (mean_radius >= familiar.least() && mean_radius <= familiar.most());
 }
 
 }  // namespace milserve

@@ -11,7 +11,7 @@
 
 namespace milserve {
 
-inline constexpr uint32_t kModelFormatVersion = 1;
+inline constexpr uint32_t kModelFormatVersion = 2;
 inline constexpr size_t kMaxModelFileBytes = size_t{1} << 30;
 
 std::string WriteModelFile(const v1::ModelData& data);
@@ -24,6 +24,12 @@ struct OpenedModel {
 
 // InvalidArgument for a file that is truncated, altered, of a later format or no model.
 absl::StatusOr<OpenedModel> ReadModelFile(absl::string_view bytes);
+
+// The content of a file that ReadModelFile accepts, to change it.
+absl::StatusOr<v1::ModelData> ReadModelData(absl::string_view bytes);
+
+// Parses a serialized ModelData that need not be trusted, without checking its content.
+absl::Status ParseModelData(const std::string& bytes, v1::ModelData& data);
 
 }  // namespace milserve
 

@@ -26,8 +26,6 @@ v1::Preprocessing FitScaling(const ColumnMoments& moments, const PreprocessPlan&
     data.add_center(moments.mean[i]);
     data.add_scale(deviation > 0 ? std::min(1 / unit, 1e29) : 0);
   }
-  // An inner fold may see nothing vary. Its members then learn nothing, but must exist.
-  if (varying == 0) data.set_scale(0, 1);
   data.set_clip(plan.clip);
   data.set_normalize(plan.scaling == v1::SCALING_COSINE);
   data.set_scaling(plan.scaling);
@@ -50,7 +48,7 @@ absl::StatusOr<Preprocessor> FitPreprocessor(std::span<const BagView> bags,
   constexpr size_t kSampleFloats = 16 << 20;
   const size_t features = moments.mean.size();
   v1::Preprocessing data = FitScaling(moments, plan);
-  MILSERVE_ASSIGN_OR_RETURN(Preprocessor scaler, Preprocessor::Create(data, features));
+  MILSERVE_ASSIGN_OR_RETURN(Preprocessor scaler, Preprocessor::Create(data, features, plan.gaps));
   if (plan.components == 0) return scaler;
 
   MILSERVE_ASSIGN_OR_RETURN(
@@ -60,7 +58,7 @@ absl::StatusOr<Preprocessor> FitPreprocessor(std::span<const BagView> bags,
                                                              random.Fork(1), progress));
   const std::vector<float> dense = axes.ToDense<float>();
   data.mutable_projection()->Add(dense.begin(), dense.end());
-  return Preprocessor::Create(data, features);
+  return Preprocessor::Create(data, features, plan.gaps);
 }
 
 absl::StatusOr<Matrix> SampleInstances(std::span<const BagView> bags,

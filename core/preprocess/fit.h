@@ -18,6 +18,8 @@ struct PreprocessPlan {
   // 0 turns either off.
   float clip = 0;
   size_t components = 0;
+  Gaps gaps = Gaps::kRefused;
+  Outliers outliers = Outliers::kCounted;
 
   bool operator==(const PreprocessPlan&) const = default;
   std::string Describe() const;

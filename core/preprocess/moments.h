@@ -17,8 +17,16 @@ struct ColumnMoments {
   std::vector<double> deviation;
 };
 
-// `bags` is not empty and has passed CheckValues.
-absl::StatusOr<ColumnMoments> ComputeMoments(std::span<const BagView> bags, Progress progress = {});
+enum class Outliers {
+  kCounted,
+  // A value far beyond the others of its feature, such as -9999 for "no reading", counts as if
+  // it were only 20 typical deviations from the median.
+  kBounded,
+};
+
+// `bags` is not empty and has passed CheckValues. Values that are NaN are passed over.
+absl::StatusOr<ColumnMoments> ComputeMoments(std::span<const BagView> bags, Outliers outliers,
+                                             Progress progress = {});
 
 }  // namespace milserve
 

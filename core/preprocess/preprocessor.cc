@@ -9,7 +9,8 @@
 
 namespace milserve {
 
-absl::StatusOr<Preprocessor> Preprocessor::Create(const v1::Preprocessing& data, size_t features) {
+absl::StatusOr<Preprocessor> Preprocessor::Create(const v1::Preprocessing& data, size_t features,
+                                                  Gaps gaps) {
   const std::span center(data.center().data(), data.center_size());
   const std::span scale(data.scale().data(), data.scale_size());
   const std::span projection(data.projection().data(), data.projection_size());
@@ -31,6 +32,7 @@ absl::StatusOr<Preprocessor> Preprocessor::Create(const v1::Preprocessing& data,
   }
   result.data_ = data;
   result.features_ = features;
+  result.gaps_ = gaps;
   result.scaling_ = {PaddedCopy(center), PaddedCopy(scale), data.clip(),
                      data.normalize() ? static_cast<float>(kept) : 0.0F};
   if (!projection.empty()) {
@@ -41,20 +43,30 @@ absl::StatusOr<Preprocessor> Preprocessor::Create(const v1::Preprocessing& data,
   return result;
 }
 
-absl::Status Preprocessor::Apply(const BagView& raw, size_t rows_before, const MutableRows& out,
-                                 float* norms, float* radii) const {
+absl::StatusOr<size_t> Preprocessor::Apply(const BagView& raw, size_t rows_before,
+                                           const MutableRows& out, float* norms,
+                                           float* radii) const {
   thread_local Floats unprojected;
   const MutableRows scaled = projected() ? Reuse(unprojected, raw.rows(), features_) : out;
+  size_t filled = 0;
   if (!ScaleRows(raw, scaling_, scaled, norms, radii)) {
-    MILSERVE_RETURN_IF_ERROR(CheckValues(raw, rows_before));
-    return Invalid("rows ", rows_before + 1, " to ", rows_before + raw.rows(),
-                   " hold a value too far from the training data to be scored; check its unit");
+    MILSERVE_RETURN_IF_ERROR(CheckValues(raw, rows_before, gaps_));
+    std::vector<float> whole(raw.rows() * features_);
+    for (size_t i = 0; i < whole.size(); ++i) {
+      const float value = raw.At(i / features_, i % features_);
+      filled += std::isnan(value);
+      whole[i] = std::isnan(value) ? scaling_.center[i % features_] : value;
+    }
+    if (!ScaleRows(BagView(whole, features_), scaling_, scaled, norms, radii)) {
+      return Invalid("rows ", rows_before + 1, " to ", rows_before + raw.rows(),
+                     " hold a value too far from the training data to be scored; check its unit");
+    }
   }
   if (projected()) {
     Products(scaled, projection_, out);
     SquaredNorms(out, norms);
   }
-  return absl::OkStatus();
+  return filled;
 }
 
 void Preprocessor::Compact(const float* applied, float* out) const {
@@ -73,6 +85,23 @@ void Preprocessor::Widen(const float* point, float* out) const {
   }
 }
 
+absl::Status Preprocessor::CheckPoints(std::span<const float> points, size_t most) const {
+  if (points.empty() || points.size() % width() != 0 || points.size() / width() > most) {
+    return Invalid("a member does not have 1 to ", most, " points of width ", width());
+  }
+  if (!AllWithin(points, 3 * kMaxMagnitude)) {
+    return Invalid("a member holds a number that is out of range");
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Matrix> Preprocessor::WidenAll(std::span<const float> points, size_t most) const {
+  MILSERVE_RETURN_IF_ERROR(CheckPoints(points, most));
+  Matrix widened(points.size() / width(), applied_width());
+  for (size_t k = 0; k < widened.rows(); ++k) Widen(&points[k * width()], widened.Row(k));
+  return widened;
+}
+
 absl::Status Preprocessor::ApplyAndCompact(BagView bag, std::span<const uint32_t> rows,
                                            MutableRows out) const {
   Matrix applied(1, applied_width());
@@ -80,7 +109,7 @@ absl::Status Preprocessor::ApplyAndCompact(BagView bag, std::span<const uint32_t
     float norm = 0;
     float radius = 0;
     MILSERVE_RETURN_IF_ERROR(
-        Apply(bag.Rows(rows[i], 1), rows[i], applied.mutable_view(), &norm, &radius));
+        Apply(bag.Rows(rows[i], 1), rows[i], applied.mutable_view(), &norm, &radius).status());
     Compact(applied.Row(0), out.Row(i));
   }
   return absl::OkStatus();

@@ -20,7 +20,8 @@ namespace milserve {
 class Preprocessor {
  public:
   // InvalidArgument unless `data` is finite and fits `features` columns.
-  static absl::StatusOr<Preprocessor> Create(const v1::Preprocessing& data, size_t features);
+  static absl::StatusOr<Preprocessor> Create(const v1::Preprocessing& data, size_t features,
+                                             Gaps gaps = Gaps::kRefused);
 
   const v1::Preprocessing& data() const { return data_; }
   // Columns of stored points and of compacted rows.
@@ -28,16 +29,23 @@ class Preprocessor {
   // Columns that Apply writes.
   size_t applied_width() const { return projected() ? projection_.size() : features_; }
 
-  // Fills `out`, each row's squared length in `norms`, and its squared distance from the
-  // centre in `radii`. InvalidArgument for a value that is not finite or too large;
-  // `rows_before` rows of the bag precede `raw`.
-  absl::Status Apply(const BagView& raw, size_t rows_before, const MutableRows& out, float* norms,
-                     float* radii) const;
+  // Multiplications that each instance costs.
+  size_t work_per_row() const { return Padded(features_) * (kPadding + projection_.size()); }
 
+  // Fills `out`, each row's squared length in `norms`, and its squared distance from the centre in
+  // `radii`. Where gaps are allowed they take the centre's value, and it returns how many did.
+  // InvalidArgument for a value that is not finite or too large; `rows_before` rows of the bag
+  // precede `raw`.
+  absl::StatusOr<size_t> Apply(const BagView& raw, size_t rows_before, const MutableRows& out,
+                               float* norms, float* radii) const;
   // From a row of applied_width() to one of width(), and the reverse.
   void Compact(const float* applied, float* out) const;
   void Widen(const float* point, float* out) const;
 
+  // InvalidArgument unless these are 1 to `most` row-major points of width(), within range.
+  absl::Status CheckPoints(std::span<const float> points, size_t most) const;
+  // The same, and widens each.
+  absl::StatusOr<Matrix> WidenAll(std::span<const float> points, size_t most) const;
   // The compacted form of a bag's `rows`, written to `out`.
   absl::Status ApplyAndCompact(BagView bag, std::span<const uint32_t> rows, MutableRows out) const;
 
@@ -47,6 +55,7 @@ class Preprocessor {
 
   v1::Preprocessing data_;
   size_t features_ = 0;
+  Gaps gaps_ = Gaps::kRefused;
   std::vector<uint32_t> kept_;
   RowScaling scaling_;
   PointSet projection_;

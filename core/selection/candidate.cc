@@ -1,111 +1,84 @@
 #include "core/selection/candidate.h"
 
 #include <algorithm>
+#include <numeric>
 
-#include "core/selection/working_set.h"
+#include "core/learners/working_set.h"
 
 namespace milserve {
-namespace {
 
-// Seconds for a multiply-add in a matrix product, and for a float read from memory.
-constexpr double kProduct = 2.5e-11;
-constexpr double kRead = 5e-10;
-
-}  // namespace
-
-std::vector<PreprocessPlan> PlansOf(const CandidateTable& table) {
-  std::vector<PreprocessPlan> plans;
-  for (const std::vector<Candidate>& candidates : table) {
-    for (const Candidate& candidate : candidates) {
-      if (std::ranges::count(plans, candidate.preprocess) == 0)
-        plans.push_back(candidate.preprocess);
-    }
-  }
-  return plans;
-}
-
-WorkModel::WorkModel(std::span<const BagView> bags) {
-  const WorkingSetSize working = WorkingSetSize::Of(bags, bags.front().features());
+WorkModel::WorkModel(std::span<const BagView> bags, size_t folds, size_t outputs) {
   size_.bags = bags.size();
-  size_.rows = working.rows;
+  for (const BagView& bag : bags) size_.instances += bag.rows();
+  size_.rows = WorkingSetSize::Of(bags, bags.front().features()).rows;
   size_.columns = Padded(bags.front().features());
-  complete_ = working.complete;
-  for (const BagView& bag : bags) instances_ += bag.rows();
+  size_.folds = folds;
+  size_.outputs = outputs;
 }
 
-FitSize WorkModel::SizeUnder(const PreprocessPlan& plan) const {
+Forecast WorkModel::Foresee(const Candidate& candidate) const {
+  const PreprocessPlan& plan = candidate.preprocess;
   FitSize size = size_;
   if (plan.components > 0) size.columns = Padded(plan.components);
-  return size;
-}
-
-double WorkModel::OfFit(const Candidate& candidate) const {
-  return candidate.learner->Work(SizeUnder(candidate.preprocess));
-}
-
-double WorkModel::OfPreparation(const CandidateTable& table) const {
-  constexpr double kIterations = 20;
-  const double floats = instances_ * size_.columns;
-  double work = floats * kRead;
-  for (const PreprocessPlan& plan : PlansOf(table)) {
-    const FitSize size = SizeUnder(plan);
-    const double sampled = std::min({size.rows * size.columns, 2e4 * size.columns, 8e6});
-    work += floats * (complete_ ? 2 * kRead : 3 * kRead + 128 * kProduct);
-    work += (floats + 20 * sampled) * plan.components * kProduct;
-    for (size_t score = 0; score < table.size(); ++score) {
-      bool ranks = false;
-      for (const Candidate& candidate : table[score]) {
-        if (candidate.preprocess != plan) continue;
-        const StartPlan start = candidate.learner->start();
-        ranks |= start.witnesses > 0;
-        if (score == 0) work += sampled * start.centres * start.restarts * kIterations * kProduct;
-        if (!complete_) work += floats * (kRead / 4 + candidate.learner->points() * kProduct);
-      }
-      if (!ranks) continue;
-      work += WitnessTrials(size.rows, size.columns) *
-              (size.rows * size.columns * kProduct + std::min(size.bags, 2000.0) * 2e-8);
-    }
+  Forecast own = candidate.learner->Foresee(size);
+  const double floats = size_.instances * size_.columns;
+  const double sampled = std::min(floats, 16e6);
+  own.shared["preprocessing"] = {
+      floats * kReadSeconds + (4 * floats + 20 * sampled) * plan.components * kProductSeconds, 0};
+  // Scoring the held-out bags.
+  if (candidate.learner->localizes()) {
+    own.validation += floats * kReadSeconds / 2 + size_.instances *
+                                                      (own.model_floats + 300 * size.outputs) * 2 *
+                                                      kProductSeconds;
   }
-  return work;
+  Forecast named = own;
+  named.shared.clear();
+  for (const auto& [name, shared] : own.shared) {
+    const std::string key = absl::StrCat(name, "; ", plan.Describe());
+    if (!prepared_.contains(key)) named.shared[key] = shared;
+  }
+  return named;
 }
 
-double WorkModel::Total(const CandidateTable& table) const {
-  double work = OfPreparation(table);
-  for (const std::vector<Candidate>& candidates : table) {
-    for (const Candidate& candidate : candidates) work += OfFit(candidate);
-  }
-  return work;
+double WorkModel::OfValidation(const Candidate& candidate) const {
+  const Forecast forecast = Foresee(candidate);
+  double seconds = size_.folds > 0 ? forecast.validation : 0;
+  for (const auto& [name, shared] : forecast.shared) seconds += shared.seconds;
+  return seconds;
 }
 
-size_t WorkModel::ModelFloats(const CandidateTable& table) const {
-  size_t floats = 0;
-  for (const std::vector<Candidate>& candidates : table) {
-    for (const Candidate& candidate : candidates) {
-      floats += candidate.learner->points() * SizeUnder(candidate.preprocess).columns;
-    }
-  }
-  return floats;
+double WorkModel::OfFinish(const Candidate& candidate) const { return Foresee(candidate).finish; }
+
+double WorkModel::OfAll(const Candidate& candidate) const {
+  return OfValidation(candidate) + OfFinish(candidate) / (size_.folds > 0 ? 2 : 1);
 }
 
-size_t WorkModel::Bytes(const CandidateTable& table, size_t threads) const {
-  double most_points = 0;
-  double stages = 0;
-  for (const std::vector<Candidate>& candidates : table) {
-    for (const Candidate& candidate : candidates) {
-      const Learner& learner = *candidate.learner;
-      most_points =
-          std::max<double>({most_points, 1.0 * learner.points(), 1.0 * learner.start().centres});
-      stages += learner.searches_stages() ? learner.points() : 1;
-    }
+double WorkModel::Add(const Candidate& candidate) {
+  const double seconds = OfAll(candidate);
+  const Forecast forecast = Foresee(candidate);
+  for (const auto& [name, shared] : forecast.shared) {
+    prepared_.insert(name);
+    kept_floats_ += shared.floats;
   }
-  const double working_set = size_.rows * size_.columns;
-  // A complete working set may be held once for each of five inner folds.
-  const double working_sets = working_set * (complete_ ? std::min<size_t>(threads, 5) : 1);
-  const double per_thread =
-      std::min(working_set, 16e6) + most_points * (4 * size_.bags + 40 * size_.columns);
-  const double pooled = complete_ ? 0 : 3 * size_.bags * ModelFloats(table) / size_.columns;
-  return sizeof(float) * (working_sets + threads * per_thread + pooled + 4 * stages * size_.bags +
-                          6.0 * ModelFloats(table));
+  kept_floats_ += (size_.folds + 4) * forecast.model_floats + 6 * size_.bags * size_.outputs;
+  model_floats_ += forecast.model_floats;
+  scratch_floats_.insert(scratch_floats_.end(), std::max<size_t>(size_.folds, 1),
+                         forecast.scratch_floats);
+  seconds_ += seconds;
+  return seconds;
+}
+
+WorkModel WorkModel::ForFirstOutput() const {
+  WorkModel first = *this;
+  first.size_.outputs = 1;
+  return first;
+}
+
+size_t WorkModel::Bytes(size_t threads) const {
+  std::vector<double> scratch = scratch_floats_;
+  std::ranges::sort(scratch, std::greater());
+  scratch.resize(std::min(scratch.size(), threads));
+  return sizeof(float) * std::accumulate(scratch.begin(), scratch.end(), kept_floats_);
 }
 
 }  // namespace milserve

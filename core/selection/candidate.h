@@ -1,53 +1,56 @@
 #ifndef MILSERVE_CORE_SELECTION_CANDIDATE_H_
 #define MILSERVE_CORE_SELECTION_CANDIDATE_H_
 
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
 
-#include "core/member/learner.h"
+#include "core/learners/learner.h"
 #include "core/preprocess/fit.h"
 
 namespace milserve {
 
 // One way to make a member.
 struct Candidate {
+  std::string Describe() const { return learner->Describe() + "; " + preprocess.Describe(); }
+
   PreprocessPlan preprocess;
   LearnerPtr learner;
-
-  std::string Describe() const { return learner->Describe() + "; " + preprocess.Describe(); }
+  v1::Algorithm family;
 };
 
-// For each score, the candidates to fit for it.
-using CandidateTable = std::vector<std::vector<Candidate>>;
-
-// The distinct plans in a table, in order of appearance.
-std::vector<PreprocessPlan> PlansOf(const CandidateTable& table);
-
-// Counted work, in units of about a second on one current core. It bounds the search and
-// forecasts the running time without reading a clock.
+// Adds up the forecasts of candidates on some bags, counting what they share once.
 class WorkModel {
  public:
-  explicit WorkModel(std::span<const BagView> bags);
+  WorkModel(std::span<const BagView> bags, size_t folds, size_t outputs);
 
   // Whether learners see every instance.
-  bool complete() const { return complete_; }
-  // Of one learner's own fit; of preprocessing and starts for all; and of everything.
-  double OfFit(const Candidate& candidate) const;
-  double OfPreparation(const CandidateTable& table) const;
-  double Total(const CandidateTable& table) const;
+  bool complete() const { return size_.complete(); }
+  // Seconds on one core: of what validating the candidate would add, and of finishing it.
+  double OfValidation(const Candidate& candidate) const;
+  double OfFinish(const Candidate& candidate) const;
+  // Both, where the finish may not be needed.
+  double OfAll(const Candidate& candidate) const;
+  // Counts the candidate in. Returns OfAll.
+  double Add(const Candidate& candidate);
+  // The same count, for learners that take one output of several.
+  WorkModel ForFirstOutput() const;
 
-  // The most memory that fitting the table takes on that many threads, roughly.
-  size_t Bytes(const CandidateTable& table, size_t threads) const;
-  // The floats of all its members.
-  size_t ModelFloats(const CandidateTable& table) const;
+  // Of the candidates so far.
+  double seconds() const { return seconds_; }
+  double model_floats() const { return model_floats_; }
+  size_t Bytes(size_t threads) const;
 
  private:
-  FitSize SizeUnder(const PreprocessPlan& plan) const;
+  Forecast Foresee(const Candidate& candidate) const;
 
   FitSize size_;
-  double instances_ = 0;
-  bool complete_;
+  std::set<std::string> prepared_;
+  double seconds_ = 0;
+  double kept_floats_ = 0;
+  double model_floats_ = 0;
+  std::vector<double> scratch_floats_;
 };
 
 }  // namespace milserve

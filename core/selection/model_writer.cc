@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/base/status.h"
-#include "core/model/classify.h"
-#include "core/selection/metrics.h"
+#include "core/base/numbers.h"
+#include "core/base/parallel.h"
+#include "core/base/statistics.h"
+#include "core/evaluation/metrics.h"
+#include "core/outcome/link.h"
 
 namespace milserve {
 namespace {
@@ -20,17 +22,146 @@ absl::StatusOr<double> MeanRadius(BagView bag, const Preprocessor& preprocessor,
     float norm = 0;
     float radius = 0;
     MILSERVE_RETURN_IF_ERROR(
-        preprocessor.Apply(bag.Rows(row, 1), row, scratch.mutable_view(), &norm, &radius));
+        preprocessor.Apply(bag.Rows(row, 1), row, scratch.mutable_view(), &norm, &radius).status());
     sum += std::sqrt(radius);
   }
   return sum / count;
 }
 
+// The position of `item` in `known`, which has the order of `stored`. Adds it to both if it is new.
+template <typename Message>
+size_t Intern(const Message& item, std::vector<const Message*>& known,
+              google::protobuf::RepeatedPtrField<Message>& stored) {
+  const size_t position = std::ranges::find(known, &item) - known.begin();
+  if (position == known.size()) {
+    known.push_back(&item);
+    *stored.Add() = item;
+  }
+  return position;
+}
+
+void WriteScore(const ScorePlan& plan, v1::ClassScore& out) {
+  out.set_slope(plan.calibration.slope);
+  out.set_intercept(plan.calibration.intercept);
+  Append(plan.calibration.covariate_weights, out.mutable_covariate_weights());
+  if (plan.instance_intercept) out.set_instance_intercept(*plan.instance_intercept);
+  if (plan.flag_above) out.set_flag_above(*plan.flag_above);
+  if (plan.flag_below) out.set_flag_below(*plan.flag_below);
+}
+
+// `scores` is [output][bag], out of fold.
+template <typename Message>
+void WriteRankingFigures(const Findings& findings,
+                         const std::vector<std::span<const double>>& scores, Message& out) {
+  Mean correlation;
+  Mean auc;
+  for (size_t output = 0; output < scores.size(); ++output) {
+    correlation.Add(std::tanh(findings.syllabus.Merit(output, scores[output])));
+    if (!findings.targets.yes_or_no()) continue;
+    std::vector<uint8_t> positive;
+    for (const double value : findings.targets.Values(output, findings.bags))
+      positive.push_back(value == 1);
+    const std::span<const uint8_t> known = findings.syllabus.known(output);
+    auc.Add(Ranking(scores[output], positive)
+                .Measure(std::vector<uint32_t>(known.begin(), known.end()))
+                .auc);
+  }
+  out.set_inner_correlation(*correlation.Get());
+  if (auc.Get()) out.set_inner_auc(*auc.Get());
+}
+
+// Only classes have one.
+template <typename Message>
+void WriteAccuracy(const Findings& findings, const Link& link,
+                   const std::vector<std::span<const double>>& scores, Message& out) {
+  const Classes& classes = findings.targets.classes();
+  if (classes.names.empty()) return;
+  Mean accuracy;
+  for (size_t bag = 0; bag < findings.bags.size(); ++bag) {
+    std::vector<double> own;
+    own.reserve(scores.size());
+    for (const std::span<const double> score : scores) own.push_back(score[bag]);
+    accuracy.Add(link.Answer(std::move(own)).label == classes.of_bag[findings.bags[bag]]);
+  }
+  out.set_inner_accuracy(*accuracy.Get());
+}
+
+void WriteCounts(const DataSet& data, const Findings& findings, v1::ModelData& model) {
+  v1::ModelCard& card = *model.mutable_card();
+  const Targets& targets = findings.targets;
+  card.set_dataset_id(data.id());
+  card.set_bags(findings.bags.size());
+  card.set_instances(data.CountInstances(findings.bags));
+  card.set_events(targets.CountEvents(findings.bags));
+  if (data.grouped()) card.set_groups(data.CountGroups(findings.bags));
+  if (targets.classes().names.size() == 2) {
+    card.add_class_bags(std::ranges::count(targets.Values(0, findings.bags), 0.0));
+  }
+  for (size_t output = 0; targets.yes_or_no() && output < targets.outputs(); ++output) {
+    card.add_class_bags(std::ranges::count(targets.Values(output, findings.bags), 1.0));
+  }
+  for (const v1::ClassScore& score : model.scores()) {
+    size_t points = 0;
+    for (const v1::MemberData& member : score.members()) {
+      points += member.jc2mil().weights_size() + member.misboost().beta0_size();
+    }
+    card.add_members(score.members_size());
+    card.add_points(points);
+  }
+}
+
+}  // namespace
+
+absl::StatusOr<v1::ModelData> FinishModel(const Findings& findings, const TrainingSplit& split,
+                                          const std::vector<ScorePlan>& plans,
+                                          const v1::ModelSignature& signature,
+                                          const v1::TrainingSettings& settings, Progress progress) {
+  v1::ModelData model;
+  *model.mutable_signature() = signature;
+  std::vector<std::pair<size_t, const ScorePlan::Part*>> parts;
+  std::vector<std::vector<double>> out_of_fold;
+  for (size_t output = 0; output < plans.size(); ++output) {
+    WriteScore(plans[output], *model.add_scores());
+    for (const ScorePlan::Part& part : plans[output].parts) parts.emplace_back(output, &part);
+    if (!plans[output].calibration.fitted.empty())
+      out_of_fold.push_back(plans[output].calibration.fitted);
+  }
+  std::vector<Member> members(parts.size());
+  MILSERVE_RETURN_IF_ERROR(ParallelFor(parts.size(), [&](size_t i) {
+    const auto [output, part] = parts[i];
+    const Workspace& space = split.workspace(part->source->candidate.preprocess);
+    MILSERVE_ASSIGN_OR_RETURN(
+        members[i], part->learner->Finish(space, findings.syllabus, part->source->trial, output,
+                                          progress.Part(1.0 / parts.size())));
+    return absl::OkStatus();
+  }));
+  std::vector<const v1::Preprocessing*> preprocessings;
+  std::vector<const v1::SharedPart*> shared;
+  for (size_t i = 0; i < parts.size(); ++i) {
+    const auto [output, part] = parts[i];
+    v1::MemberData& member = *model.mutable_scores(output)->add_members() =
+        std::move(members[i].data);
+    member.set_weight(part->weight);
+    if (part->instance_weight) member.set_instance_weight(*part->instance_weight);
+    member.set_preprocessing(
+        Intern(split.workspace(part->source->candidate.preprocess).preprocessor()->data(),
+               preprocessings, *model.mutable_preprocessings()));
+    for (const auto& own : members[i].shared)
+      member.add_shared(Intern(*own, shared, *model.mutable_shared()));
+  }
+  if (findings.targets.classes().names.size() == 2) {
+    model.mutable_signature()->set_witness_class(signature.classes(!plans.front().witnesses_lower));
+  }
+  FitLink(findings.targets, findings.bags, settings, out_of_fold, model);
+  return model;
+}
+
 absl::Status WriteFamiliarRadii(std::span<const BagView> bags, v1::ModelData& model,
                                 Progress progress) {
   constexpr double kMargin = 1.3;
-  MILSERVE_ASSIGN_OR_RETURN(const Preprocessor first,
-                            Preprocessor::Create(model.preprocessings(0), bags.front().features()));
+  MILSERVE_ASSIGN_OR_RETURN(
+      const Preprocessor first,
+      Preprocessor::Create(model.preprocessings(0), bags.front().features(), Gaps::kAllowed));
   Matrix scratch(1, first.applied_width());
   std::vector<double> radii;
   for (const BagView& bag : bags) {
@@ -45,109 +176,33 @@ absl::Status WriteFamiliarRadii(std::span<const BagView> bags, v1::ModelData& mo
   return absl::OkStatus();
 }
 
-struct InnerFigures {
-  double accuracy;
-  std::optional<double> auc;
-};
-
-// scores[score][bag].
-InnerFigures Measure(const Validation& validation,
-                     const std::vector<std::span<const double>>& scores, double threshold) {
-  Mean accuracy;
-  for (size_t bag = 0; bag < validation.bags.size(); ++bag) {
-    std::vector<double> own;
-    own.reserve(scores.size());
-    for (const std::span<const double> score : scores) own.push_back(score[bag]);
-    accuracy.Add(Decide(Probabilities(own), threshold) ==
-                 validation.classes.of_bag[validation.bags[bag]]);
-  }
-  Mean auc;
-  for (size_t score = 0; score < scores.size(); ++score) {
-    auc.Add(
-        Ranking(scores[score], validation.classes.Targets(score, validation.bags)).Measure().auc);
-  }
-  return {*accuracy.Get(), auc.Get()};
-}
-
-template <typename Message>
-void Write(const InnerFigures& figures, Message& out) {
-  out.set_inner_accuracy(figures.accuracy);
-  if (figures.auc) out.set_inner_auc(*figures.auc);
-}
-
-}  // namespace
-
-void WriteScores(const std::vector<ScorePlan>& plans,
-                 const std::vector<std::vector<FittedMember>>& fitted, v1::ModelData& model) {
-  std::vector<const Preprocessor*> preprocessors;
-  for (size_t score = 0; score < plans.size(); ++score) {
-    v1::ClassScore& out = *model.add_scores();
-    out.set_slope(plans[score].slope);
-    out.set_intercept(plans[score].intercept);
-    size_t points = 0;
-    for (size_t i = 0; i < fitted[score].size(); ++i) {
-      const FittedMember& part = fitted[score][i];
-      const size_t position =
-          std::ranges::find(preprocessors, part.preprocessor.get()) - preprocessors.begin();
-      if (position == preprocessors.size()) {
-        preprocessors.push_back(part.preprocessor.get());
-        *model.add_preprocessings() = part.preprocessor->data();
-      }
-      v1::MemberData& member = *out.add_members();
-      const ScorePlan::Part& planned = plans[score].parts[i];
-      member.set_weight(planned.weight);
-      if (planned.instance_weight) member.set_instance_weight(*planned.instance_weight);
-      member.set_preprocessing(position);
-      part.member->Save(member);
-      points += part.member->points().rows();
-    }
-    model.mutable_card()->add_members(fitted[score].size());
-    model.mutable_card()->add_points(points);
-  }
-}
-
-absl::Status WriteTrainingData(const Problem& problem, std::span<const uint32_t> bags,
-                               v1::ModelData& model, Progress progress) {
-  const DataSet& data = problem.data;
-  v1::ModelSignature& signature = *model.mutable_signature();
-  signature.set_features(data.features());
-  for (const std::string& name : data.feature_names()) signature.add_feature_names(name);
-  for (const std::string& name : problem.classes.names) signature.add_classes(name);
-
-  v1::ModelCard& card = *model.mutable_card();
-  card.set_dataset_id(data.id());
-  card.set_bags(bags.size());
-  card.set_instances(data.CountInstances(bags));
-  for (const size_t count : problem.classes.Count(bags)) card.add_class_bags(count);
-  if (data.grouped()) card.set_groups(data.CountGroups(bags));
-
-  for (const uint32_t bag : bags) {
-    if (data.bag(bag).fingerprint != 0) model.add_training_bags(data.bag(bag).fingerprint);
-  }
-  std::sort(model.mutable_training_bags()->begin(), model.mutable_training_bags()->end());
-  return WriteFamiliarRadii(data.Views(bags), model, progress);
-}
-
-void WriteValidation(const Validation& validation, const std::vector<ScorePlan>& plans,
-                     v1::ModelData& model) {
+absl::Status WriteCard(const DataSet& data, const Findings& findings,
+                       const std::vector<ScorePlan>& plans, v1::ModelData& model) {
+  WriteCounts(data, findings, model);
+  MILSERVE_ASSIGN_OR_RETURN(const Link link, Link::Create(model));
   v1::ModelCard& card = *model.mutable_card();
   std::vector<std::span<const double>> scores(plans.size());
-  for (size_t i = 0; i < validation.candidates.size(); ++i) {
+  for (const Validated& source : findings.candidates) {
     v1::Candidate& candidate = *card.add_candidates();
-    candidate.set_description(validation.candidates[i].Describe());
+    candidate.set_description(source.candidate.Describe());
     for (const ScorePlan& plan : plans) {
-      for (const ScorePlan::Part& part : plan.parts) {
-        if (part.candidate == i)
-          candidate.set_weight(candidate.weight() + part.share / plans.size());
-      }
+      const auto part = std::ranges::find(plan.parts, &source, &ScorePlan::Part::source);
+      if (part == plan.parts.end()) continue;
+      candidate.set_weight(candidate.weight() + part->share / plans.size());
+      candidate.set_instance_weight(candidate.instance_weight() +
+                                    part->instance_share / plans.size());
     }
-    if (validation.scores.empty()) return;
-    for (size_t score = 0; score < plans.size(); ++score)
-      scores[score] = validation.scores[score][i].stages.back();
-    Write(Measure(validation, scores, 0.5), candidate);
+    if (source.held_out.empty()) return absl::OkStatus();
+    for (size_t k = 0; k < plans.size(); ++k) scores[k] = source.held_out[k].scores;
+    WriteRankingFigures(findings, scores, candidate);
+    // Only the papers' candidates give log-odds before they are calibrated.
+    if (card.settings().recipe() == v1::RECIPE_PAPER)
+      WriteAccuracy(findings, link, scores, candidate);
   }
-  for (size_t score = 0; score < plans.size(); ++score) scores[score] = plans[score].out_of_fold;
-  Write(Measure(validation, scores, model.signature().threshold().probability()), card);
+  for (size_t k = 0; k < plans.size(); ++k) scores[k] = plans[k].calibration.fitted;
+  WriteRankingFigures(findings, scores, card);
+  WriteAccuracy(findings, link, scores, card);
+  return absl::OkStatus();
 }
 
 }  // namespace milserve

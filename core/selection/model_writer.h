@@ -1,27 +1,28 @@
-// Turning fitted members into the content of a model file.
+// Turning a recipe's plans into the content of a model file.
 #ifndef MILSERVE_CORE_SELECTION_MODEL_WRITER_H_
 #define MILSERVE_CORE_SELECTION_MODEL_WRITER_H_
 
 #include <span>
 #include <vector>
 
-#include "absl/status/status.h"
 #include "core/selection/recipe.h"
 
 namespace milserve {
 
-// Fills the preprocessings, the scores and the card's counts of them. `fitted` has the
-// shape of the plans' parts.
-void WriteScores(const std::vector<ScorePlan>& plans,
-                 const std::vector<std::vector<FittedMember>>& fitted, v1::ModelData& model);
+// Fits the plans' members on all training bags, and returns a model with all that prediction needs.
+// `signature` lacks only the thresholds.
+absl::StatusOr<v1::ModelData> FinishModel(const Findings& findings, const TrainingSplit& split,
+                                          const std::vector<ScorePlan>& plans,
+                                          const v1::ModelSignature& signature,
+                                          const v1::TrainingSettings& settings, Progress progress);
 
-// Fills all that is taken from the training bags but for the threshold. Call WriteScores first.
-absl::Status WriteTrainingData(const Problem& problem, std::span<const uint32_t> bags,
-                               v1::ModelData& model, Progress progress);
+// Fills the range in which a bag is familiar.
+absl::Status WriteFamiliarRadii(std::span<const BagView> bags, v1::ModelData& model,
+                                Progress progress);
 
-// Fills the card's candidates and inner figures. Set the threshold first.
-void WriteValidation(const Validation& validation, const std::vector<ScorePlan>& plans,
-                     v1::ModelData& model);
+// Fills the card of a finished model, whose settings it already holds, but for the notes.
+absl::Status WriteCard(const DataSet& data, const Findings& findings,
+                       const std::vector<ScorePlan>& plans, v1::ModelData& model);
 
 }  // namespace milserve
 

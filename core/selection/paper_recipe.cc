@@ -17,11 +17,11 @@ struct Loss {
   auto operator<=>(const Loss&) const = default;
 };
 
-Loss LossOf(std::span<const double> scores, std::span<const uint8_t> targets) {
+Loss LossOf(std::span<const double> scores, std::span<const double> targets) {
   Loss loss;
   for (size_t bag = 0; bag < targets.size(); ++bag) {
     const double miss = Sigmoid(scores[bag]) - targets[bag];
-    loss.errors += (scores[bag] > 0) != targets[bag];
+    loss.errors += (scores[bag] > 0) != (targets[bag] == 1);
     loss.squared_error += miss * miss;
   }
   return loss;
@@ -29,7 +29,7 @@ Loss LossOf(std::span<const double> scores, std::span<const uint8_t> targets) {
 
 // The last stage within one standard error of the fewest errors. The very fewest is mostly luck,
 // and stopping too early costs boosting more than going on.
-size_t ChooseStage(const HeldOutScores& candidate, std::span<const uint8_t> targets) {
+size_t ChooseStage(const HeldOutScores& candidate, std::span<const double> targets) {
   std::vector<double> errors;
   errors.reserve(candidate.stages.size());
   for (const auto& scores : candidate.stages) errors.push_back(LossOf(scores, targets).errors);
@@ -42,21 +42,22 @@ size_t ChooseStage(const HeldOutScores& candidate, std::span<const uint8_t> targ
 
 }  // namespace
 
-std::vector<ScorePlan> ChooseBest(const Validation& validation) {
-  std::vector<ScorePlan> plans(validation.scores.size());
-  for (size_t score = 0; score < plans.size(); ++score) {
-    const std::vector<uint8_t> targets = validation.classes.Targets(score, validation.bags);
+std::vector<ScorePlan> ChooseBest(const Findings& findings) {
+  std::vector<ScorePlan> plans(findings.targets.outputs());
+  for (size_t output = 0; output < plans.size(); ++output) {
+    const std::vector<double> targets = findings.targets.Values(output, findings.bags);
     std::optional<Loss> best;
-    for (size_t i = 0; i < validation.candidates.size(); ++i) {
-      const HeldOutScores& candidate = validation.scores[score][i];
-      const size_t stage = ChooseStage(candidate, targets);
-      const Loss loss = LossOf(candidate.stages[stage], targets);
+    for (const Validated& candidate : findings.candidates) {
+      const HeldOutScores& own = candidate.held_out[output];
+      const bool staged = !own.stages.empty();
+      const size_t stage = staged ? ChooseStage(own, targets) : 0;
+      const std::vector<double>& scores = staged ? own.stages[stage] : own.scores;
+      const Loss loss = LossOf(scores, targets);
       if (best && loss >= *best) continue;
       best = loss;
-      const LearnerPtr& learner = validation.candidates[i].learner;
-      plans[score].parts = {
-          {i, learner->searches_stages() ? learner->StopAt(stage) : learner, 1, 1}};
-      plans[score].out_of_fold = candidate.stages[stage];
+      const LearnerPtr& learner = candidate.candidate.learner;
+      plans[output].parts = {{&candidate, staged ? learner->StopAt(stage) : learner}};
+      plans[output].calibration.fitted = scores;
     }
   }
   return plans;

@@ -6,45 +6,62 @@
 #include <span>
 #include <vector>
 
-#include "core/selection/split_fit.h"
-#include "milserve/v1/model.pb.h"
+#include "core/selection/calibration.h"
+#include "core/selection/training_split.h"
 
 namespace milserve {
 
 // How one score of the model is to be built.
 struct ScorePlan {
   struct Part {
-    // The position of the candidate among those that were validated.
-    size_t candidate;
+    const Validated* source;
     // The candidate's learner, or a shorter form of it.
     LearnerPtr learner;
-    double weight;
-    // Its share of the score, for the card.
-    double share;
+    // Before calibration.
+    double weight = 1;
     // If it differs from `weight`.
     std::optional<double> instance_weight = {};
+    // Its shares of the two kinds of score, for the card.
+    double share = 1;
+    double instance_share = 1;
   };
 
-  std::vector<Part> parts;
-  double slope = 1;
-  double intercept = 0;
-  // The finished score of each training bag, out of fold. Empty if nothing was validated.
-  std::vector<double> out_of_fold = {};
+  std::vector<Part> parts = {};
+  // Its `fitted` are out of fold, and empty if nothing was validated.
+  Calibration calibration = {};
+  // As in v1::ClassScore.
+  std::optional<double> instance_intercept = {};
+  std::optional<double> flag_above = {};
+  std::optional<double> flag_below = {};
+  // Whether the witnesses were found to lower the score.
+  bool witnesses_lower = false;
 };
 
-// What is known of the training bags once the candidates have been validated.
-struct Validation {
-  const Classes& classes;
+// What a recipe decides from.
+struct Findings {
+  const Targets& targets;
   std::span<const uint32_t> bags;
-  const std::vector<Candidate>& candidates;
-  const OutOfFold& scores;
+  const Syllabus& syllabus;
+  const Calibrator& calibrator;
+  std::span<const Validated> candidates;
 };
 
 // The papers' way: for each score, the one candidate and stage that classifies best.
-std::vector<ScorePlan> ChooseBest(const Validation& validation);
+std::vector<ScorePlan> ChooseBest(const Findings& findings);
 
-// The tuned way: a calibrated mix of all candidates that are not clearly worse than the best.
-absl::StatusOr<std::vector<ScorePlan>> Blend(const Validation& validation, Progress progress);
+// The tuned way: a calibrated mix of all candidates that are not clearly worse than the best. With
+// no candidates, that leaves the covariates alone.
+absl::StatusOr<std::vector<ScorePlan>> Blend(const Findings& findings, Progress progress);
+
+// Gives the plans a second mix for the scores of single instances, and the cut-offs for flags.
+absl::Status BlendInstances(const Findings& findings, const TrainingSplit& split,
+                            std::vector<ScorePlan>& plans, Progress progress);
+
+// The shares of candidates with these merits. They add up to 1, and clearly worse ones get 0.
+std::vector<double> SharesOf(std::vector<double> merits, double tolerance);
+
+// The weight that gives some scores a share of a mix: each counts in units of its own spread.
+double WeightOf(double share, std::span<const double> scores);
 
 }  // namespace milserve
 

@@ -6,14 +6,20 @@
 
 #include "absl/status/statusor.h"
 #include "core/selection/candidate.h"
-#include "milserve/v1/settings.pb.h"
 
 namespace milserve {
 
-// Most useful first. InvalidArgument for a setting that is out of range, or that does
-// not fit the others or the number of features and classes.
+// Most useful first. InvalidArgument for a setting that is out of range, or that does not fit the
+// others, the number of features or the outcome.
 absl::StatusOr<std::vector<Candidate>> ListCandidates(const v1::TrainingSettings& settings,
-                                                      size_t features, size_t classes);
+                                                      size_t features, const Targets& targets);
+
+// The linear model of the bags' means that every evaluation shows.
+Candidate BaselineCandidate(const v1::TrainingSettings& settings);
+
+inline Gaps GapsOf(const v1::TrainingSettings& settings) {
+  return settings.missing() == v1::MISSING_IMPUTE ? Gaps::kAllowed : Gaps::kRefused;
+}
 
 }  // namespace milserve
 

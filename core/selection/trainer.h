@@ -7,7 +7,8 @@
 #include "absl/status/statusor.h"
 #include "core/bags/data_set.h"
 #include "core/base/progress.h"
-#include "core/selection/recipe.h"
+#include "core/outcome/targets.h"
+#include "core/selection/candidate.h"
 #include "milserve/v1/model.pb.h"
 
 namespace milserve {
@@ -26,44 +27,43 @@ struct Cost {
 //   MILSERVE_ASSIGN_OR_RETURN(const ModelPtr model, Model::Create(trained));
 class Trainer {
  public:
-  // InvalidArgument for a single class or a bad setting. `data` must outlive the trainer.
+  // InvalidArgument for an outcome that cannot be learned, ambiguous ids or a bad setting. Reads no
+  // features. `data` must outlive the trainer.
   static absl::StatusOr<Trainer> Create(const DataSet& data, const v1::TrainingSettings& settings);
 
-  const Classes& classes() const { return classes_; }
+  const Targets& targets() const { return targets_; }
+  const Classes& classes() const { return targets_.classes(); }
+  // That of a model of these bags, but for what training finds: thresholds and the witness class.
+  absl::StatusOr<v1::ModelSignature> Signature(std::span<const uint32_t> bags) const;
 
-  // Reads no features. Fails as Train would if a class has too few of these bags.
+  // Reads no features. Fails as Train would if there are too few of these bags.
   absl::StatusOr<Cost> Estimate(std::span<const uint32_t> bags, size_t threads) const;
+
+  // Reads all features. Returns the data set with copies in one group, or InvalidArgument for a
+  // value that is not usable or a feature that gives the outcome away. Train does this first,
+  // unless the trainer's data set came from here.
+  absl::StatusOr<DataSet> Screen(Progress progress = {}) const;
 
   // Learns from these bags alone. Inside ThreadPool::Run it uses the pool's threads, with
   // the same result as on one.
   absl::StatusOr<v1::ModelData> Train(std::span<const uint32_t> bags, Progress progress = {}) const;
 
  private:
-  // What is to be tried on some bags, and at what counted work.
-  struct Search {
-    std::vector<Candidate> candidates;
-    // 0 if there is nothing to validate.
-    size_t folds = 0;
-    double validation_work = 0;
-    double final_work = 0;
-    size_t bytes = 0;
-    bool complete = true;
-  };
-
-  Trainer(const DataSet& data, v1::TrainingSettings settings, Classes classes,
+  Trainer(const DataSet& data, v1::TrainingSettings settings, Targets targets,
           std::vector<Candidate> candidates);
+
   bool tuned() const { return settings_.recipe() == v1::RECIPE_TUNED; }
-  Problem problem() const { return {*data_, classes_, tuned()}; }
+  // False if there is nothing to choose or to calibrate.
+  bool validates() const;
+  // 0 if there are too few bags and none are needed.
   absl::StatusOr<size_t> CountFolds(std::span<const uint32_t> bags) const;
-  absl::StatusOr<Search> PlanSearch(std::span<const uint32_t> bags, size_t threads) const;
-  // Under a time budget, drops from `search` the candidates that it did not reach.
-  absl::StatusOr<OutOfFold> Validate(Search& search, std::span<const uint32_t> bags,
-                                     Progress progress) const;
-  void WriteNotes(const Search& search, v1::ModelCard& card) const;
+  absl::StatusOr<v1::ModelData> TrainScreened(std::span<const uint32_t> bags,
+                                              Progress progress) const;
+  void WriteNotes(size_t folds, size_t validated, bool complete, v1::ModelCard& card) const;
 
   const DataSet* data_;
   v1::TrainingSettings settings_;
-  Classes classes_;
+  Targets targets_;
   std::vector<Candidate> candidates_;
 };
 

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "core/base/parallel.h"
+#include "server/jobs/plan.h"
 #include "server/jobs/work.h"
 #include "server/runtime/periodic.h"
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "core/base/numbers.h"
 #include "server/services/scoring.h"
 
 namespace milserve::server {
@@ -37,20 +38,44 @@ absl::StatusOr<std::optional<size_t>> ClassToExplain(const v1::LocalizeOptions& 
   return model.FindClass(options.class_name());
 }
 
-void WritePrediction(const Model& model, const std::string& bag_id, const Classification& result,
+void WritePrediction(const Model& model, const std::string& bag_id, const Prediction& result,
                      v1::BagPrediction& out) {
+  const v1::ModelSignature& signature = model.signature();
   out.set_bag_id(bag_id);
-  out.set_label(model.signature().classes(static_cast<int>(result.label)));
-  out.mutable_probabilities()->Add(result.probabilities.begin(), result.probabilities.end());
+  if (signature.outcome().task() == v1::TASK_CLASSES)
+    out.set_label(model.link().TargetName(result.label));
+  Append(result.probabilities, out.mutable_probabilities());
+  for (size_t i = 0; i < result.labels.size(); ++i) {
+    if (result.labels[i]) out.add_labels(model.link().TargetName(i));
+  }
+  if (result.value) out.set_value(*result.value);
+  Append(result.interval, out.mutable_interval());
+  if (result.risk) {
+    out.set_risk(*result.risk);
+    *out.mutable_survival_times() = model.link().survival().times();
+    Append(result.survival, out.mutable_survival());
+  }
+  out.set_imputed(result.imputed);
   if (!result.familiar) out.add_warnings(kUnfamiliarWarning);
+  if (result.imputed > 0) {
+    out.add_warnings(absl::StrCat(result.imputed, " missing value",
+                                  result.imputed > 1 ? "s were" : " was",
+                                  " imputed from the training bags"));
+  }
 }
 
 void WriteSummary(const Model& model, const std::string& bag_id, const Localization& result,
                   size_t top_matches, v1::BagLocalization& out) {
   WritePrediction(model, bag_id, result.classification, *out.mutable_prediction());
-  out.set_class_name(model.signature().classes(static_cast<int>(result.explained_class)));
+  out.set_class_name(model.link().TargetName(result.explained_class));
   out.set_score(result.score);
   out.set_base(result.base);
+  if (result.flag_above) out.set_flag_above(*result.flag_above);
+  for (int i = 0; i < model.signature().covariates_size(); ++i) {
+    v1::CovariateTerm& term = *out.add_covariate_terms();
+    term.set_name(model.signature().covariates(i).name());
+    term.set_contribution(result.covariate_terms[i]);
+  }
   for (const Match& match : result.matches) {
     if (top_matches > 0 && static_cast<size_t>(out.matches_size()) == top_matches) break;
     v1::ConceptMatch& entry = *out.add_matches();
@@ -82,6 +107,7 @@ void WriteInstances(const Localization& result, std::span<const uint32_t> rows,
     out.add_indexes(row);
     out.add_scores(result.instance_scores[row]);
     out.add_contributions(result.contributions[row]);
+    if (result.flag_above) out.add_flagged(result.Flagged(row));
     if (!result.labels.empty()) out.add_labels(static_cast<v1::MilesLabel>(result.labels[row]));
   }
 }

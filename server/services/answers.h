@@ -15,6 +15,12 @@ namespace milserve::server {
 
 // Points into `instances`. InvalidArgument unless they are whole rows of the model's width.
 absl::StatusOr<BagView> ViewInstances(const v1::Instances& instances, const Model& model);
+// Of a Bag or a StreamHeader: those that the model may read.
+template <typename Message>
+CovariateValues ReadCovariates(const Message& message, const Model& model) {
+  if (model.signature().covariates().empty()) return {};
+  return {message.covariates().begin(), message.covariates().end()};
+}
 // Absent if the options name no class.
 absl::StatusOr<std::optional<size_t>> ClassToExplain(const v1::LocalizeOptions& options,
                                                      const Model& model);
@@ -22,10 +28,11 @@ absl::StatusOr<std::optional<size_t>> ClassToExplain(const v1::LocalizeOptions& 
 template <typename Response>
 void WriteModel(const ServedModel& served, Response& out) {
   *out.mutable_model() = served.id;
+  out.set_task(served.model->signature().outcome().task());
   *out.mutable_classes() = served.model->signature().classes();
 }
 
-void WritePrediction(const Model& model, const std::string& bag_id, const Classification& result,
+void WritePrediction(const Model& model, const std::string& bag_id, const Prediction& result,
                      v1::BagPrediction& out);
 // All but the instances.
 void WriteSummary(const Model& model, const std::string& bag_id, const Localization& result,

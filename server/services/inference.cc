@@ -46,12 +46,13 @@ absl::StatusOr<oip::ModelInferResponse> Infer(Backend& backend, Call& call,
   const bool localize = std::ranges::max(outputs) >= kInstanceScores;
   if (localize && bag.rows() > 100'000)
     MILSERVE_RETURN_IF_ERROR(call.Reserve(bag.rows() * kBytesPerInstance));
+  MILSERVE_RETURN_IF_ERROR(CheckClassifies(model));
   Localization result;
   const absl::Status status = Score(backend, call, model, bag.rows(), [&] {
     if (localize) {
       MILSERVE_ASSIGN_OR_RETURN(result, Localize(model, bag, {}, call.progress()));
     } else {
-      MILSERVE_ASSIGN_OR_RETURN(result.classification, Classify(model, bag, call.progress()));
+      MILSERVE_ASSIGN_OR_RETURN(result.classification, Predict(model, bag, {}, call.progress()));
     }
     return absl::OkStatus();
   });

@@ -20,6 +20,9 @@ absl::Status CheckId(const std::string& id) {
              : Invalid("a bag's id is longer than ", kMaxTextBytes, " bytes");
 }
 
+// Which models a call is for.
+enum class Tasks { kClasses, kAny };
+
 struct Batch {
   ModelHandle served;
   std::vector<BagView> bags = {};
@@ -60,15 +63,17 @@ absl::Status ScoreEach(Backend& backend, Call& call, const Batch& batch,
   });
 }
 
-absl::StatusOr<v1::ClassifyResponse> ClassifyBags(Backend& backend, Call& call,
-                                                  const v1::ClassifyRequest& request) {
+absl::StatusOr<v1::ClassifyResponse> PredictBags(Backend& backend, Tasks tasks, Call& call,
+                                                 const v1::ClassifyRequest& request) {
   MILSERVE_ASSIGN_OR_RETURN(const Batch batch, ReadBatch(backend, call, request));
   const Model& model = *batch.served->model;
+  if (tasks == Tasks::kClasses) MILSERVE_RETURN_IF_ERROR(CheckClassifies(model));
   v1::ClassifyResponse response;
   WriteModel(*batch.served, response);
   for (size_t i = 0; i < batch.bags.size(); ++i) response.add_predictions();
   MILSERVE_RETURN_IF_ERROR(ScoreEach(backend, call, batch, [&](int i) {
-    const absl::StatusOr<Classification> result = Classify(model, batch.bags[i], call.progress());
+    const absl::StatusOr<Prediction> result =
+        Predict(model, batch.bags[i], ReadCovariates(request.bags(i), model), call.progress());
     if (result.ok())
       WritePrediction(model, request.bags(i).id(), *result, *response.mutable_predictions(i));
     return InBag(result.status(), request.bags(i).id(), i);
@@ -103,8 +108,8 @@ absl::StatusOr<v1::LocalizeResponse> LocalizeBags(Backend& backend, Call& call,
   WriteModel(*batch.served, response);
   for (size_t i = 0; i < batch.bags.size(); ++i) response.add_bags();
   MILSERVE_RETURN_IF_ERROR(ScoreEach(backend, call, batch, [&](int i) {
-    const absl::StatusOr<Localization> result =
-        Localize(model, batch.bags[i], explained, call.progress());
+    const absl::StatusOr<Localization> result = Localize(
+        model, batch.bags[i], explained, call.progress(), ReadCovariates(request.bags(i), model));
     MILSERVE_RETURN_IF_ERROR(InBag(result.status(), request.bags(i).id(), i));
     v1::BagLocalization& out = *response.mutable_bags(i);
     WriteSummary(model, request.bags(i).id(), *result, options.top_matches(), out);
@@ -158,6 +163,9 @@ class BagStream {
   }
 
   absl::Status Blame(const absl::Status& status) const { return InBag(status, id()); }
+  BagScorer MakeScorer() const {
+    return BagScorer(model(), call_.progress(), ReadCovariates(header_, model()));
+  }
   const Request& first_message() const { return message_; }
   const ServedModel& served() const { return *served_; }
   const Model& model() const { return *served_->model; }
@@ -177,13 +185,14 @@ class BagStream {
   ModelHandle served_;
 };
 
-absl::Status ClassifyStream(Backend& backend, Call& call) {
+absl::Status PredictStream(Backend& backend, Tasks tasks, Call& call) {
   BagStream<v1::ClassifyStreamRequest> stream(backend, call);
   MILSERVE_RETURN_IF_ERROR(stream.Open());
-  BagScorer scorer(stream.model(), call.progress());
+  if (tasks == Tasks::kClasses) MILSERVE_RETURN_IF_ERROR(CheckClassifies(stream.model()));
+  BagScorer scorer = stream.MakeScorer();
   MILSERVE_RETURN_IF_ERROR(stream.Pass([&](BagView rows) { return scorer.Add(rows); }));
   MILSERVE_RETURN_IF_ERROR(stream.Close());
-  const absl::StatusOr<Classification> result = scorer.Finish();
+  const absl::StatusOr<Prediction> result = scorer.Finish();
   MILSERVE_RETURN_IF_ERROR(stream.Blame(result.status()));
   v1::ClassifyStreamResponse response;
   WriteModel(stream.served(), response);
@@ -199,7 +208,7 @@ absl::Status LocalizeStream(Backend& backend, Call& call) {
   const v1::LocalizeOptions options = stream.first_message().options();
   MILSERVE_ASSIGN_OR_RETURN(const std::optional<size_t> explained,
                             ClassToExplain(options, stream.model()));
-  BagScorer scorer(stream.model(), call.progress());
+  BagScorer scorer = stream.MakeScorer();
   MILSERVE_RETURN_IF_ERROR(stream.Pass([&](BagView rows) { return scorer.Add(rows); }));
   // Only now, so that a header alone cannot take the memory from others.
   MILSERVE_RETURN_IF_ERROR(call.Reserve(stream.rows() * kBytesPerInstance));
@@ -234,11 +243,15 @@ void AddPrediction(Backend& backend, Methods& methods) {
     methods.push_back({absl::StrCat("/milserve.v1.Prediction/", name), Role::kPredict,
                        Lane::kPredict, std::move(handle), quick});
   };
-  add("Classify", Unary<v1::ClassifyRequest>(std::bind_front(ClassifyBags, std::ref(backend))),
-      true);
+  const auto predict = [&](Tasks tasks) {
+    return Unary<v1::ClassifyRequest>(std::bind_front(PredictBags, std::ref(backend), tasks));
+  };
+  add("Predict", predict(Tasks::kAny), true);
+  add("Classify", predict(Tasks::kClasses), true);
   add("Localize", Unary<v1::LocalizeRequest>(std::bind_front(LocalizeBags, std::ref(backend))),
       true);
-  add("ClassifyStream", std::bind_front(ClassifyStream, std::ref(backend)), false);
+  add("PredictStream", std::bind_front(PredictStream, std::ref(backend), Tasks::kAny), false);
+  add("ClassifyStream", std::bind_front(PredictStream, std::ref(backend), Tasks::kClasses), false);
   add("LocalizeStream", std::bind_front(LocalizeStream, std::ref(backend)), false);
 }
 

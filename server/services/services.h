@@ -7,7 +7,7 @@
 #include <functional>
 
 #include "core/base/parallel.h"
-#include "server/jobs/work.h"
+#include "server/jobs/plan.h"
 #include "server/registry/registry.h"
 #include "server/rpc/call.h"
 

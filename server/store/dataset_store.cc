@@ -7,6 +7,7 @@
 #include "core/base/parallel.h"
 #include "core/base/sha256.h"
 #include "core/base/status.h"
+#include "core/outcome/targets.h"
 #include "milserve/v1/training.pb.h"
 #include "server/store/records.h"
 #include "server/store/schema.h"
@@ -33,12 +34,13 @@ absl::Status CheckBag(const v1::BagManifest& bag) {
 v1::Dataset Summarize(const v1::DatasetManifest& manifest) {
   v1::Dataset summary;
   summary.set_id(Sha256::HexOf(manifest.SerializeAsString()).substr(0, kIdDigits));
+  summary.set_task(manifest.outcome().task());
   summary.set_bags(manifest.bags_size());
   summary.set_features(manifest.features());
   for (const v1::BagManifest& bag : manifest.bags()) {
     summary.set_instances(summary.instances() + bag.rows());
     summary.set_feature_bytes(summary.feature_bytes() + BagBytes(manifest, bag));
-    ++(*summary.mutable_classes())[bag.label()];
+    if (summary.task() == v1::TASK_CLASSES) ++(*summary.mutable_classes())[bag.label()];
   }
   return summary;
 }
@@ -76,20 +78,32 @@ absl::StatusOr<DataSet> ViewManifest(const v1::DatasetManifest& manifest,
   if (!v1::ElementType_IsValid(manifest.type())) return Invalid("the element type is unknown");
   if (std::max(manifest.encoder().size(), manifest.bag_by().size()) > kMaxTextBytes)
     return Invalid("the encoder or bag_by is longer than ", kMaxTextBytes, " bytes");
+  MILSERVE_RETURN_IF_ERROR(CheckOutcome(manifest.outcome()));
   std::vector<LabelledBag> bags;
   std::set<std::string_view> labels;
   for (const v1::BagManifest& bag : manifest.bags()) {
     MILSERVE_RETURN_IF_ERROR(Within(CheckBag(bag), "bag '", bag.id(), "'"));
     if (labels.insert(bag.label()); labels.size() > kMaxClasses) {
-      return Invalid("the bags have more than ", kMaxClasses,
-                     " classes; check that the label column is the right one");
+      return Invalid(
+          "the bags have more than ", kMaxClasses,
+          " classes; check that the label column is the right one, or ask for regression");
     }
     const BagView view(features.empty() ? nullptr : features[bags.size()].data(), bag.rows(),
                        manifest.features(), ToElementType(manifest.type()));
-    bags.push_back({bag.id(), bag.label(), bag.group(), view, Fingerprint(bag.sha256())});
+    bags.push_back({bag.id(),
+                    bag.label(),
+                    bag.group(),
+                    view,
+                    Fingerprint(bag.sha256()),
+                    {bag.values().begin(), bag.values().end()},
+                    {bag.covariates().begin(), bag.covariates().end()}});
   }
   return DataSet::Create(std::move(bags),
-                         {manifest.feature_names().begin(), manifest.feature_names().end()}, id);
+                         {manifest.feature_names().begin(), manifest.feature_names().end()}, id,
+                         {manifest.outcome(),
+                          {manifest.covariates().begin(), manifest.covariates().end()},
+                          manifest.encoder(),
+                          manifest.bag_by()});
 }
 
 absl::Status StoredDataset::Verify(Progress progress) const {

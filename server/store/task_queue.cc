@@ -88,6 +88,7 @@ absl::Status TaskQueue::Finish(const Task& task, const TaskOutcome& outcome) con
                                 models_.Publish(sql, trained->model, id));
       *ending.mutable_model() = added.id;
       ending.set_serving(added.serving);
+      for (const std::string& warning : trained->warnings) ending.add_warnings(warning);
       if (added.held_back) ending.add_warnings(*added.held_back);
       ending.set_fit_seconds(trained->fit_seconds);
     } else {

@@ -33,6 +33,7 @@ struct TaskInput {
 struct TrainedModel {
   StagedModel model;
   double fit_seconds;
+  std::vector<std::string> warnings = {};
 };
 // A status is the error that fails the whole job.
 using TaskOutcome = std::variant<absl::Status, TrainedModel, v1::SplitResult, v1::EvaluationReport>;

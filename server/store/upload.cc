@@ -66,7 +66,8 @@ absl::Status Upload::TakeRows(absl::string_view& bytes) {
   const BagView rows(bytes.data(),
                      std::min<size_t>(bytes.size() / row_bytes_, bag.rows() - rows_done_),
                      manifest.features(), ToElementType(manifest.type()));
-  MILSERVE_RETURN_IF_ERROR(Within(CheckValues(rows, rows_done_), "bag '", bag.id(), "'"));
+  const Gaps gaps = manifest.missing_values() ? Gaps::kAllowed : Gaps::kRefused;
+  MILSERVE_RETURN_IF_ERROR(Within(CheckValues(rows, rows_done_, gaps), "bag '", bag.id(), "'"));
   bag_hash_.Add(rows.bytes());
   bytes.remove_prefix(rows.bytes().size());
   rows_done_ += rows.rows();

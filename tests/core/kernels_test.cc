@@ -141,17 +141,6 @@ TEST_P(Kernels, ScalingOfBothElementTypes) {
         for (size_t i = 0; i < width; ++i)
           ASSERT_TRUE(Close(out.Row(2)[i], plain(i) * std::sqrt(norms[2] / squares)));
       }
-      Matrix sums(kColumnSums, width);
-      SumColumns(raw, sums.mutable_view());
-      for (size_t i = 0; i < width; ++i) {
-        ASSERT_TRUE(Close(sums.Row(kShiftedSum)[i],
-                          SumOf(3, [&](size_t j) { return raw.At(j, i) - raw.At(0, i); })));
-        ASSERT_TRUE(Close(sums.Row(kShiftedSquares)[i], SumOf(3, [&](size_t j) {
-                            return std::pow(raw.At(j, i) - raw.At(0, i), 2);
-                          })));
-        ASSERT_EQ(sums.Row(kLowest)[i], std::min({raw.At(0, i), raw.At(1, i), raw.At(2, i)}));
-        ASSERT_EQ(sums.Row(kHighest)[i], std::max({raw.At(0, i), raw.At(1, i), raw.At(2, i)}));
-      }
     }
     // Even where the feature is dropped and the rest is clipped.
     halves.back() = 0x7C00;
@@ -163,15 +152,90 @@ TEST_P(Kernels, ScalingOfBothElementTypes) {
   }
 }
 
+TEST_P(Kernels, ColumnSumsWithinBoundsAndAroundGaps) {
+  for (const size_t width : kSizes) {
+    std::vector<float> values = Noise(5 * width, random_);
+    for (size_t i = 0; i < values.size(); i += 7) values[i] = NAN;
+    const BagView raw(values, width);
+    Matrix bounds(kColumnBounds, width);
+    std::fill_n(bounds.Row(kFloor), width, -1.0F);
+    std::fill_n(bounds.Row(kCeiling), width, 1.5F);
+    Matrix sums(kColumnSums, width);
+    SumColumns(raw, bounds.view(), sums.mutable_view());
+    for (size_t i = 0; i < width; ++i) {
+      const float shift = std::isnan(values[i]) ? 0 : std::clamp(values[i], -1.0F, 1.5F);
+      std::vector<float> known = {shift};
+      for (size_t row = 0; row < 5; ++row) {
+        if (!std::isnan(raw.At(row, i))) known.push_back(std::clamp(raw.At(row, i), -1.0F, 1.5F));
+      }
+      const auto shifted = [&](size_t j) { return known[j] - shift; };
+      ASSERT_EQ(sums.Row(kShift)[i], shift);
+      ASSERT_EQ(sums.Row(kKnown)[i], known.size() - 1);
+      ASSERT_TRUE(Close(sums.Row(kShiftedSum)[i], SumOf(known.size(), shifted)));
+      ASSERT_TRUE(Close(sums.Row(kShiftedSquares)[i],
+                        SumOf(known.size(), [&](size_t j) { return shifted(j) * shifted(j); })));
+      ASSERT_EQ(sums.Row(kLowest)[i], std::ranges::min(known));
+      ASSERT_EQ(sums.Row(kHighest)[i], std::ranges::max(known));
+    }
+  }
+}
+
+TEST_P(Kernels, RangesInPiecesAndSharingThem) {
+  for (const size_t width : kSizes) {
+    const Matrix rows = AnyDistances(11, width);
+    const Matrix amounts = Any(3, width);
+    Matrix ranges = EmptyRanges(width);
+    Matrix other = EmptyRanges(width);
+    AddRanges(rows.view().Slice(0, 2), ranges.mutable_view());
+    AddRanges(rows.view().Slice(2, 5), ranges.mutable_view());
+    AddRanges(rows.view().Slice(7, 4), other.mutable_view());
+    MergeRanges(ranges.mutable_view(), other.view());
+    std::vector<double> shares(11);
+    ShareRanges(rows.view(), ranges.view(), amounts.view(), shares.data());
+    std::vector<double> plain(11);
+    for (size_t k = 0; k < width; ++k) {
+      const std::vector<float> column = Column(rows, k, 0, 11);
+      const auto [least, greatest] = std::ranges::minmax(column);
+      ASSERT_EQ(ranges.Row(kTotal)[k], std::accumulate(column.begin(), column.end(), 0.0F));
+      ASSERT_EQ(ranges.Row(kLeast)[k], least);
+      ASSERT_EQ(ranges.Row(kGreatest)[k], greatest);
+      ASSERT_EQ(ranges.Row(kLeastTies)[k], std::ranges::count(column, least));
+      ASSERT_EQ(ranges.Row(kGreatestTies)[k], std::ranges::count(column, greatest));
+      for (size_t j = 0; j < 11; ++j) {
+        plain[j] += column[j] * amounts.Row(kTotal)[k] +
+                    (column[j] == least) * amounts.Row(kLeast)[k] +
+                    (column[j] == greatest) * amounts.Row(kGreatest)[k];
+      }
+    }
+    for (size_t j = 0; j < 11; ++j) ASSERT_TRUE(Close(shares[j], plain[j]));
+  }
+}
+
+TEST_P(Kernels, SoftMaxima) {
+  const std::vector<uint32_t> starts = {0, 1, 8, 11};
+  for (const size_t count : kSizes) {
+    const Matrix values = Any(11, count);
+    Matrix shares = values;
+    Matrix out(3, count);
+    SoftMaxima(shares.mutable_view(), starts, 3, out.mutable_view());
+    for (size_t bag = 0; bag < 3; ++bag) {
+      for (size_t k = 0; k < count; ++k) {
+        const std::vector<float> own = Column(values, k, starts[bag], starts[bag + 1]);
+        const double mass = SumOf(own.size(), [&](size_t j) { return std::exp(3.0 * own[j]); });
+        ASSERT_TRUE(Close(out.Row(bag)[k], std::log(mass / own.size()) / 3));
+        ASSERT_TRUE(Close(shares.Row(starts[bag])[k], std::exp(3.0 * own[0]) / mass));
+      }
+    }
+  }
+}
+
 TEST_P(Kernels, PoolingInPiecesAndSharingOut) {
   for (const size_t count : kSizes) {
     const Matrix table = AnyDistances(11, count);
     Floats sharpness(Padded(count));
     for (size_t k = 0; k < count; ++k) sharpness[k] = k % 3 * 1.5F;
-    Matrix pool(kPoolRows, count);
-    Matrix other(kPoolRows, count);
-    ResetPool(pool.mutable_view());
-    ResetPool(other.mutable_view());
+    Matrix pool = EmptyPool(count);
+    Matrix other = EmptyPool(count);
     PoolRows(table.view().Slice(0, 2), sharpness.data(), pool.mutable_view());
     PoolRows(table.view().Slice(2, 5), sharpness.data(), pool.mutable_view());
     PoolRows(table.view().Slice(7, 4), sharpness.data(), other.mutable_view());

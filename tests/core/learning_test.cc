@@ -1,74 +1,29 @@
 #include <gtest/gtest.h>
 
 #include <cmath>
-#include <functional>
+#include <numeric>
 
 #include "core/base/logistic.h"
-#include "core/jc2mil/concept_loss.h"
-#include "core/member/logistic_regression.h"
-#include "core/misboost/prototype_loss.h"
+#include "core/base/statistics.h"
+#include "core/learners/summary/ridge_path.h"
+#include "core/learners/working_set.h"
+#include "core/model/classify.h"
+#include "core/outcome/linear_fit.h"
 #include "core/preprocess/fit.h"
 #include "core/preprocess/kmeans.h"
 #include "core/preprocess/pca.h"
-#include "core/selection/working_set.h"
 #include "tests/core/samples.h"
 
 namespace milserve {
 namespace {
 
-class Gradient : public testing::Test {
- protected:
-  static void ExpectFiniteDifferences(Matrix at,
-                                      const std::function<double(const Matrix&, Matrix&)>& loss) {
-    constexpr float kStep = 5e-3F;
-    Matrix gradient = at;
-    Matrix unused = at;
-    loss(at, gradient);
-    double largest = 0;
-    for (const float value : gradient.ToDense<float>())
-      largest = std::max<double>(largest, std::abs(value));
-    ASSERT_GT(largest, 1e-2);
-    for (size_t k = 0; k < at.rows(); ++k) {
-      for (size_t i = 0; i < at.columns(); ++i) {
-        at.Row(k)[i] += kStep;
-        const double above = loss(at, unused);
-        at.Row(k)[i] -= 2 * kStep;
-        const double below = loss(at, unused);
-        at.Row(k)[i] += kStep;
-        EXPECT_NEAR(gradient.Row(k)[i], (above - below) / (2 * kStep), largest / 100);
-      }
-    }
-  }
-
-  Random random_{3};
-  // The third bag stands for one of 900 instances, and the rows span two blocks.
-  const ScaledBags bags_{
-      NoiseMatrix(140, 5, random_), {0, 1, 9, 125, 128, 140}, {1, 8, 900, 3, 12}};
-  const BinaryLabels labels_ = BinaryLabels::Create({1, 0, 1, 0, 0}, true);
-};
-
-TEST_F(Gradient, OfJc2milConcepts) {
-  jc2mil::ConceptLoss loss(bags_, labels_, {.gamma = 0.2, .power = 15}, 3);
-  ExpectFiniteDifferences(NoiseMatrix(3, 5, random_), [&](const Matrix& at, Matrix& gradient) {
-    return Must(loss.Evaluate(at, {{3, -2, 1}, 0.3}, gradient));
-  });
-}
-
-TEST_F(Gradient, OfAMisBoostPrototype) {
-  const std::vector<float> signs = {1, -1, 1, -1, -1};
-  misboost::PrototypeLoss loss(bags_, signs, labels_.weights);
-  ExpectFiniteDifferences(NoiseMatrix(1, 5, random_), [&](const Matrix& at, Matrix& gradient) {
-    return loss.Evaluate(at, {2, -1}, 4, gradient);
-  });
-}
-
 TEST(LogisticRegression, ReachesAZeroGradientFromAFarStart) {
   Random random(1);
   const Matrix x = NoiseMatrix(300, 2, random);
-  std::vector<float> targets(300);
+  std::vector<double> targets(300);
   for (size_t i = 0; i < 300; ++i) targets[i] = random.Uniform() < Sigmoid(2 * x.Row(i)[0] - 1);
-  const LinearHead head =
-      Must(FitLogistic(x.view(), targets, std::vector(300, 1.0F / 300), 0.01, {{-30, 30}, 9}));
+  const LinearHead head = Must(
+      FitLinear(x.view(), *LogisticObjective(targets, Weighting::kEven), 0.01, {{-30, 30}, 9}));
   std::vector<double> gradient = {0.01 * head.weights[0], 0.01 * head.weights[1], 0};
   for (size_t i = 0; i < 300; ++i) {
     const double residual =
@@ -77,6 +32,50 @@ TEST(LogisticRegression, ReachesAZeroGradientFromAFarStart) {
     for (size_t k = 0; k < 3; ++k) gradient[k] += residual * (k < 2 ? x.Row(i)[k] : 1) / 300;
   }
   for (const double value : gradient) EXPECT_NEAR(value, 0, 1e-5);
+}
+
+TEST(RidgePath, ReachesAZeroGradientForEachPenaltyOnItsOwnRows) {
+  Random random(4);
+  const Matrix x = NoiseMatrix(40, 25, random);
+  const std::vector<float> noise = Noise(40, random);
+  const std::vector<double> y(noise.begin(), noise.end());
+  std::vector<summary::RidgeProblem> problems(2, {std::vector<uint8_t>(40, 1), y});
+  std::fill_n(problems[1].used.begin(), 22, 0);
+  const std::vector<double> penalties = {1e-3, 2};
+  const std::vector<Matrix> paths = Must(summary::SolveRidgePaths(x.view(), problems, penalties));
+  for (size_t i = 0; i < 4; ++i) {
+    const std::vector<uint8_t>& used = problems[i / 2].used;
+    const float* const weights = paths[i / 2].Row(i % 2);
+    std::vector<double> misses(40);
+    Mean mean;
+    for (size_t row = 0; row < 40; ++row) {
+      mean.Add(misses[row] = std::inner_product(weights, weights + 25, x.Row(row), -y[row]),
+               used[row]);
+    }
+    for (size_t k = 0; k < 25; ++k) {
+      Mean gradient;
+      for (size_t row = 0; row < 40; ++row)
+        gradient.Add((misses[row] - *mean.Get()) * x.Row(row)[k], used[row]);
+      EXPECT_NEAR(*gradient.Get() + penalties[i % 2] * weights[k], 0, 2e-5) << i;
+    }
+  }
+}
+
+TEST(Moments, PassOverGapsAndBoundStrayValuesButNotASparseFeature) {
+  Random random(5);
+  std::vector<float> values = Noise(3 * size_t{4000}, random);
+  for (size_t row = 0; row < 4000; ++row) {
+    if (row % 1000 == 0) values[3 * row] = -9999;
+    values[3 * row + 1] = row % 2 == 0 ? NAN : values[3 * row + 1] + 50;
+    values[3 * row + 2] = row % 100 == 0 ? 7 : 0;
+  }
+  const ColumnMoments moments =
+      Must(ComputeMoments(std::vector{BagView(values, 3)}, Outliers::kBounded));
+  EXPECT_NEAR(moments.mean[0], 0, 0.05);
+  EXPECT_NEAR(moments.deviation[0], 1.1, 0.1);
+  EXPECT_NEAR(moments.mean[1], 50, 0.05);
+  EXPECT_NEAR(moments.deviation[1], 1, 0.05);
+  EXPECT_NEAR(moments.mean[2], 0.07, 1e-5);
 }
 
 TEST(KMeans, FindsSeparateClustersAndShrinksToTheData) {
@@ -108,7 +107,7 @@ TEST(Pca, FindsTheWidestAxesEvenWithFewerRowsThanAxes) {
 TEST(Scaling, EachHasItsUnitAndDropsConstantFeatures) {
   const std::vector<float> values = {0.1F, 10'001, 6, 0.1F, 9'999, -8};
   const std::vector<BagView> bags = {BagView(values, 3)};
-  const ColumnMoments moments = Must(ComputeMoments(bags));
+  const ColumnMoments moments = Must(ComputeMoments(bags, Outliers::kCounted));
   const auto first_row = [&](v1::Scaling scaling) {
     const Preprocessor made = Must(FitPreprocessor(bags, moments, {scaling}, Random(0)));
     return Must(SampleInstances(bags, made, 2, Random(0))).Take(std::vector{0U}).ToDense<float>();
@@ -126,8 +125,8 @@ TEST(WorkingSet, KeepsALoneWitnessOfEveryBagAndItsTrueSize) {
   const SampleBags sample = SampleBags::Make({.bags = 20, .rows = 600, .features = 24, .shift = 6});
   const DataSet data = sample.Data();
   const std::vector<BagView> views = data.Views(data.All());
-  const Preprocessor none =
-      Must(FitPreprocessor(views, Must(ComputeMoments(views)), {v1::SCALING_NONE}, Random(0)));
+  const Preprocessor none = Must(FitPreprocessor(
+      views, Must(ComputeMoments(views, Outliers::kCounted)), {v1::SCALING_NONE}, Random(0)));
   std::vector<uint32_t> labels(20);
   for (size_t bag = 0; bag < 20; ++bag) labels[bag] = bag % 2;
   const ScaledBags set = Must(MakeWorkingSet(views, labels, 2, none, 20, Random(0)));
@@ -136,6 +135,24 @@ TEST(WorkingSet, KeepsALoneWitnessOfEveryBagAndItsTrueSize) {
     EXPECT_NEAR(set.rows().Row(set.starts()[bag])[0], sample.values[bag][0], 0.05) << bag;
     EXPECT_NEAR(set.log_sizes()[bag], std::log(600), 1e-5);
   }
+}
+
+TEST(WorkingSet, HeadsAreFittedAgainOnAllInstances) {
+  // A quarter of each bag is in the working set, so there its mean similarities are far too low.
+  const SampleBags sample =
+      SampleBags::Make({.bags = 12, .rows = 64'000, .features = 2, .witnesses = 3000});
+  const v1::ModelData data = TrainOnAll(
+      sample,
+      "recipe: RECIPE_PAPER jc2mil { concepts: 4 width: 2 rounds: 0 power: 1 restarts: 1 }");
+  const ModelPtr model = Must(Model::Create(data));
+  // A head with a free bias is at its optimum only if its probabilities add up to the positives.
+  double total = 0;
+  for (size_t bag = 0; bag < 12; ++bag) {
+    const Classification answer = Must(Classify(*model, sample.View(bag)));
+    EXPECT_EQ(answer.label, bag % 2);
+    total += answer.probabilities[1];
+  }
+  EXPECT_NEAR(total, 6, 0.01);
 }
 
 }  // namespace

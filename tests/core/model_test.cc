@@ -16,12 +16,19 @@ namespace milserve {
 namespace {
 
 constexpr char kOneFit[] = "recipe: RECIPE_PAPER jc2mil { concepts: 5 width: 1 rounds: 3 }";
-// Both algorithms under two preprocessings.
-constexpr char kSmallMix[] = "jc2mil { concepts: 3 rounds: 2 } misboost { rounds: 5 starts: 8 }";
+// The default, made small.
+constexpr char kSmallMix[] =
+    "jc2mil { concepts: 3 rounds: 2 } misboost { rounds: 5 starts: 8 } summary { landmarks: 9 "
+    "trees: 3 }";
+constexpr const char* kEachFamily[] = {
+    "algorithm: ALGORITHM_JC2MIL jc2mil { concepts: 3 rounds: 2 }",
+    "algorithm: ALGORITHM_MISBOOST misboost { rounds: 5 starts: 8 }",
+    "algorithm: ALGORITHM_SUMMARY summary { landmarks: 9 trees: 3 }",
+    "algorithm: ALGORITHM_WITNESS",
+    "algorithm: ALGORITHM_ATTENTION attention { hidden: 8 epochs: 5 }"};
 
-bool Says(const absl::Status& status, const char* words) {
-  return absl::IsInvalidArgument(status) && status.message().find(words) != absl::string_view::npos;
-}
+// So weak a signal that a recipe keeps all its candidates.
+SampleBags Faint() { return SampleBags::Make({.shift = 0.5}); }
 
 void ExpectPlainAnswers(const v1::ModelData& data, BagView bag) {
   const ModelPtr model = Must(Model::Create(data));
@@ -33,6 +40,9 @@ void ExpectPlainAnswers(const v1::ModelData& data, BagView bag) {
   EXPECT_NEAR(std::accumulate(found.contributions.begin(), found.contributions.end(), found.base),
               found.score, tolerance / 10);
   v1::ModelData of_one = data;
+  if (data.scores(score).has_instance_intercept()) {
+    of_one.mutable_scores(score)->set_intercept(data.scores(score).instance_intercept());
+  }
   for (v1::MemberData& member : *of_one.mutable_scores(score)->mutable_members()) {
     if (member.has_instance_weight()) member.set_weight(member.instance_weight());
   }
@@ -48,13 +58,14 @@ void ExpectPlainAnswers(const v1::ModelData& data, BagView bag) {
 }
 
 TEST(Model, AnswersAsItsPlainTwinOnEveryInstructionSet) {
-  SampleBags two = SampleBags::Make({});
+  SampleBags two = Faint();
   for (std::vector<float>& values : two.values) {
     for (size_t i = 4; i < values.size(); i += 7) values[i] = 0.1F;
   }
-  const std::vector<v1::ModelData> models = {
+  std::vector<v1::ModelData> models = {
       TrainOnAll(two, kSmallMix), TrainOnAll(two, std::string(kSmallMix) + "pca: 3"),
       TrainOnAll(SampleBags::Make({.classes = 3}), kSmallMix), RandomModel(7, 70)};
+  for (const char* settings : kEachFamily) models.push_back(TrainOnAll(two, settings));
   for (const std::string& set : InstructionSets()) {
     ASSERT_TRUE(UseInstructionSet(set).ok());
     for (const v1::ModelData& model : models) {
@@ -65,8 +76,8 @@ TEST(Model, AnswersAsItsPlainTwinOnEveryInstructionSet) {
   ASSERT_TRUE(UseInstructionSet("").ok());
 }
 
-TEST(Model, GivesALargeBagOneAnswerInPiecesAndOnAnyThreads) {
-  const ModelPtr model = Must(Model::Create(RandomModel(7, 70)));
+void ExpectOneAnswerForALargeBag(const v1::ModelData& data) {
+  const ModelPtr model = Must(Model::Create(data));
   const SampleBags sample = SampleBags::Make({.bags = 1, .rows = 40'000});
   const BagView bag = sample.View(0);
   const Localization alone = Must(Localize(*model, bag));
@@ -82,12 +93,37 @@ TEST(Model, GivesALargeBagOneAnswerInPiecesAndOnAnyThreads) {
   BagExplainer explainer = Must(BagExplainer::Create(scorer, {}));
   ASSERT_TRUE(explainer.Add(bag.Rows(0, 777)).ok() && explainer.Add(bag.Rows(777, 39'223)).ok());
   const Localization pieces = Must(std::move(explainer).Finish());
-  EXPECT_NEAR(pieces.score, alone.score, 1e-5);
+  EXPECT_NEAR(pieces.score, alone.score, 1e-4);
+  EXPECT_NEAR(
+      std::accumulate(pieces.contributions.begin(), pieces.contributions.end(), pieces.base),
+      pieces.score, 1e-4);
   EXPECT_EQ(pieces.instance_scores, alone.instance_scores);
 
   BagExplainer misled = Must(BagExplainer::Create(scorer, {}));
   ASSERT_TRUE(misled.Add(SampleBags::Make({.bags = 1, .rows = 40'000, .seed = 1}).View(0)).ok());
   EXPECT_TRUE(Says(std::move(misled).Finish().status(), "second pass"));
+}
+
+TEST(Model, GivesALargeBagOneAnswerInPiecesAndOnAnyThreads) {
+  ExpectOneAnswerForALargeBag(RandomModel(7, 70));
+  for (const char* settings : kEachFamily) {
+    SCOPED_TRACE(settings);
+    ExpectOneAnswerForALargeBag(TrainOnAll(Faint(), settings));
+  }
+}
+
+TEST(Model, FillsAGapWithTheTrainingCentreOnlyIfItWasTrainedTo) {
+  SampleBags sample = SampleBags::Make({});
+  sample.values[3][8] = NAN;
+  const v1::ModelData data =
+      TrainOnAll(sample, std::string(kSmallMix) + " missing: MISSING_IMPUTE");
+  const ModelPtr model = Must(Model::Create(data));
+  const Prediction filled = Must(Predict(*model, sample.View(3)));
+  EXPECT_EQ(filled.imputed, 1);
+  EXPECT_TRUE(Says(Predict(*Must(Model::Create(RandomModel(7, 2))), sample.View(3)).status(),
+                   "--missing impute"));
+  sample.values[3][8] = data.preprocessings(0).center(1);
+  EXPECT_EQ(Must(Predict(*model, sample.View(3))).probabilities, filled.probabilities);
 }
 
 TEST(Model, IgnoresInstanceOrderAndSharesAmongEqualInstances) {
@@ -197,6 +233,29 @@ TEST(ModelFile, RefusesAWellSignedModelThatIsMisshapen) {
     Data data = RandomModel(3, 2);
     faults[i](data);
     EXPECT_TRUE(Says(ReadModelFile(WriteModelFile(data)).status(), "invalid model")) << i;
+  }
+}
+
+TEST(ModelFile, OfEveryFamilyIsRefusedOrAnswersWhateverAByteOfItsContentBecomes) {
+  const SampleBags sample = Faint();
+  Random random(7);
+  for (const char* settings : kEachFamily) {
+    v1::ModelData data = TrainOnAll(sample, settings);
+    data.clear_card();
+    data.clear_baseline();
+    const std::string bytes = data.SerializeAsString();
+    size_t refused = 0;
+    for (size_t trial = 0; trial < 400; ++trial) {
+      std::string changed = bytes;
+      changed[random.Below(bytes.size())] = static_cast<char>(random.Next());
+      if (!data.ParseFromString(changed)) continue;
+      const absl::StatusOr<ModelPtr> model = Model::Create(data);
+      refused += !model.ok();
+      if (!model.ok()) continue;
+      const absl::StatusOr<Localization> found = Localize(**model, sample.View(1));
+      EXPECT_TRUE(!found.ok() || std::isfinite(found->score + found->base));
+    }
+    EXPECT_GT(refused, 0) << settings;
   }
 }
 

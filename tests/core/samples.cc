@@ -1,5 +1,9 @@
 #include "tests/core/samples.h"
 
+#include <cmath>
+
+#include "core/evaluation/report.h"
+#include "core/evaluation/testing.h"
 #include "core/selection/trainer.h"
 #include "google/protobuf/text_format.h"
 
@@ -37,8 +41,31 @@ DataSet SampleBags::Data() const {
   bags.reserve(values.size());
   for (size_t i = 0; i < values.size(); ++i) {
     bags.push_back({std::to_string(i), labels[i], groups.empty() ? "" : groups[i], View(i), i + 1});
+    if (!outcomes.empty()) bags.back().values = outcomes[i];
+    if (!covariates.empty()) bags.back().covariates = covariates[i];
   }
-  return Must(DataSet::Create(std::move(bags)));
+  return Must(DataSet::Create(std::move(bags), {}, {}, study));
+}
+
+SampleBags WithTask(SampleBags sample, v1::Task task) {
+  Random random(11);
+  if (task == v1::TASK_CLASSES) return sample;
+  sample.study.outcome.set_task(task);
+  sample.study.outcome.add_names("y");
+  if (task == v1::TASK_MULTILABEL) sample.study.outcome.add_names("noise");
+  for (const std::string& label : sample.labels) {
+    const double one = label == "1";
+    const double noise = random.Uniform();
+    std::vector<double>& values = sample.outcomes.emplace_back();
+    if (task == v1::TASK_MULTILABEL)
+      values = {one, noise < 0.1 ? NAN : static_cast<double>(noise < 0.55)};
+    if (task == v1::TASK_REGRESSION) values = {1000 + 100 * one + 30 * noise};
+    if (task == v1::TASK_SURVIVAL) {
+      values = {std::ceil(-std::log(noise) * (100 - 90 * one)),
+                static_cast<double>(random.Uniform() < 0.8)};
+    }
+  }
+  return sample;
 }
 
 v1::TrainingSettings Settings(const std::string& text) {
@@ -51,6 +78,21 @@ v1::TrainingSettings Settings(const std::string& text) {
 v1::ModelData TrainOnAll(const SampleBags& bags, const std::string& settings) {
   const DataSet data = bags.Data();
   return Must(Must(Trainer::Create(data, Settings(settings))).Train(data.All()));
+}
+
+v1::EvaluationReport CrossValidated(const SampleBags& sample, const std::string& settings,
+                                    const std::vector<std::string>& instance_labels) {
+  const DataSet given = sample.Data();
+  const DataSet data = Must(Must(Trainer::Create(given, Settings(settings))).Screen());
+  const Trainer trainer = Must(Trainer::Create(data, Settings(settings)));
+  const SplitPlan plan = Must(SplitPlan::Create(data, trainer.targets(), {}, 0));
+  const std::vector<absl::string_view> truth(instance_labels.begin(), instance_labels.end());
+  std::vector<v1::SplitResult> results;
+  for (size_t i = 0; i < plan.size(); ++i) {
+    const ModelPtr model = Must(Model::Create(Must(trainer.Train(plan.Get(i).train))));
+    results.push_back(Must(TestModel(*model, data, trainer.targets(), plan.Get(i), truth)));
+  }
+  return Must(MakeReport(data, trainer.targets(), results));
 }
 
 v1::ModelData RandomModel(size_t features, size_t concepts) {

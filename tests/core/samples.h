@@ -10,6 +10,7 @@
 #include "core/bags/data_set.h"
 #include "core/base/random.h"
 #include "core/kernels/matrix.h"
+#include "milserve/v1/evaluation.pb.h"
 #include "milserve/v1/model.pb.h"
 
 namespace milserve {
@@ -19,6 +20,10 @@ template <typename T>
 T Must(absl::StatusOr<T> result) {
   if (!result.ok()) throw std::runtime_error(result.status().ToString());
   return *std::move(result);
+}
+
+inline bool Says(const absl::Status& status, const char* words) {
+  return absl::IsInvalidArgument(status) && status.message().find(words) != absl::string_view::npos;
 }
 
 // Roughly standard normal.
@@ -48,11 +53,21 @@ struct SampleBags {
   std::vector<std::string> labels = {};
   // Empty, or one for each bag.
   std::vector<std::string> groups = {};
+  // The outcome of another task, and covariates.
+  Study study = {};
+  std::vector<std::vector<double>> outcomes = {};
+  std::vector<std::vector<std::string>> covariates = {};
 };
+
+// Gives the bags another task, whose outcome follows their class, which must be 0 or 1.
+SampleBags WithTask(SampleBags sample, v1::Task task);
 
 // From protobuf's text format.
 v1::TrainingSettings Settings(const std::string& text);
 v1::ModelData TrainOnAll(const SampleBags& bags, const std::string& settings);
+// On five folds. `instance_labels` is empty, or has a text of 0 and 1 bytes for each bag.
+v1::EvaluationReport CrossValidated(const SampleBags& sample, const std::string& settings,
+                                    const std::vector<std::string>& instance_labels = {});
 
 // Two classes, z-scores and one JC2MIL member, all with random numbers.
 v1::ModelData RandomModel(size_t features, size_t concepts);

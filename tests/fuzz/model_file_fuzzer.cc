@@ -22,7 +22,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
       milserve::Localize(*opened->model, milserve::BagView(values, opened->model->features()));
   if (!found.ok()) return 0;
   for (const float score : found->instance_scores) {
-    if (!std::isfinite(score + found->score + found->classification.probabilities[0])) std::abort();
+    if (!std::isfinite(score + found->score + found->base)) std::abort();
   }
   return 0;
 }

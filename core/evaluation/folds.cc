@@ -1,0 +1,160 @@
+#include "core/evaluation/folds.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <unordered_map>
+
+#include "core/bags/limits.h"
+#include "core/base/status.h"
+
+namespace milserve {
+namespace {
+
+constexpr uint32_t kNeverTested = UINT32_MAX;
+
+// For each group, the positions of its bags in `bags`.
+std::vector<std::vector<uint32_t>> GatherGroups(const DataSet& data,
+                                                std::span<const uint32_t> bags) {
+  std::vector<std::vector<uint32_t>> groups;
+  std::unordered_map<uint32_t, size_t> positions;
+  for (uint32_t i = 0; i < bags.size(); ++i) {
+    const auto [entry, is_new] = positions.try_emplace(data.group(bags[i]), groups.size());
+    if (is_new) groups.emplace_back();
+    groups[entry->second].push_back(i);
+  }
+  return groups;
+}
+
+}  // namespace
+
+std::vector<uint32_t> DrawFolds(const DataSet& data, const Targets& targets,
+                                std::span<const uint32_t> bags, size_t folds, Random random) {
+  const std::vector<std::vector<uint32_t>> groups = GatherGroups(data, bags);
+  std::vector<size_t> totals(targets.strata());
+  for (const uint32_t bag : bags) ++totals[targets.stratum(bag)];
+  std::vector<uint32_t> order = random.Sample(groups.size(), groups.size());
+  std::ranges::stable_sort(order, std::greater(),
+                           [&](uint32_t group) { return groups[group].size(); });
+
+  // Each group, largest first, joins the fold that has the least of its strata so far.
+  std::vector<std::vector<size_t>> counts(folds, std::vector<size_t>(totals.size()));
+  std::vector<size_t> sizes(folds);
+  std::vector<uint32_t> fold_of(bags.size());
+  for (const uint32_t group : order) {
+    std::vector<std::pair<double, size_t>> loads(folds);
+    for (size_t fold = 0; fold < folds; ++fold) {
+      loads[fold].second = sizes[fold];
+      for (const uint32_t i : groups[group]) {
+        const uint32_t label = targets.stratum(bags[i]);
+        loads[fold].first +=
+            static_cast<double>(counts[fold][label]) / totals[label] / totals[label];
+      }
+    }
+    const size_t fold = std::ranges::min_element(loads) - loads.begin();
+    for (const uint32_t i : groups[group]) {
+      fold_of[i] = fold;
+      ++counts[fold][targets.stratum(bags[i])];
+      ++sizes[fold];
+    }
+  }
+  return fold_of;
+}
+
+absl::StatusOr<SplitPlan> SplitPlan::Create(const DataSet& data, const Targets& targets,
+                                            const v1::FoldPlan& plan, uint64_t seed) {
+  constexpr size_t kMaxRepeats = 100;
+  constexpr size_t kMaxProbabilities = 20'000'000;
+  const size_t repeats =
+      std::max<size_t>({1, plan.repeats(), static_cast<size_t>(plan.assignments_size())});
+  if (repeats > kMaxRepeats)
+    return Invalid("there are ", repeats, " repeats; use 1 to ", kMaxRepeats);
+  if (repeats * data.size() * (targets.names().size() + 8) > kMaxProbabilities * 4) {
+    return Invalid(
+        "that many bags, classes and repeats give too large a report; use fewer repeats");
+  }
+  SplitPlan result;
+  for (size_t bag = 0; bag < data.size(); ++bag) result.groups_.push_back(data.group(bag));
+  if (plan.assignments().empty()) {
+    MILSERVE_RETURN_IF_ERROR(result.Draw(data, targets, plan, seed));
+  } else if (plan.folds() > 0 || plan.repeats() > 0) {
+    return Invalid("give either the folds themselves or their number, not both");
+  }
+  for (const v1::FoldAssignment& assignment : plan.assignments()) {
+    const size_t repeat = result.tested_in_.size() + 1;
+    MILSERVE_RETURN_IF_ERROR(Within(result.AddRepeat(data, assignment), "repeat ", repeat));
+  }
+  return result;
+}
+
+absl::Status SplitPlan::Draw(const DataSet& data, const Targets& targets, const v1::FoldPlan& plan,
+                             uint64_t seed) {
+  const size_t folds = plan.folds() > 0 ? plan.folds() : 5;
+  const size_t repeats = std::max(plan.repeats(), 1U);
+  if (folds < 2 || folds * repeats > kMaxSplits) {
+    return Invalid("use at least 2 folds, and at most ", kMaxSplits, " over all repeats");
+  }
+  const BagIndexes all = data.All();
+  MILSERVE_RETURN_IF_ERROR(
+      targets.FindScarcest(data, all).CheckFolds(folds, "use fewer folds or add bags"));
+  for (uint32_t repeat = 0; repeat < repeats; ++repeat) {
+    v1::FoldAssignment assignment;
+    for (const uint32_t fold : DrawFolds(data, targets, all, folds, Random(~seed).Fork(repeat))) {
+      assignment.add_folds(absl::StrCat(fold + 1));
+    }
+    MILSERVE_RETURN_IF_ERROR(AddRepeat(data, assignment));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status SplitPlan::AddRepeat(const DataSet& data, const v1::FoldAssignment& assignment) {
+  if (static_cast<size_t>(assignment.folds_size()) != data.size()) {
+    return Invalid("it assigns ", assignment.folds_size(), " bags, but there are ", data.size());
+  }
+  // Shorter names first, so that fold 10 follows fold 9.
+  std::map<std::pair<size_t, std::string>, uint32_t> splits;
+  for (const std::string& fold : assignment.folds()) {
+    if (fold.size() > kMaxTextBytes)
+      return Invalid("a fold's name is longer than ", kMaxTextBytes, " bytes");
+    if (!fold.empty()) splits[{fold.size(), fold}];
+  }
+  if (splits.empty()) return Invalid("it tests no bag");
+  if (size() + splits.size() > kMaxSplits)
+    return Invalid("there are more than ", kMaxSplits, " folds in all");
+  for (auto& [key, split] : splits) {
+    split = folds_.size();
+    folds_.emplace_back(tested_in_.size(), key.second);
+  }
+
+  std::vector<uint32_t>& tested_in = tested_in_.emplace_back();
+  std::unordered_map<uint32_t, size_t> first_of_group;
+  for (size_t bag = 0; bag < data.size(); ++bag) {
+    const std::string& fold = assignment.folds(bag);
+    tested_in.push_back(fold.empty() ? kNeverTested : splits[{fold.size(), fold}]);
+    const size_t first = first_of_group.try_emplace(data.named_group(bag), bag).first->second;
+    if (tested_in[first] != tested_in[bag]) {
+      return Invalid("it divides group '", data.bag(bag).group, "': bags '", data.bag(first).id,
+                     "' and '", data.bag(bag).id,
+                     "' are in different folds, so the estimate would be too good; keep each group "
+                     "in one fold");
+    }
+  }
+  return absl::OkStatus();
+}
+
+Split SplitPlan::Get(size_t index) const {
+  const auto& [repeat, fold] = folds_[index];
+  Split split{.repeat = repeat + 1, .fold = fold};
+  std::vector<bool> tested(groups_.size());
+  for (uint32_t bag = 0; bag < groups_.size(); ++bag) {
+    if (tested_in_[repeat][bag] != index) continue;
+    split.test.push_back(bag);
+    tested[groups_[bag]] = true;
+  }
+  for (uint32_t bag = 0; bag < groups_.size(); ++bag) {
+    if (!tested[groups_[bag]]) split.train.push_back(bag);
+  }
+  return split;
+}
+
+}  // namespace milserve

@@ -1,0 +1,17 @@
+#ifndef MILSERVE_CORE_EVALUATION_RISK_GROUPS_H_
+#define MILSERVE_CORE_EVALUATION_RISK_GROUPS_H_
+
+#include "core/bags/data_set.h"
+#include "core/evaluation/measurer.h"
+
+namespace milserve {
+
+// Fills the report's risk groups, and the log-rank test if it is defined. Each bag has at most
+// one prediction. Where a group has several bags, the test's variance is summed over groups, so
+// that a patient's slides do not count as separate evidence.
+void WriteRiskGroups(const DataSet& data, const Predictions& predictions,
+                     v1::EvaluationReport& report);
+
+}  // namespace milserve
+
+#endif  // MILSERVE_CORE_EVALUATION_RISK_GROUPS_H_

@@ -1,0 +1,69 @@
+#include "core/learners/jc2mil/family.h"
+
+#include "core/learners/jc2mil/learner.h"
+
+namespace milserve::jc2mil {
+namespace {
+
+absl::Status Check(const v1::Jc2milSettings& given) {
+  MILSERVE_CHECK_SETTING(given, concepts, 1, kMaxMemberPoints);
+  MILSERVE_CHECK_SETTING(given, gamma, 1e-30, 1e12);
+  MILSERVE_CHECK_SETTING(given, width, 1e-3, 1e4);
+  MILSERVE_CHECK_SETTING(given, rounds, 0, 1000);
+  MILSERVE_CHECK_SETTING(given, steps, 1, 1000);
+  MILSERVE_CHECK_SETTING(given, power, 1, 1000);
+  MILSERVE_CHECK_SETTING(given, ridge, 1e-12, 1e3);
+  MILSERVE_CHECK_SETTING(given, restarts, 1, 100);
+  if (given.has_gamma() && given.has_width()) return Invalid("set gamma or width, not both");
+  if (!v1::Start_IsValid(given.start())) return Invalid("the setting start is unknown");
+  return absl::OkStatus();
+}
+
+Options Override(Options options, const v1::Jc2milSettings& given) {
+  if (given.has_concepts()) options.concepts = given.concepts();
+  if (given.has_gamma()) options.gamma = given.gamma();
+  if (given.has_width()) options.width = given.width();
+  if (given.has_rounds()) options.rounds = given.rounds();
+  if (given.has_steps()) options.steps = given.steps();
+  if (given.has_power()) options.power = given.power();
+  if (given.has_ridge()) options.ridge = given.ridge();
+  if (given.has_restarts()) options.restarts = given.restarts();
+  if (given.start() != v1::START_UNSPECIFIED) {
+    options.discriminative = given.start() == v1::START_DISCRIMINATIVE;
+  }
+  return options;
+}
+
+std::vector<Options> PaperGrid() {
+  std::vector<Options> grid;
+  for (const size_t concepts : {20, 10, 40}) {
+    for (const double width : {1.0, 0.5, 2.0, 0.25, 4.0}) {
+      grid.push_back({.concepts = concepts, .width = width});
+    }
+  }
+  return grid;
+}
+
+// Those of a low power pool softly, for outcomes that depend on how much of a bag matches.
+std::vector<Options> TunedGrid() {
+  return {
+      {.width = 2, .rounds = 4, .ridge = 1e-4, .discriminative = true, .effort = Effort::kTrial},
+      {.discriminative = true, .variant = 5},
+      {.concepts = 40, .width = 2, .rounds = 5, .ridge = 1e-4, .restarts = 1, .variant = 1},
+      {.width = 3, .rounds = 10, .ridge = 1e-4, .discriminative = true, .variant = 2},
+      {.concepts = 60, .width = 4, .rounds = 3, .power = 1, .restarts = 1, .variant = 3},
+      {.concepts = 60, .width = 3, .rounds = 3, .power = 2, .discriminative = true, .variant = 4}};
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<LearnerPtr>> Learners(const v1::TrainingSettings& settings) {
+  MILSERVE_RETURN_IF_ERROR(Check(settings.jc2mil()));
+  std::vector<LearnerPtr> learners;
+  for (const Options& options : settings.recipe() == v1::RECIPE_PAPER ? PaperGrid() : TunedGrid()) {
+    learners.push_back(MakeLearner(Override(options, settings.jc2mil())));
+  }
+  return learners;
+}
+
+}  // namespace milserve::jc2mil

@@ -1,0 +1,115 @@
+#ifndef MILSERVE_CORE_LEARNERS_LEARNER_H_
+#define MILSERVE_CORE_LEARNERS_LEARNER_H_
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "core/base/progress.h"
+#include "core/learners/scorer.h"
+#include "core/learners/syllabus.h"
+#include "core/learners/workspace.h"
+
+namespace milserve {
+
+// The size of what a learner is given.
+struct FitSize {
+  bool complete() const { return rows == instances; }
+
+  double bags = 0;
+  double instances = 0;
+  // Of the working set.
+  double rows = 0;
+  double columns = 0;
+  double folds = 0;
+  double outputs = 1;
+};
+
+// Seconds on one current core for a multiply-add in a matrix product, and for a float that is
+// read from memory and scaled.
+inline constexpr double kProductSeconds = 2.5e-11;
+inline constexpr double kReadSeconds = 5e-10;
+
+// Counted work, which bounds the search and foretells its time without reading a clock.
+struct Forecast {
+  // Of something in the Workspace, which only the first learner that needs it pays for.
+  struct Shared {
+    double seconds;
+    double floats;
+  };
+
+  // Seconds on one core: of Validate, and of Finish for all outputs.
+  double validation = 0;
+  double finish = 0;
+  std::map<std::string, Shared> shared = {};
+  // That each thread holds while it works, and that the finished members hold.
+  double scratch_floats = 0;
+  double model_floats = 0;
+};
+
+// What a learner made of the inner folds.
+struct Trial {
+  // [fold][output].
+  std::vector<std::vector<Member>> members = {};
+  // [output][bag], out of fold. Left empty, it is found by scoring the bags with `members`.
+  std::vector<std::vector<double>> scores = {};
+  // For each output the member on all bags, if that came at no extra cost.
+  std::vector<Member> finished = {};
+};
+
+// When the default recipe runs a learner.
+enum class Effort {
+  // Always.
+  kCheap,
+  // Next, to see whether its family is worth more.
+  kTrial,
+  // Only if that trial showed promise.
+  kFull,
+};
+
+class Learner;
+using LearnerPtr = std::shared_ptr<const Learner>;
+
+// A family of models with all its settings fixed. Immutable, and free of randomness but for that
+// of the Workspace.
+class Learner {
+ public:
+  virtual ~Learner() = default;
+
+  virtual std::string Describe() const = 0;
+  virtual Effort effort() const { return Effort::kCheap; }
+  // Whether its members are made to tell single instances apart.
+  virtual bool localizes() const { return true; }
+  virtual bool Suits(size_t /*outputs*/) const { return true; }
+  virtual Forecast Foresee(const FitSize& size) const = 0;
+
+  // Adds to the workspace what the next two need.
+  virtual absl::Status Prepare(Workspace& space, const Syllabus& syllabus,
+                               Progress progress) const = 0;
+  virtual absl::StatusOr<Trial> Validate(const Workspace& space, const Syllabus& syllabus,
+                                         Progress progress) const = 0;
+  // The member of one output on all training bags.
+  virtual absl::StatusOr<Member> Finish(const Workspace& /*space*/, const Syllabus& /*syllabus*/,
+                                        const Trial& trial, size_t output,
+                                        Progress /*progress*/) const {
+    return trial.finished[output];
+  }
+
+  // How many of the members' Scorer::StageScores validation should choose among; 0 for no choice.
+  virtual size_t stages() const { return 0; }
+  // A learner that ends at the given one of those, from 0.
+  virtual LearnerPtr StopAt(size_t /*stage*/) const { return nullptr; }
+};
+
+// Of Workspace::PrepareWorkingSet.
+inline std::pair<const std::string, Forecast::Shared> ForeseeWorkingSet(const FitSize& size) {
+  const double per_float =
+      size.complete() ? 2 * kReadSeconds : 3 * kReadSeconds + 128 * kProductSeconds;
+  return {"working set", {size.instances * size.columns * per_float, size.rows * size.columns}};
+}
+
+}  // namespace milserve
+
+#endif  // MILSERVE_CORE_LEARNERS_LEARNER_H_

@@ -1,0 +1,17 @@
+#ifndef MILSERVE_CORE_LEARNERS_MISBOOST_FAMILY_H_
+#define MILSERVE_CORE_LEARNERS_MISBOOST_FAMILY_H_
+
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "core/learners/learner.h"
+
+namespace milserve::misboost {
+
+// What the recipe of `settings` tries, most useful first, with given values held fixed.
+// InvalidArgument for a setting out of range.
+absl::StatusOr<std::vector<LearnerPtr>> Learners(const v1::TrainingSettings& settings);
+
+}  // namespace milserve::misboost
+
+#endif  // MILSERVE_CORE_LEARNERS_MISBOOST_FAMILY_H_

@@ -1,0 +1,64 @@
+#include "core/learners/syllabus.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/base/statistics.h"
+
+namespace milserve {
+
+Syllabus::Syllabus(const Targets& targets, std::span<const uint32_t> bags,
+                   std::vector<uint32_t> fold_of, Weighting weighting,
+                   std::vector<std::vector<double>> offsets)
+    : targets_(&targets),
+      bags_(bags.begin(), bags.end()),
+      weighting_(weighting),
+      offsets_(std::move(offsets)),
+      held_out_(fold_of.empty() ? 0 : std::ranges::max(fold_of) + 1) {
+  offsets_.resize(targets.outputs());
+  fold_of.resize(bags.size(), UINT32_MAX);
+  training_.resize(folds() + 1);
+  for (uint32_t bag = 0; bag < bags.size(); ++bag) {
+    for (size_t fold = 0; fold <= folds(); ++fold) {
+      (fold_of[bag] == fold ? held_out_ : training_)[fold].push_back(bag);
+    }
+  }
+  for (size_t output = 0; output < targets.outputs(); ++output) {
+    const ObjectivePtr even =
+        targets.MakeObjective(output, bags, Weighting::kEven, offsets_[output]);
+    responses_.push_back(even->Response());
+    known_.emplace_back();
+    for (const float weight : even->weights()) known_.back().push_back(weight > 0);
+  }
+}
+
+ObjectivePtr Syllabus::MakeObjective(size_t fold, size_t output) const {
+  BagIndexes bags;
+  std::vector<double> offsets;
+  for (const uint32_t bag : training_[fold]) {
+    bags.push_back(bags_[bag]);
+    if (!offsets_[output].empty()) offsets.push_back(offsets_[output][bag]);
+  }
+  return targets_->MakeObjective(output, bags, weighting_, std::move(offsets));
+}
+
+double Syllabus::Merit(size_t output, std::span<const double> scores) const {
+  const double correlation = Correlation(scores, responses_[output], known_[output]).value_or(0);
+  return std::atanh(std::clamp(correlation, -0.999, 0.999));
+}
+
+double Syllabus::merit_error() const { return 1 / std::sqrt(bags()); }
+
+Syllabus Syllabus::OfFirstOutput() const {
+  Syllabus first = *this;
+  first.responses_.resize(1);
+  return first;
+}
+
+std::vector<double> BellWeights(std::vector<double> merits, double width) {
+  const double best = std::ranges::max(merits);
+  for (double& merit : merits) merit = std::exp(-0.5 * std::pow((best - merit) / width, 2));
+  return merits;
+}
+
+}  // namespace milserve

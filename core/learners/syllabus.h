@@ -1,0 +1,59 @@
+#ifndef MILSERVE_CORE_LEARNERS_SYLLABUS_H_
+#define MILSERVE_CORE_LEARNERS_SYLLABUS_H_
+
+#include <span>
+#include <vector>
+
+#include "core/outcome/targets.h"
+
+namespace milserve {
+
+// What learners are to learn: an Objective for each output, on the training bags of each inner
+// fold and on all of them. Bags are positions among the training bags. Immutable.
+class Syllabus {
+ public:
+  // `fold_of` has a fold for each of `bags`, or is empty. `offsets` is empty, or holds for each
+  // output and bag what the covariates say. `targets` must outlive this.
+  Syllabus(const Targets& targets, std::span<const uint32_t> bags, std::vector<uint32_t> fold_of,
+           Weighting weighting, std::vector<std::vector<double>> offsets = {});
+
+  size_t bags() const { return bags_.size(); }
+  size_t outputs() const { return responses_.size(); }
+  size_t folds() const { return held_out_.size(); }
+  // Stands for a fold that holds nothing out.
+  size_t whole() const { return folds(); }
+  // Whether witnesses are known to raise the outputs.
+  bool directed() const { return targets_->directed(); }
+
+  std::span<const uint32_t> training(size_t fold) const { return training_[fold]; }
+  std::span<const uint32_t> held_out(size_t fold) const { return held_out_[fold]; }
+  // Over training(fold), in that order.
+  ObjectivePtr MakeObjective(size_t fold, size_t output) const;
+
+  // Objective::Response over all bags, and 1 or 0 for whether each one's outcome is known.
+  std::span<const double> response(size_t output) const { return responses_[output]; }
+  std::span<const uint8_t> known(size_t output) const { return known_[output]; }
+  // How good some out-of-fold scores of all bags are: Fisher's z of their correlation with the
+  // response. Its standard error is about merit_error().
+  double Merit(size_t output, std::span<const double> scores) const;
+  double merit_error() const;
+
+  Syllabus OfFirstOutput() const;
+
+ private:
+  const Targets* targets_;
+  BagIndexes bags_;
+  Weighting weighting_;
+  std::vector<std::vector<double>> offsets_;
+  std::vector<BagIndexes> training_;
+  std::vector<BagIndexes> held_out_;
+  std::vector<std::vector<double>> responses_;
+  std::vector<std::vector<uint8_t>> known_;
+};
+
+// For each merit a weight that is 1 for the best, and falls as a bell curve of that width.
+std::vector<double> BellWeights(std::vector<double> merits, double width);
+
+}  // namespace milserve
+
+#endif  // MILSERVE_CORE_LEARNERS_SYLLABUS_H_

@@ -1,0 +1,82 @@
+#include "core/base/parallel.h"
+#include "core/base/tune.h"
+#include "core/learners/minimize.h"
+#include "core/learners/witness/family.h"
+#include "core/learners/witness/loss.h"
+
+namespace milserve::witness {
+namespace {
+
+// The finished member is the mean of the folds' models, which varies less than one fit would.
+class WitnessLearner final : public Learner {
+ public:
+  explicit WitnessLearner(const Options& options) : options_(options) {}
+
+  std::string Describe() const override {
+    return absl::StrCat("witness of ", options_.lowers ? "low" : "high", " outputs, penalty ",
+                        options_.penalty, ", temperature ", options_.temperature);
+  }
+
+  // Each class or label of several has its own witnesses, and its absence has none.
+  bool Suits(size_t outputs) const override { return outputs == 1 || !options_.lowers; }
+
+  Forecast Foresee(const FitSize& size) const override {
+    const double evaluation =
+        size.rows * (size.columns * (size.folds + 10) * kProductSeconds + 2e-8) +
+        size.bags * size.folds * 3e-8;
+    return {.validation = size.outputs * (kSteps + 6) * evaluation,
+            .shared = {ForeseeWorkingSet(size)},
+            .scratch_floats = (size.rows + size.bags) * 40 + size.folds * size.columns * 40,
+            .model_floats = size.outputs * size.folds * size.columns};
+  }
+
+  absl::Status Prepare(Workspace& space, const Syllabus& /*syllabus*/,
+                       Progress progress) const override {
+    return space.PrepareWorkingSet(progress);
+  }
+
+  absl::StatusOr<Trial> Validate(const Workspace& space, const Syllabus& syllabus,
+                                 Progress progress) const override {
+    const size_t outputs = syllabus.outputs();
+    Trial trial{.members = {syllabus.folds(), std::vector<Member>(outputs)},
+                .finished = std::vector<Member>(outputs)};
+    MILSERVE_RETURN_IF_ERROR(ParallelFor(outputs, [&](size_t output) {
+      WitnessLoss loss(space.working_set(), syllabus, output, options_, progress);
+      Matrix parameters = loss.Origin();
+      MILSERVE_RETURN_IF_ERROR(
+          Minimize([&](const Matrix& at, Matrix& gradient) { return loss.Evaluate(at, gradient); },
+                   Tune("WSTEPS", kSteps),
+                   Tune("WUNIT", 1) / std::max(space.working_set().unit(), 1.0), parameters));
+      for (size_t fold = 0; fold < syllabus.folds(); ++fold) {
+        trial.members[fold][output] = loss.Save(parameters, fold, 1);
+      }
+      trial.finished[output] = loss.Save(parameters, 0, syllabus.folds());
+      return progress.Advance(1.0 / outputs);
+    }));
+    return trial;
+  }
+
+ private:
+  static constexpr size_t kSteps = 30;
+
+  Options options_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::vector<LearnerPtr>> Learners(const v1::TrainingSettings& settings) {
+  const v1::WitnessSettings& given = settings.witness();
+  MILSERVE_CHECK_SETTING(given, penalty, 1e-9, 1e4);
+  MILSERVE_CHECK_SETTING(given, temperature, 1e-3, 1e3);
+  std::vector<LearnerPtr> learners;
+  for (const bool lowers : {false, true}) {
+    Options options{
+        .penalty = Tune("WPEN", 0.2), .temperature = Tune("WTEMP", 0.1), .lowers = lowers};
+    if (given.has_penalty()) options.penalty = given.penalty();
+    if (given.has_temperature()) options.temperature = given.temperature();
+    learners.push_back(std::make_shared<WitnessLearner>(options));
+  }
+  return learners;
+}
+
+}  // namespace milserve::witness

@@ -1,0 +1,179 @@
+#include "core/outcome/link.h"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "core/bags/limits.h"
+#include "core/base/logistic.h"
+#include "core/base/numbers.h"
+#include "core/base/statistics.h"
+#include "core/base/status.h"
+#include "core/outcome/threshold.h"
+
+namespace milserve {
+namespace {
+
+bool IsProbability(const v1::Threshold& threshold) {
+  return threshold.probability() >= 0 && threshold.probability() <= 1;
+}
+
+bool IsSound(const v1::SurvivalTable& table) {
+  constexpr int kMostTimes = 10'000;
+  const auto is_curve = [](const auto& times, const auto& values, double most) {
+    return times.size() == values.size() && times.size() <= kMostTimes &&
+           AllWithin(times, kMaxMagnitude) && std::ranges::is_sorted(times) &&
+           std::ranges::all_of(values, [&](double value) { return value >= 0 && value <= most; });
+  };
+  return !table.times().empty() && is_curve(table.times(), table.hazards(), 1e100) &&
+         is_curve(table.censoring_times(), table.uncensored(), 1) && table.brier_span_size() == 2 &&
+         AllWithin(table.brier_span(), kMaxMagnitude) && std::isfinite(table.median_risk());
+}
+
+absl::Status CheckLink(const v1::ModelData& model) {
+  const v1::ModelSignature& signature = model.signature();
+  const auto& classes = signature.classes();
+  const size_t count = classes.size();
+  MILSERVE_RETURN_IF_ERROR(CheckOutcome(signature.outcome()));
+  switch (signature.outcome().task()) {
+    case v1::TASK_MULTILABEL:
+      return std::ranges::equal(classes, signature.outcome().names()) &&
+                     signature.label_thresholds_size() == classes.size() &&
+                     std::ranges::all_of(signature.label_thresholds(), IsProbability)
+                 ? absl::OkStatus()
+                 : Invalid("its labels do not each have a name and a threshold");
+    case v1::TASK_REGRESSION:
+      return count == 0 && model.interval_offsets_size() == 2 &&
+                     AllWithin(model.interval_offsets(), 1e30)
+                 ? absl::OkStatus()
+                 : Invalid("its interval is malformed");
+    case v1::TASK_SURVIVAL:
+      return count == 0 && IsSound(model.survival()) ? absl::OkStatus()
+                                                     : Invalid("its survival table is malformed");
+    default:
+      if (count < 2 || count > kMaxClasses ||
+          std::set(classes.begin(), classes.end()).size() != count) {
+        return Invalid("it needs 2 to ", kMaxClasses, " distinct classes");
+      }
+      return count > 2 || (signature.has_threshold() && IsProbability(signature.threshold()))
+                 ? absl::OkStatus()
+                 : Invalid("its threshold is not a probability");
+  }
+}
+
+size_t Highest(const std::vector<double>& values) {
+  return std::ranges::max_element(values) - values.begin();
+}
+
+void FitThresholds(const Targets& targets, std::span<const uint32_t> bags,
+                   const v1::TrainingSettings& settings,
+                   const std::vector<std::vector<double>>& out_of_fold, v1::ModelData& model) {
+  const bool labels = targets.outcome().task() == v1::TASK_MULTILABEL;
+  if (!labels && targets.outputs() > 1) return;
+  for (size_t output = 0; output < targets.outputs(); ++output) {
+    const std::vector<double> values = targets.Values(output, bags);
+    std::vector<double> scores;
+    Mean prevalence;
+    for (size_t bag = 0; bag < values.size(); ++bag) {
+      if (!std::isnan(values[bag])) prevalence.Add(values[bag]);
+      if (values[bag] == 1 && settings.recipe() == v1::RECIPE_TUNED)
+        scores.push_back(out_of_fold[output][bag]);
+    }
+    std::ranges::sort(scores, std::greater());
+    v1::ModelSignature& signature = *model.mutable_signature();
+    *(labels ? signature.add_label_thresholds() : signature.mutable_threshold()) =
+        ChooseThreshold(settings, *prevalence.Get(), scores);
+    if (!labels)
+      model.mutable_scores(0)->mutable_positive_scores()->Add(scores.begin(), scores.end());
+  }
+}
+
+}  // namespace
+
+absl::StatusOr<Link> Link::Create(const v1::ModelData& model) {
+  MILSERVE_RETURN_IF_ERROR(CheckLink(model));
+  Link link;
+  link.signature_ = model.signature();
+  link.interval_offsets_.assign(model.interval_offsets().begin(), model.interval_offsets().end());
+  link.survival_ = model.survival();
+  return link;
+}
+
+bool Link::two_classes() const {
+  return signature_.outcome().task() == v1::TASK_CLASSES && signature_.classes_size() == 2;
+}
+
+size_t Link::outputs() const { return two_classes() ? 1 : targets(); }
+
+Prediction Link::Answer(std::vector<double> scores) const {
+  Prediction answer;
+  switch (signature_.outcome().task()) {
+    case v1::TASK_MULTILABEL:
+      for (size_t i = 0; i < scores.size(); ++i) {
+        answer.probabilities.push_back(Sigmoid(scores[i]));
+        answer.labels.push_back(Sigmoid(scores[i]) >= signature_.label_thresholds(i).probability());
+      }
+      break;
+    case v1::TASK_REGRESSION:
+      answer.value = scores[0];
+      for (const double offset : interval_offsets_) answer.interval.push_back(scores[0] + offset);
+      break;
+    case v1::TASK_SURVIVAL:
+      answer.risk = scores[0];
+      answer.survival = SurvivalCurve(survival_, scores[0]);
+      break;
+    default:
+      answer.probabilities = Probabilities(std::move(scores));
+      answer.label = two_classes() ? answer.probabilities[1] >= signature_.threshold().probability()
+                                   : Highest(answer.probabilities);
+  }
+  return answer;
+}
+
+const std::string& Link::TargetName(size_t target) const {
+  return signature_.classes().empty() ? signature_.outcome().names(0) : signature_.classes(target);
+}
+
+size_t Link::UsualTarget(const Prediction& answer) const {
+  if (!two_classes()) return Highest(answer.probabilities);
+  return signature_.witness_class() != signature_.classes(0);
+}
+
+Link::Focus Link::FocusOn(size_t target) const {
+  return two_classes() ? Focus{0, target == 0} : Focus{target, false};
+}
+
+v1::ModelSignature SignatureOf(const Targets& targets) {
+  v1::ModelSignature signature;
+  if (targets.outcome().task() != v1::TASK_CLASSES)
+    *signature.mutable_outcome() = targets.outcome();
+  for (const std::string& name : targets.names()) signature.add_classes(name);
+  signature.set_positive_is_arbitrary(targets.classes().arbitrary);
+  return signature;
+}
+
+void FitLink(const Targets& targets, std::span<const uint32_t> bags,
+             const v1::TrainingSettings& settings,
+             const std::vector<std::vector<double>>& out_of_fold, v1::ModelData& model) {
+  if (targets.yes_or_no()) {
+    FitThresholds(targets, bags, settings, out_of_fold, model);
+  } else if (targets.outcome().task() == v1::TASK_SURVIVAL) {
+    *model.mutable_survival() = FitSurvivalTable(targets.Times(bags), out_of_fold[0]);
+  } else {
+    std::vector<double> residuals = targets.Values(0, bags);
+    for (size_t bag = 0; bag < residuals.size(); ++bag) residuals[bag] -= out_of_fold[0][bag];
+    model.add_interval_offsets(std::min(PredictiveQuantile(residuals, 0.05), 0.0));
+    model.add_interval_offsets(std::max(PredictiveQuantile(residuals, 0.95), 0.0));
+  }
+}
+
+std::vector<double> Probabilities(std::vector<double> scores) {
+  if (scores.size() == 1) scores.insert(scores.begin(), 0);
+  const double highest = std::ranges::max(scores);
+  double total = 0;
+  for (double& score : scores) total += score = std::exp(score - highest);
+  for (double& score : scores) score /= total;
+  return scores;
+}
+
+}  // namespace milserve

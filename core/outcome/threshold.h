@@ -1,0 +1,27 @@
+#ifndef MILSERVE_CORE_OUTCOME_THRESHOLD_H_
+#define MILSERVE_CORE_OUTCOME_THRESHOLD_H_
+
+#include <span>
+
+#include "absl/status/statusor.h"
+#include "milserve/v1/model.pb.h"
+
+namespace milserve {
+
+// InvalidArgument unless the threshold or target sensitivity of `settings`, if it has one, is in
+// range and suits a model of that signature.
+absl::Status CheckThresholdSettings(const v1::TrainingSettings& settings,
+                                    const v1::ModelSignature& model);
+
+// The decision threshold of two classes or of one label. `positive_scores` holds the out-of-fold
+// log-odds of the positive bags, descending; only a target sensitivity reads it.
+v1::Threshold ChooseThreshold(const v1::TrainingSettings& settings, double prevalence,
+                              std::span<const double> positive_scores);
+
+// Gives a trained model of two classes the threshold or target sensitivity of `wanted`.
+// FailedPrecondition for a target sensitivity if the model holds no out-of-fold scores.
+absl::Status ReplaceThreshold(const v1::TrainingSettings& wanted, v1::ModelData& model);
+
+}  // namespace milserve
+
+#endif  // MILSERVE_CORE_OUTCOME_THRESHOLD_H_

@@ -1,0 +1,27 @@
+// Features from which a model would read the answer, and not learn it.
+#ifndef MILSERVE_CORE_SCREENING_GIVEAWAYS_H_
+#define MILSERVE_CORE_SCREENING_GIVEAWAYS_H_
+
+#include <span>
+#include <string>
+
+#include "absl/status/status.h"
+#include "core/bags/data_set.h"
+#include "core/base/progress.h"
+#include "core/outcome/targets.h"
+
+namespace milserve {
+
+// InvalidArgument if `kept` names no feature, or if a feature that it does not name is called
+// like a patient's id. Reads no features.
+absl::Status CheckFeatureNames(const DataSet& data, std::span<const std::string> kept);
+
+// InvalidArgument, naming them, if features that are not `kept` copy the outcome: each instance
+// holds it with next to no noise, or the bags' greatest or least value is a code for it, as with
+// a column of instance labels. `kept` holds names, or positions from 1.
+absl::Status CheckGiveaways(const DataSet& data, const Targets& targets,
+                            std::span<const std::string> kept, Progress progress = {});
+
+}  // namespace milserve
+
+#endif  // MILSERVE_CORE_SCREENING_GIVEAWAYS_H_

@@ -1,0 +1,134 @@
+#include "core/screening/screen.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <map>
+#include <set>
+#include <unordered_map>
+
+#include "core/base/listing.h"
+#include "core/base/parallel.h"
+#include "core/base/random.h"
+#include "core/base/spelling.h"
+#include "core/base/status.h"
+#include "core/kernels/scaling.h"
+
+namespace milserve {
+namespace {
+
+// Hashes rows by their values, whatever their type. Models store the result, so it never changes.
+class ContentHasher {
+ public:
+  explicit ContentHasher(size_t features)
+      : widen_{Floats(Padded(features)), PaddedCopy(std::vector<float>(features, 1))},
+        keys_(Padded(features)),
+        row_(1, features) {
+    Random random(0);
+    for (uint32_t& key : keys_) key = static_cast<uint32_t>(random.Next());
+  }
+
+  absl::StatusOr<uint64_t> OfBag(BagView bag, Gaps gaps, Progress progress) {
+    constexpr size_t kBlockRows = 64;
+    uint64_t sum = 0;
+    for (size_t row = 0; row < bag.rows(); ++row) {
+      if (row % kBlockRows == 0) {
+        MILSERVE_RETURN_IF_ERROR(progress.Check());
+        MILSERVE_RETURN_IF_ERROR(
+            CheckValues(bag.Rows(row, std::min(kBlockRows, bag.rows() - row)), row, gaps));
+      }
+      sum += OfRow(bag.Rows(row, 1));
+    }
+    return sum;
+  }
+
+ private:
+  // The NH hash of UMAC, which vectorizes, and then a mix.
+  uint64_t OfRow(BagView row) {
+    float norm = 0;
+    float radius = 0;
+    float* const values = row_.Row(0);
+    if (!ScaleRows(row, widen_, row_.mutable_view(), &norm, &radius)) {
+      std::replace_if(
+          values, values + row.features(), [](float x) { return !std::isfinite(x); }, NAN);
+    }
+    // Adding 0 turns -0 into 0.
+    const auto word = [&](size_t i) {
+      return std::bit_cast<uint32_t>(values[i] + 0.0F) + keys_[i];
+    };
+    const size_t half = keys_.size() / 2;
+    uint64_t sum = 0;
+    for (size_t i = 0; i < half; ++i) sum += uint64_t{word(i)} * word(half + i);
+    return Random(sum).Next();
+  }
+
+  RowScaling widen_;
+  std::vector<uint32_t> keys_;
+  Matrix row_;
+};
+
+// The first few sets of texts that share a key, as "'a', 'A'; 'b', 'B'".
+template <typename Key>
+std::string DescribeClashes(const std::map<Key, std::set<std::string>>& sets) {
+  constexpr size_t kShown = 3;
+  std::vector<std::string> clashes;
+  for (const auto& [key, texts] : sets) {
+    if (texts.size() > 1) clashes.push_back(Listed(std::vector(texts.begin(), texts.end())));
+  }
+  std::ranges::sort(clashes);
+  if (const size_t count = clashes.size(); count > kShown) {
+    clashes.resize(kShown);
+    clashes.push_back(absl::StrCat("and ", count - kShown, " more such sets"));
+  }
+  return absl::StrJoin(clashes, "; ");
+}
+
+}  // namespace
+
+absl::Status CheckIds(const DataSet& data) {
+  std::map<std::string, std::set<std::string>> spellings;
+  for (size_t i = 0; i < data.size(); ++i)
+    spellings[TextKey(data.bag(i).id)].insert(data.bag(i).id);
+  const std::string clashes = DescribeClashes(spellings);
+  if (clashes.empty()) return absl::OkStatus();
+  return Invalid("some bag ids differ only in letter case or spaces (", clashes,
+                 "); spell them alike if they are one bag, and else rename one");
+}
+
+absl::StatusOr<DataSet> Screen(const DataSet& data, Gaps gaps, Progress progress) {
+  constexpr size_t kParts = 16;
+  std::vector<uint64_t> contents(data.size());
+  MILSERVE_RETURN_IF_ERROR(ParallelFor(kParts, [&](size_t part) {
+    ContentHasher hasher(data.features());
+    for (size_t i = part * data.size() / kParts; i < (part + 1) * data.size() / kParts; ++i) {
+      const absl::StatusOr<uint64_t> hash = hasher.OfBag(data.bag(i).instances, gaps, progress);
+      MILSERVE_RETURN_IF_ERROR(Within(hash.status(), "bag '", data.bag(i).id, "'"));
+      contents[i] = *hash;
+    }
+    return absl::OkStatus();
+  }));
+  return data.WithContents(std::move(contents));
+}
+
+std::vector<std::string> DescribeJoins(const DataSet& data) {
+  std::map<std::string, std::set<std::string>> labels;
+  std::map<uint32_t, std::set<std::string>> groups;
+  std::map<uint64_t, std::set<std::string>> copies;
+  for (size_t i = 0; i < data.size(); ++i) {
+    const LabelledBag& bag = data.bag(i);
+    labels[ValueKey(bag.label)].insert(bag.label);
+    groups[data.named_group(i)].insert(bag.group);
+    if (data.screened()) copies[data.content(i)].insert(bag.id);
+  }
+  std::vector<std::string> sentences;
+  const auto add = [&](const char* start, const std::string& clashes) {
+    if (!clashes.empty()) sentences.push_back(start + clashes);
+  };
+  add("spellings of one label were taken as one class: ", DescribeClashes(labels));
+  add("spellings of one group were taken as one: ", DescribeClashes(groups));
+  add("duplicate bags hold the same instances, and were kept on one side of every split: ",
+      DescribeClashes(copies));
+  return sentences;
+}
+
+}  // namespace milserve

@@ -1,0 +1,209 @@
+#include "core/selection/schedule.h"
+
+#include <algorithm>
+#include <chrono>
+#include <set>
+
+#include "core/base/tune.h"
+#include "core/model/model.h"
+
+namespace milserve {
+namespace {
+
+// Counted seconds. A family that was asked for by name may take this long.
+constexpr double kOwnBudget = 900;
+// In the default, what follows the cheap candidates may take this share of their time for one
+// output, or on small data this long.
+const double kShareOfCheap = Tune("SHARE", 1);
+const double kLeastBudget = Tune("BUDGET", 2);
+// A trial shows promise if it falls short of the best by no more standard errors than this.
+const double kPromise = Tune("PROMISE", 2);
+
+bool IsTrial(const Candidate& candidate) { return candidate.learner->effort() == Effort::kTrial; }
+
+// Of the first output: how well the bags' scores do, and how well their extreme instances do.
+std::pair<double, double> MeritsOf(const Validated& one, const Syllabus& syllabus) {
+  const HeldOutScores& own = one.held_out.front();
+  double of_instances = -HUGE_VAL;
+  if (!own.highs.empty()) of_instances = syllabus.Merit(0, own.highs);
+  if (!own.lows.empty() && !syllabus.directed()) {
+    of_instances = std::max(of_instances, syllabus.Merit(0, own.lows));
+  }
+  return {syllabus.Merit(0, own.scores), of_instances};
+}
+
+std::pair<double, double> BestMerits(std::span<const Validated> all, const Syllabus& syllabus) {
+  std::pair best(-HUGE_VAL, -HUGE_VAL);
+  for (const Validated& one : all) {
+    const auto [of_bags, of_instances] = MeritsOf(one, syllabus);
+    best = {std::max(best.first, of_bags), std::max(best.second, of_instances)};
+  }
+  return best;
+}
+
+// The trials, with those under the preprocessing of the best candidate so far first.
+std::vector<Candidate> OrderTrials(std::span<const Candidate> later,
+                                   std::span<const Validated> so_far, const Syllabus& syllabus) {
+  const auto best = std::ranges::max_element(
+      so_far, {}, [&](const Validated& one) { return MeritsOf(one, syllabus).first; });
+  std::vector<Candidate> trials;
+  std::ranges::copy_if(later, std::back_inserter(trials), IsTrial);
+  std::ranges::stable_partition(trials, [&](const Candidate& trial) {
+    return trial.preprocess == best->candidate.preprocess;
+  });
+  return trials;
+}
+
+}  // namespace
+
+// One run of a schedule.
+class Schedule::Runner {
+ public:
+  Runner(const Schedule& schedule, TrainingSplit& split, const Syllabus& syllabus,
+         Progress progress)
+      : schedule_(schedule),
+        split_(split),
+        syllabus_(syllabus),
+        progress_(progress),
+        work_(schedule.work_),
+        left_(schedule.budget_) {}
+
+  absl::StatusOr<std::vector<Validated>> Run() {
+    MILSERVE_ASSIGN_OR_RETURN(done_, Validate(schedule_.first_, syllabus_, work_));
+    std::vector<Candidate> wanted = schedule_.later_;
+    if (schedule_.on_trial_) MILSERVE_RETURN_IF_ERROR(KeepPromising(wanted));
+    WorkModel planned = work_;
+    wanted = Afford(wanted, 0, left_, planned);
+    const size_t wave = schedule_.time_budget_ ? 2 : wanted.size();
+    for (size_t first = 0; first < wanted.size(); first += wave) {
+      const auto next = std::span(wanted).subspan(first, std::min(wave, wanted.size() - first));
+      if (!HasTimeFor(next)) break;
+      MILSERVE_ASSIGN_OR_RETURN(std::vector<Validated> more, Validate(next, syllabus_, work_));
+      std::ranges::move(more, std::back_inserter(done_));
+    }
+    MILSERVE_RETURN_IF_ERROR(progress_.Advance(1 - reported_));
+    return std::move(done_);
+  }
+
+ private:
+  absl::StatusOr<std::vector<Validated>> Validate(std::span<const Candidate> candidates,
+                                                  const Syllabus& syllabus, WorkModel& work) {
+    std::vector<Progress> shares;
+    for (const Candidate& candidate : candidates) {
+      const double seconds = work.Add(candidate);
+      const double share = std::min(seconds / schedule_.most_.seconds(), 1 - reported_);
+      counted_ += seconds;
+      reported_ += share;
+      shares.push_back(progress_.Part(share));
+    }
+    return split_.Validate(candidates, syllabus, schedule_.all_instances_, shares);
+  }
+
+  // By the pace so far, and leaving time to finish the members.
+  bool HasTimeFor(std::span<const Candidate> next) const {
+    if (!schedule_.time_budget_) return true;
+    double seconds = counted_;
+    for (const Candidate& candidate : next) seconds += work_.OfAll(candidate);
+    const std::chrono::duration<double> spent = std::chrono::steady_clock::now() - began_;
+    return 1.2 * spent.count() * seconds / counted_ <= *schedule_.time_budget_;
+  }
+
+  // Runs the trials on the first output, and drops the candidates whose family did badly there
+  // under their preprocessing.
+  absl::Status KeepPromising(std::vector<Candidate>& wanted) {
+    const Syllabus first = syllabus_.OfFirstOutput();
+    WorkModel work = work_.ForFirstOutput();
+    std::vector<Candidate> trials = OrderTrials(wanted, done_, first);
+    const size_t least =
+        std::ranges::count(trials, trials.front().preprocess, &Candidate::preprocess);
+    WorkModel planned = work;
+    trials = Afford(trials, least, left_ / 2, planned);
+    if (!HasTimeFor(trials)) trials.clear();
+    left_ -= planned.seconds() - work.seconds();
+    const bool final = syllabus_.outputs() == 1;
+    MILSERVE_ASSIGN_OR_RETURN(std::vector<Validated> tried,
+                              Validate(trials, first, final ? work_ : work));
+
+    const auto [best, best_of_instances] = BestMerits(done_, first);
+    const double slack = kPromise * first.merit_error();
+    std::erase_if(wanted, [&](const Candidate& candidate) {
+      return (final && IsTrial(candidate)) ||
+             std::ranges::none_of(tried, [&](const Validated& one) {
+               const auto [of_bags, of_instances] = MeritsOf(one, first);
+               return one.candidate.family == candidate.family &&
+                      one.candidate.preprocess == candidate.preprocess &&
+                      (of_bags > best - slack || of_instances > best_of_instances);
+             });
+    });
+    if (final) std::ranges::move(tried, std::back_inserter(done_));
+    return absl::OkStatus();
+  }
+
+  const Schedule& schedule_;
+  TrainingSplit& split_;
+  const Syllabus& syllabus_;
+  Progress progress_;
+  std::chrono::steady_clock::time_point began_ = std::chrono::steady_clock::now();
+  WorkModel work_;
+  // Counted seconds: of the budget, and of all that ran.
+  double left_;
+  double counted_ = 0;
+  double reported_ = 0;
+  std::vector<Validated> done_;
+};
+
+Schedule::Schedule(const std::vector<Candidate>& candidates, const v1::TrainingSettings& settings,
+                   WorkModel work)
+    : work_(std::move(work)), most_(work_) {
+  const bool any_cheap = std::ranges::any_of(
+      candidates, [](const Candidate& one) { return one.learner->effort() == Effort::kCheap; });
+  for (const Candidate& candidate : candidates) {
+    const bool first = settings.recipe() == v1::RECIPE_PAPER ||
+                       candidate.learner->effort() == (any_cheap ? Effort::kCheap : Effort::kTrial);
+    (first ? first_ : later_).push_back(candidate);
+  }
+  on_trial_ = any_cheap && std::ranges::any_of(later_, IsTrial);
+  all_instances_ = std::ranges::none_of(
+      candidates, [](const Candidate& one) { return one.learner->localizes(); });
+  WorkModel for_one = work_.ForFirstOutput();
+  for (const Candidate& candidate : first_) {
+    most_.Add(candidate);
+    for_one.Add(candidate);
+  }
+  budget_ = on_trial_ ? std::max(kLeastBudget, kShareOfCheap * for_one.seconds())
+                      : kOwnBudget - most_.seconds();
+  if (settings.has_time_budget_seconds()) {
+    time_budget_ = settings.time_budget_seconds();
+    budget_ = HUGE_VAL;
+  }
+  const double sure = most_.seconds();
+  // With several outputs, what a trial costs for the first stands in for what the later ones cost.
+  WorkModel trials = most_.ForFirstOutput();
+  Afford(later_, on_trial_ ? 2 : 0, 0, trials);
+  const double of_trials = trials.seconds() - sure;
+  Afford(later_, 0, std::max(budget_, of_trials), most_);
+  const double of_later = std::max(most_.seconds() - sure, of_trials);
+  seconds_ = sure + (on_trial_ ? (of_trials + of_later) / 2 : of_later);
+}
+
+std::vector<Candidate> Schedule::Afford(std::span<const Candidate> wanted, size_t least,
+                                        double seconds, WorkModel& work) {
+  std::vector<Candidate> afforded;
+  for (const Candidate& candidate : wanted) {
+    WorkModel with = work;
+    const double cost = with.Add(candidate);
+    if (afforded.size() >= least && (cost > seconds || with.model_floats() > kMaxModelFloats / 2))
+      continue;
+    seconds -= cost;
+    work = std::move(with);
+    afforded.push_back(candidate);
+  }
+  return afforded;
+}
+
+absl::StatusOr<std::vector<Validated>> Schedule::Run(TrainingSplit& split, const Syllabus& syllabus,
+                                                     Progress progress) const {
+  return Runner(*this, split, syllabus, progress).Run();
+}
+
+}  // namespace milserve

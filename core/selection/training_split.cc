@@ -1,0 +1,183 @@
+#include "core/selection/training_split.h"
+
+#include <algorithm>
+
+#include "core/base/parallel.h"
+#include "core/model/member_stack.h"
+
+namespace milserve {
+namespace {
+
+// The members that some mixes have in one fold, by preprocessing.
+class FoldModel {
+ public:
+  struct Use {
+    size_t mix;
+    const Ingredient* ingredient;
+  };
+
+  absl::Status AddStack(const std::shared_ptr<const Preprocessor>& preprocessor,
+                        const std::vector<Use>& uses, size_t fold) {
+    std::vector<const Member*> members;
+    members.reserve(uses.size());
+    for (const auto& [mix, ingredient] : uses) {
+      members.push_back(&ingredient->source->trial.members[fold][ingredient->output]);
+    }
+    MILSERVE_ASSIGN_OR_RETURN(MemberStack stack, MemberStack::Create(preprocessor, members));
+    stacks_.emplace_back(std::move(stack), uses);
+    return absl::OkStatus();
+  }
+
+  // Fills entry `position` of each mix's lists, whose extremes begin at infinity.
+  absl::Status Score(BagView bag, size_t position, std::vector<HeldOutScores>& out,
+                     Progress progress) const {
+    constexpr size_t kPieceRows = 4096;
+    std::vector<BagTotals> totals;
+    totals.reserve(stacks_.size());
+    for (const auto& [stack, uses] : stacks_) totals.push_back(stack.scan().Start());
+    for (size_t first = 0; first < bag.rows(); first += kPieceRows) {
+      const BagView piece = bag.Rows(first, std::min(kPieceRows, bag.rows() - first));
+      Matrix scores(out.size(), piece.rows());
+      for (size_t i = 0; i < stacks_.size(); ++i) {
+        const auto visit = [&](size_t scorer, const Tile& tile, size_t row) {
+          const auto& [stack, uses] = stacks_[i];
+          for (size_t member = 0; member < uses.size(); ++member) {
+            stack.AddInstanceScores(scorer, tile, member, uses[member].ingredient->weight,
+                                    scores.Row(uses[member].mix) + row);
+          }
+        };
+        MILSERVE_RETURN_IF_ERROR(stacks_[i].first.scan().Add(piece, totals[i], visit, progress));
+      }
+      for (size_t mix = 0; mix < out.size(); ++mix) {
+        const auto [low, high] = std::ranges::minmax(std::span(scores.Row(mix), piece.rows()));
+        out[mix].lows[position] = std::min<double>(out[mix].lows[position], low);
+        out[mix].highs[position] = std::max<double>(out[mix].highs[position], high);
+      }
+    }
+    for (size_t i = 0; i < stacks_.size(); ++i) AddScores(i, totals[i], position, out);
+    return absl::OkStatus();
+  }
+
+ private:
+  void AddScores(size_t index, const BagTotals& totals, size_t position,
+                 std::vector<HeldOutScores>& out) const {
+    const auto& [stack, uses] = stacks_[index];
+    const std::vector<double> scores = stack.Scores(totals);
+    for (size_t member = 0; member < uses.size(); ++member) {
+      HeldOutScores& own = out[uses[member].mix];
+      own.scores[position] += uses[member].ingredient->weight * scores[member];
+      if (own.stages.empty()) continue;
+      const auto [scorer, within] = stack.place(member);
+      const std::vector<double> stages =
+          stack.scan().scorer(scorer).StageScores(totals.states[scorer], totals.rows, within);
+      for (size_t stage = 0; stage < stages.size(); ++stage)
+        own.stages[stage][position] = stages[stage];
+    }
+  }
+
+  std::vector<std::pair<MemberStack, std::vector<Use>>> stacks_;
+};
+
+}  // namespace
+
+TrainingSplit::TrainingSplit(const DataSet& data, const Targets& targets,
+                             std::span<const uint32_t> bags, Random random)
+    : views_(data.Views(bags)), stratum_count_(targets.strata()), random_(random) {
+  for (const uint32_t bag : bags) strata_.push_back(targets.stratum(bag));
+}
+
+size_t TrainingSplit::IndexOf(const PreprocessPlan& plan) const {
+  return std::ranges::find(plans_, plan) - plans_.begin();
+}
+
+absl::Status TrainingSplit::Prepare(const Candidate& candidate, const Syllabus& syllabus,
+                                    Progress progress) {
+  const PreprocessPlan& plan = candidate.preprocess;
+  if (!moments_.contains(plan.outliers)) {
+    MILSERVE_ASSIGN_OR_RETURN(moments_[plan.outliers],
+                              ComputeMoments(views_, plan.outliers, progress));
+    if (std::ranges::max(moments_[plan.outliers].deviation) == 0) {
+      return Invalid(
+          "every feature is constant in the training bags, so there is nothing to learn");
+    }
+  }
+  if (IndexOf(plan) == plans_.size()) {
+    const Random own = random_.Fork(plan.scaling);
+    MILSERVE_ASSIGN_OR_RETURN(Preprocessor made, FitPreprocessor(views_, moments_[plan.outliers],
+                                                                 plan, own.Fork(0), progress));
+    workspaces_.emplace_back(views_, strata_, stratum_count_,
+                             std::make_shared<const Preprocessor>(std::move(made)), own);
+    plans_.push_back(plan);
+  }
+  return candidate.learner->Prepare(workspaces_[IndexOf(plan)], syllabus, progress);
+}
+
+absl::StatusOr<std::vector<Validated>> TrainingSplit::Validate(
+    std::span<const Candidate> candidates, const Syllabus& syllabus, bool all_instances,
+    std::span<const Progress> progress) {
+  // Of a candidate's progress.
+  constexpr double kPreparation = 0.25;
+  if (candidates.empty()) return std::vector<Validated>();
+  std::vector<Validated> all;
+  for (size_t i = 0; i < candidates.size(); ++i) {
+    MILSERVE_RETURN_IF_ERROR(Prepare(candidates[i], syllabus, progress[i]));
+    MILSERVE_RETURN_IF_ERROR(progress[i].Advance(kPreparation));
+    all.push_back(
+        {.candidate = candidates[i], .held_out = std::vector<HeldOutScores>(syllabus.outputs())});
+  }
+  MILSERVE_RETURN_IF_ERROR(ParallelFor(all.size(), [&](size_t i) {
+    MILSERVE_ASSIGN_OR_RETURN(
+        all[i].trial, candidates[i].learner->Validate(workspace(candidates[i].preprocess), syllabus,
+                                                      progress[i].Part(1 - kPreparation)));
+    return absl::OkStatus();
+  }));
+  std::vector<Mix> alone;
+  std::vector<HeldOutScores*> places;
+  for (Validated& one : all) {
+    const bool scan =
+        all_instances || one.candidate.learner->localizes() || one.trial.scores.empty();
+    for (size_t output = 0; scan && output < syllabus.outputs(); ++output) {
+      alone.push_back({{&one, output, 1}});
+      places.push_back(&one.held_out[output]);
+    }
+  }
+  MILSERVE_ASSIGN_OR_RETURN(std::vector<HeldOutScores> measured,
+                            ScoreHeldOut(alone, syllabus, progress.front()));
+  for (size_t i = 0; i < places.size(); ++i) *places[i] = std::move(measured[i]);
+  for (Validated& one : all) {
+    for (size_t output = 0; output < one.trial.scores.size(); ++output) {
+      one.held_out[output].scores = std::move(one.trial.scores[output]);
+    }
+  }
+  return all;
+}
+
+absl::StatusOr<std::vector<HeldOutScores>> TrainingSplit::ScoreHeldOut(std::span<const Mix> mixes,
+                                                                       const Syllabus& syllabus,
+                                                                       Progress progress) const {
+  const std::vector<double> zeros(views_.size());
+  std::vector<HeldOutScores> out(mixes.size(), {.scores = zeros,
+                                                .highs = std::vector(views_.size(), -HUGE_VAL),
+                                                .lows = std::vector(views_.size(), HUGE_VAL)});
+  std::map<size_t, std::vector<FoldModel::Use>> by_plan;
+  for (size_t mix = 0; mix < mixes.size(); ++mix) {
+    for (const Ingredient& ingredient : mixes[mix]) {
+      const Candidate& candidate = ingredient.source->candidate;
+      by_plan[IndexOf(candidate.preprocess)].push_back({mix, &ingredient});
+      out[mix].stages.resize(candidate.learner->stages(), zeros);
+    }
+  }
+  for (size_t fold = 0; !mixes.empty() && fold < syllabus.folds(); ++fold) {
+    FoldModel model;
+    for (const auto& [plan, uses] : by_plan) {
+      MILSERVE_RETURN_IF_ERROR(model.AddStack(workspaces_[plan].preprocessor(), uses, fold));
+    }
+    const std::span<const uint32_t> bags = syllabus.held_out(fold);
+    MILSERVE_RETURN_IF_ERROR(ParallelForMany(bags.size(), [&](size_t i) {
+      return model.Score(views_[bags[i]], bags[i], out, progress);
+    }));
+  }
+  return out;
+}
+
+}  // namespace milserve

@@ -1,0 +1,148 @@
+#include "server/jobs/plan.h"
+
+#include <algorithm>
+#include <set>
+
+#include "core/base/spelling.h"
+#include "core/base/status.h"
+#include "core/evaluation/folds.h"
+#include "core/outcome/covariates.h"
+#include "core/outcome/polarity.h"
+#include "core/screening/screen.h"
+#include "core/selection/trainer.h"
+#include "server/jobs/input_checks.h"
+
+namespace milserve::server {
+namespace {
+
+// The positive class of the version that serves, if the bags have its two classes and names alone
+// would not give it again. Else empty.
+std::string InheritedPositive(const Store& store, const std::string& name, const DataSet& data) {
+  v1::ModelRef ref;
+  ref.set_name(name);
+  const absl::StatusOr<StoredVersion> serving = store.models().Find(ref);
+  if (!serving.ok()) return "";
+  const absl::StatusOr<ModelPtr> model = store.models().Load(*serving);
+  if (!model.ok()) return "";
+  const v1::ModelSignature& signature = (*model)->signature();
+  const auto& classes = signature.classes();
+  if (signature.outcome().task() != v1::TASK_CLASSES || classes.size() != 2 ||
+      signature.positive_is_arbitrary()) {
+    return "";
+  }
+  std::set<std::string> labels;
+  for (size_t i = 0; i < data.size(); ++i) labels.insert(ValueKey(data.bag(i).label));
+  if (labels != std::set{ValueKey(classes[0]), ValueKey(classes[1])}) return "";
+  // Format 1 took the rarer class. Where the names say otherwise, that was no choice to keep.
+  const bool chosen = !(*model)->card().settings().positive_class().empty();
+  return chosen || !UsualPositive(classes[0], classes[1]) ? classes[1] : "";
+}
+
+void Describe(const DataSet& data, const Targets& targets, v1::Job& job) {
+  for (const std::string& name : targets.names()) job.add_classes(name);
+  *job.mutable_outcome() = targets.outcome();
+  job.set_events(targets.CountEvents(data.All()));
+}
+
+absl::Status PlanTest(const Store& store, const v1::TestWork& work,
+                      const v1::DatasetManifest& manifest, const DataSet& data, JobPlan& plan) {
+  plan.job.set_kind(v1::JOB_KIND_TEST);
+  MILSERVE_ASSIGN_OR_RETURN(const StoredVersion stored, store.models().Find(work.model()));
+  MILSERVE_ASSIGN_OR_RETURN(const ModelPtr model, store.models().Load(stored));
+  *plan.job.mutable_model() = stored.version.id();
+  MILSERVE_RETURN_IF_ERROR(
+      Within(CheckTestInput(manifest, *model, work.by_position()), "the data set"));
+  MILSERVE_RETURN_IF_ERROR(CheckIds(data));
+  MILSERVE_ASSIGN_OR_RETURN(const Targets targets, Targets::OfModel(data, model->signature()));
+  for (size_t i = 0; i < data.size(); ++i) {
+    MILSERVE_RETURN_IF_ERROR(
+        Within(EncodeCovariates(model->signature(), CovariatesOf(data, i)).status(), "bag '",
+               data.bag(i).id, "'"));
+  }
+  Describe(data, targets, plan.job);
+  plan.job.set_estimated_seconds(6e-11 * data.CountInstances(data.All()) * model->work_per_row());
+  plan.memory = static_cast<int64_t>(4 * sizeof(float) * model->work_per_row() +
+                                     4 * stored.version.file_bytes());
+  return absl::OkStatus();
+}
+
+absl::Status AddCost(const Trainer& trainer, const BagIndexes& bags, size_t threads,
+                     JobPlan& plan) {
+  MILSERVE_ASSIGN_OR_RETURN(const Cost cost, trainer.Estimate(bags, threads));
+  plan.job.set_estimated_seconds(plan.job.estimated_seconds() + cost.seconds);
+  plan.memory = std::max<int64_t>(plan.memory, cost.bytes);
+  return absl::OkStatus();
+}
+
+absl::Status PlanTraining(const Store& store, const v1::CreateJobRequest& request,
+                          const DataSet& data, size_t threads, JobPlan& plan) {
+  const v1::TrainWork& work = request.train();
+  plan.job.set_kind(v1::JOB_KIND_TRAIN);
+  plan.job.mutable_model()->set_name(work.model_name());
+  MILSERVE_RETURN_IF_ERROR(CheckModelName(work.model_name()));
+  const std::string& given = work.settings().positive_class();
+  plan.job.set_chosen_positive(given.empty() ? InheritedPositive(store, work.model_name(), data)
+                                             : given);
+  MILSERVE_ASSIGN_OR_RETURN(const Trainer trainer,
+                            Trainer::Create(data, SettingsOf(request, plan.job)));
+  MILSERVE_RETURN_IF_ERROR(AddCost(trainer, data.All(), threads, plan));
+  Describe(data, trainer.targets(), plan.job);
+  MILSERVE_ASSIGN_OR_RETURN(const v1::ModelSignature signature, trainer.Signature(data.All()));
+  return store.models().CheckPromotion(work.model_name(), PromotionOf(work), signature);
+}
+
+absl::Status PlanCrossValidation(const v1::CrossValidateWork& work, const DataSet& data,
+                                 size_t threads, JobPlan& plan) {
+  plan.job.set_kind(v1::JOB_KIND_CROSS_VALIDATE);
+  plan.job.set_chosen_positive(work.settings().positive_class());
+  MILSERVE_ASSIGN_OR_RETURN(const Trainer trainer, Trainer::Create(data, work.settings()));
+  MILSERVE_ASSIGN_OR_RETURN(
+      const SplitPlan splits,
+      SplitPlan::Create(data, trainer.targets(), work.plan(), work.settings().seed()));
+  plan.parts = static_cast<int64_t>(splits.size());
+  for (size_t i = 0; i < splits.size(); ++i) {
+    const Split split = splits.Get(i);
+    MILSERVE_RETURN_IF_ERROR(Within(AddCost(trainer, split.train, threads, plan),
+                                    "training for repeat ", split.repeat, ", fold ", split.fold));
+  }
+  Describe(data, trainer.targets(), plan.job);
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status TrainingCapacity::CheckFits(int64_t bytes) const {
+  if (bytes <= memory) return absl::OkStatus();
+  return absl::ResourceExhaustedError(absl::StrCat(
+      "the job needs about ", (bytes >> 20) + 1, " MiB of memory, but --training-memory is ",
+      memory >> 20, " MiB; raise it, or use fewer threads, features or concepts"));
+}
+
+v1::TrainingSettings SettingsOf(const v1::CreateJobRequest& request, const v1::Job& job) {
+  v1::TrainingSettings settings =
+      request.has_train() ? request.train().settings() : request.cross_validate().settings();
+  if (settings.positive_class().empty()) settings.set_positive_class(job.chosen_positive());
+  return settings;
+}
+
+absl::StatusOr<JobPlan> PlanJob(const Store& store, const v1::CreateJobRequest& request,
+                                const v1::DatasetManifest& manifest,
+                                const TrainingCapacity& capacity) {
+  MILSERVE_ASSIGN_OR_RETURN(const DataSet data, ViewManifest(manifest, {}, ""));
+  JobPlan plan;
+  MILSERVE_RETURN_IF_ERROR(
+      request.has_test() ? PlanTest(store, request.test(), manifest, data, plan)
+      : request.has_train()
+          ? PlanTraining(store, request, data, capacity.threads, plan)
+          : PlanCrossValidation(request.cross_validate(), data, capacity.threads, plan));
+  plan.job.set_estimated_seconds(plan.job.estimated_seconds() / capacity.threads);
+  // The manifest, and the instance scores that are measured against its labels.
+  plan.memory += static_cast<int64_t>(16 * manifest.ByteSizeLong());
+  for (const v1::BagManifest& bag : manifest.bags()) {
+    plan.memory += static_cast<int64_t>(16 * bag.instance_labels().size());
+  }
+  MILSERVE_RETURN_IF_ERROR(capacity.CheckFits(plan.memory));
+  return plan;
+}
+
+}  // namespace milserve::server

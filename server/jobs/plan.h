@@ -1,0 +1,32 @@
+// Checking a request for a job, and foreseeing what it takes.
+#ifndef MILSERVE_SERVER_JOBS_PLAN_H_
+#define MILSERVE_SERVER_JOBS_PLAN_H_
+
+#include <cstdint>
+
+#include "server/store/store.h"
+
+namespace milserve::server {
+
+// What a node that trains has.
+struct TrainingCapacity {
+  size_t threads = 1;
+  int64_t memory = INT64_MAX;
+
+  // ResourceExhausted, with the estimate, if `bytes` do not fit.
+  absl::Status CheckFits(int64_t bytes) const;
+};
+
+// Finds all that can be wrong with a request without reading features. It must have work. A test
+// job's model is fixed to a version here, and a new version's positive class to that of the one
+// that serves.
+absl::StatusOr<JobPlan> PlanJob(const Store& store, const v1::CreateJobRequest& request,
+                                const v1::DatasetManifest& manifest,
+                                const TrainingCapacity& capacity);
+
+// Those of a request that learns, with what its plan settled.
+v1::TrainingSettings SettingsOf(const v1::CreateJobRequest& request, const v1::Job& job);
+
+}  // namespace milserve::server
+
+#endif  // MILSERVE_SERVER_JOBS_PLAN_H_

@@ -1,0 +1,177 @@
+#include <gtest/gtest.h>
+
+#include <cmath>
+
+#include "core/outcome/covariates.h"
+#include "core/outcome/linear_fit.h"
+#include "core/outcome/targets.h"
+#include "core/outcome/threshold.h"
+#include "tests/core/samples.h"
+
+namespace milserve {
+namespace {
+
+std::vector<TimeToEvent> TiedTimes() {
+  return {{2, true},   {2, true},   {2, false}, {3, true},  {5, true}, {5, true},
+          {5, true},   {5, false},  {7, false}, {8, true},  {8, true}, {10, true},
+          {10, false}, {12, false}, {12, true}, {15, false}};
+}
+
+// The expected figures of these two are those of statsmodels 0.13: PHReg with Efron's ties, and
+// SurvfuncRight.
+TEST(Cox, GivesTheCoefficientsAndLikelihoodOfAReferenceFit) {
+  const std::vector<float> x = {1.5, 1, 0.5,  0, -0.25, 1,  1,     1,    0.75, 0,     -0.5,
+                                1,   2, 0,    0, 0,     -1, 1,     0.25, 1,    -0.75, 0,
+                                0.5, 0, -1.5, 0, -0.5,  1,  -1.25, 0,    -2,   0};
+  const ObjectivePtr objective = CoxObjective(TiedTimes());
+  const LinearHead head = Must(FitLinear(Matrix::FromDense<float>(x, 2).view(), *objective, 0, {}));
+  EXPECT_NEAR(head.weights[0], 1.06370665, 1e-4);
+  EXPECT_NEAR(head.weights[1], 0.36168255, 1e-4);
+  std::vector<double> scores(16);
+  std::vector<double> gradient(16);
+  for (size_t i = 0; i < 16; ++i)
+    scores[i] = head.weights[0] * x[2 * i] + head.weights[1] * x[2 * i + 1];
+  // The loss is a quarter of minus the log-likelihood for each of the 10 events.
+  EXPECT_NEAR(-40 * objective->Evaluate(scores, gradient), -16.69918185, 1e-6);
+}
+
+TEST(KaplanMeier, GivesTheCurveOfAReferenceFit) {
+  std::vector<RiskStep> steps = KaplanMeier(TiedTimes());
+  std::erase_if(steps, [](const RiskStep& step) { return step.events == 0; });
+  const std::vector<double> survival = {0.875,      0.80769231, 0.60576923,
+                                        0.43269231, 0.34615385, 0.23076923};
+  const std::vector<size_t> at_risk = {16, 13, 12, 7, 5, 3};
+  ASSERT_EQ(steps.size(), 6);
+  for (size_t i = 0; i < 6; ++i) {
+    EXPECT_NEAR(steps[i].survival, survival[i], 1e-8);
+    EXPECT_EQ(steps[i].at_risk, at_risk[i]);
+  }
+}
+
+TEST(Survival, CurvesAndBrierScoresAreTrueToASimulatedCohortWhateverTheCensoring) {
+  constexpr size_t kCases = 20'000;
+  Random random(1);
+  std::vector<double> risks;
+  std::vector<TimeToEvent> whole;
+  std::vector<TimeToEvent> censored;
+  for (size_t i = 0; i < kCases; ++i) {
+    const double time =
+        -std::log1p(-random.Uniform()) * 10 / std::exp(risks.emplace_back(i % 3 - 1.0));
+    const double end = 40 * random.Uniform();
+    whole.push_back({time, true});
+    censored.push_back({std::min(time, end), time <= end});
+  }
+  const v1::SurvivalTable table = FitSurvivalTable(censored, risks);
+  const std::vector<double> curve = SurvivalCurve(table, 1);
+  for (int i = 0; i < table.times_size(); ++i) {
+    EXPECT_NEAR(curve[i], std::exp(-table.times(i) / 10 * std::exp(1)), 0.02);
+  }
+  v1::SurvivalTable unweighted = table;
+  unweighted.clear_censoring_times();
+  unweighted.clear_uncensored();
+  double weighted = 0;
+  double plain = 0;
+  for (size_t i = 0; i < kCases; ++i) {
+    weighted += IntegratedBrier(table, risks[i], censored[i]) / kCases;
+    plain += IntegratedBrier(unweighted, risks[i], whole[i]) / kCases;
+  }
+  EXPECT_GT(plain, 0.1);
+  EXPECT_NEAR(weighted, plain, 0.003);
+}
+
+TEST(Classes, NamesDecideThePositiveOneAndCountsNever) {
+  SampleBags sample = SampleBags::Make({.bags = 3});
+  const std::vector<std::pair<const char*, const char*>> decided = {
+      {"tumour", "normal"},
+      {"Case", "Control"},
+      {"YES", "no"},
+      {"2", "1"},
+      {"10", "9"},
+      {"1", "-1"},
+      {"LUAD", "healthy"},
+      {"cancer", "x"},
+      {"musk", "non-musk"},
+      {"ER+", "ER-"},
+      {"MUT", "WT"},
+      {"abnormal", "normal"},
+      {"tumor", "tumor_free"},
+      {"responder", "nonresponder"},
+      {"T", "N"},
+      {"HER2 positive", "HER2 negative"},
+      {"not normal", "normal"}};
+  for (const auto& [positive, negative] : decided) {
+    for (const char* common : {positive, negative}) {
+      sample.labels = {positive, negative, common};
+      const Classes classes = Must(Classes::Find(sample.Data()));
+      EXPECT_EQ(classes.names[1], positive);
+      EXPECT_FALSE(classes.arbitrary) << positive;
+      EXPECT_EQ(Must(Classes::Find(sample.Data(), negative)).names[1], negative);
+    }
+  }
+  for (const auto& [first, second] :
+       {std::pair("A", "B"), {"a", "B"}, {"F", "M"}, {"cohort 1", "cohort 2"}}) {
+    for (const char* common : {first, second}) {
+      sample.labels = {first, second, common};
+      const Classes classes = Must(Classes::Find(sample.Data()));
+      EXPECT_EQ(classes.names[1], second);
+      EXPECT_TRUE(classes.arbitrary) << first;
+    }
+  }
+}
+
+TEST(Classes, SpellingsAreOneAndAMissingLabelIsNone) {
+  SampleBags sample = SampleBags::Make({.bags = 5});
+  sample.labels = {"1.0", "1", "Tumour ", "tumour", "tumour"};
+  EXPECT_EQ(Must(Classes::Find(sample.Data(), "TUMOUR")).names,
+            (std::vector<std::string>{"1", "tumour"}));
+  sample.labels[2] = "N/A";
+  EXPECT_TRUE(Says(Classes::Find(sample.Data()).status(), "'2: N/A'"));
+}
+
+TEST(Targets, SayWhyThereIsNothingToLearn) {
+  const auto refusal = [](v1::Task task, const std::vector<double>& first,
+                          const std::vector<double>& rest) {
+    SampleBags sample = WithTask(SampleBags::Make({.bags = 4}), task);
+    sample.outcomes = {first, rest, rest, rest};
+    return Targets::Find(sample.Data()).status();
+  };
+  EXPECT_TRUE(Says(refusal(v1::TASK_SURVIVAL, {1, 0}, {2, 0}), "no bag has an event"));
+  EXPECT_TRUE(Says(refusal(v1::TASK_SURVIVAL, {-1, 1}, {2, 0}), "bag '0': its time is negative"));
+  EXPECT_TRUE(Says(refusal(v1::TASK_SURVIVAL, {1, 2}, {2, 0}), "its event is 2"));
+  EXPECT_TRUE(Says(refusal(v1::TASK_REGRESSION, {3}, {3}), "'y' is constant"));
+  EXPECT_TRUE(Says(refusal(v1::TASK_REGRESSION, {NAN}, {3}), "its 'y' is nan"));
+  EXPECT_TRUE(Says(refusal(v1::TASK_MULTILABEL, {1, NAN}, {0, 1}),
+                   "'noise' is constant: it has one class"));
+}
+
+TEST(Covariates, AreCentredAndNeverTakenForZero) {
+  SampleBags sample = SampleBags::Make({.bags = 4});
+  sample.study.covariates.resize(2);
+  sample.study.covariates[0].set_name("age");
+  sample.study.covariates[1].set_name("sex");
+  sample.covariates = {{"40", "f"}, {"60", "F"}, {"NA", "m"}, {"50", "f"}};
+  const DataSet data = sample.Data();
+  v1::ModelSignature model;
+  for (const v1::Covariate& covariate : Must(FitCovariates(data, data.All())))
+    *model.add_covariates() = covariate;
+  EXPECT_EQ(Must(EncodeCovariates(model, {{"AGE", "53"}, {"sex", "M"}})).columns,
+            (std::vector{3, -0.75, 0.75}));
+  EXPECT_TRUE(Says(EncodeCovariates(model, {{"sex", "m"}}).status(), "needs the covariate 'age'"));
+  EXPECT_TRUE(Says(EncodeCovariates(model, {{"age", "1"}, {"sex", "x"}}).status(), "category 'x'"));
+  EXPECT_TRUE(
+      Says(EncodeCovariates(model, {{"age", ""}, {"sex", "m"}}).status(), "--missing impute"));
+  model.set_imputes(true);
+  EXPECT_EQ(Must(EncodeCovariates(model, {{"age", ""}, {"sex", "m"}})).imputed, 1);
+}
+
+TEST(Threshold, ReachesTheTargetSensitivityOutOfFold) {
+  const std::vector<double> scores = {3, 2, 0, -2};
+  EXPECT_DOUBLE_EQ(ChooseThreshold(Settings("target_sensitivity: 0.75"), 0.8, scores).probability(),
+                   0.5);
+  EXPECT_NEAR(ChooseThreshold(Settings("target_sensitivity: 0.76"), 0.8, scores).probability(),
+              0.1192, 1e-4);
+}
+
+}  // namespace
+
+}  // namespace milserve
