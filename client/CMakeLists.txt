@@ -1,7 +1,7 @@
 # Apart from the rest of cpp/, so that the readers do not link gRPC.
 milserve_library(collection
   SOURCES cpp/bag_collection.cc cpp/files.cc cpp/row_source.cc cpp/text.cc
-  PUBLIC milserve::bags absl::function_ref)
+  PUBLIC milserve::bags milserve::model_proto absl::function_ref)
 
 find_package(ZLIB REQUIRED)
 pkg_check_modules(hdf5 REQUIRED IMPORTED_TARGET hdf5)
@@ -9,9 +9,10 @@ pkg_check_modules(matio REQUIRED IMPORTED_TARGET matio)
 milserve_library(readers
   SOURCES readers/arff.cc readers/bag_builder.cc readers/bag_files.cc readers/bag_matcher.cc readers/c45.cc
           readers/cell_splitter.cc readers/column_plan.cc readers/columns.cc readers/csv.cc readers/delimited.cc
-          readers/draft.cc readers/file_version.cc readers/folds_file.cc readers/groups.cc readers/hdf5.cc
-          readers/instance_table.cc readers/label_table.cc readers/labels.cc readers/limits.cc
-          readers/line_reader.cc readers/mat.cc readers/mat_file.cc readers/npy.cc readers/numbers.cc
+          readers/draft.cc readers/events.cc readers/facts.cc readers/file_version.cc readers/folds_file.cc
+          readers/groups.cc readers/hdf5.cc readers/incomplete.cc readers/instance_table.cc readers/joined_table.cc
+          readers/label_table.cc readers/labels.cc readers/limits.cc readers/line_reader.cc readers/mat.cc
+          readers/mat_file.cc readers/npy.cc readers/numbers.cc readers/outcome_columns.cc readers/outcomes.cc
           readers/read_bags.cc readers/rounding_check.cc readers/survey.cc
   PUBLIC milserve::collection
   PRIVATE absl::hash ZLIB::ZLIB PkgConfig::hdf5 PkgConfig::matio PkgConfig::utf8proc)
@@ -25,7 +26,8 @@ milserve_library(client
   PRIVATE milserve::standard_proto gRPC::grpc++)
 
 # The reports' styles and scripts become string constants.
-foreach(asset page.css page.js heat_map.js localization.js curves.js evaluation.js)
+foreach(asset page.css page.js heat_map.js localization.js plot.js curves.js decisions.js regression.js survival.js
+              evaluation.js)
   string(MAKE_C_IDENTIFIER ${asset} variable)
   file(READ report/web/${asset} ${variable})
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS report/web/${asset})
@@ -34,15 +36,17 @@ configure_file(report/web_assets.h.in ${PROJECT_BINARY_DIR}/generated/client/rep
 
 find_package(nlohmann_json CONFIG REQUIRED)
 milserve_library(report
-  SOURCES report/csv_writer.cc report/figures.cc report/geojson.cc report/instance_details.cc report/json_writer.cc
-          report/message_json.cc report/output_file.cc report/pages.cc report/result_tables.cc
+  SOURCES report/answers.cc report/colour_scale.cc report/csv_writer.cc report/figures.cc report/geojson.cc
+          report/instance_details.cc report/json_writer.cc report/message_json.cc report/output_file.cc
+          report/pages.cc report/result_tables.cc
   PUBLIC milserve::collection milserve::api_proto
   PRIVATE absl::cleanup nlohmann_json::nlohmann_json)
 
 find_package(CLI11 CONFIG REQUIRED)
 milserve_program(milserve
-  SOURCES cli/arguments.cc cli/console.cc cli/inputs.cc cli/inspect.cc cli/job_output.cc cli/learn.cc cli/main.cc
-          cli/manage.cc cli/models.cc cli/outputs.cc cli/predict.cc cli/settings.cc
+  SOURCES cli/answer_output.cc cli/arguments.cc cli/console.cc cli/evaluation_output.cc cli/inputs.cc cli/inspect.cc
+          cli/job_output.cc cli/learn.cc cli/localize.cc cli/main.cc cli/manage.cc cli/model_card.cc cli/models.cc
+          cli/outputs.cc cli/predict.cc cli/settings.cc
   DEPS milserve::client milserve::readers milserve::report absl::str_format absl::time CLI11::CLI11)
 # It runs once, and is slow to optimize.
 set_source_files_properties(cli/arguments.cc PROPERTIES COMPILE_OPTIONS -O0)

@@ -7,12 +7,15 @@
 #include <memory>
 #include <utility>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
+#include "absl/strings/str_join.h"
 #include "client/cli/commands.h"
 #include "client/cli/settings.h"
 #include "client/cpp/client.h"
 #include "client/cpp/text.h"
 #include "client/readers/numbers.h"
+#include "client/report/message_json.h"
 #include "core/base/version.h"
 
 namespace milserve::client {
@@ -45,6 +48,10 @@ std::string SizeFault(const std::string& text) {
   return size > 0 && size < 1e9 ? "" : Quote(text) + " is not a number above 0";
 }
 
+std::string ChoicesOf(const google::protobuf::EnumDescriptor* type) {
+  return absl::StrJoin(EnumTexts(*type), "|");
+}
+
 // Leaves out which flags exclude which; the error says so when it matters.
 class PlainHelp final : public CLI::Formatter {
  public:
@@ -73,7 +80,7 @@ class Grammar {
     AddData(inspect);
     AddTrain(Add(app, "train", Train, "Train a model and serve it"));
     AddEvaluate(Add(app, "evaluate", Evaluate, "Cross-validate, or test a trained model"));
-    AddPredict(Add(app, "predict", Predict, "Classify bags"));
+    AddPredict(Add(app, "predict", Predict, "Give a model's answer for each bag"));
     AddLocalize(Add(app, "localize", Localize, "Find the instances that made each answer"));
     AddJobs(*app.add_subcommand("jobs", "Training and evaluation jobs")->require_subcommand(1));
     AddModels(*app.add_subcommand("models", "Model versions")->require_subcommand(1));
@@ -98,6 +105,23 @@ class Grammar {
   static CLI::Option* AddText(CLI::App& app, const char* name, std::string& text, const char* type,
                               const char* help) {
     return app.add_option(name, text, help)->type_name(type)->check(Check(TextFault));
+  }
+
+  static CLI::Option* AddColumns(CLI::App& app, const char* name, std::vector<std::string>& columns,
+                                 const char* help) {
+    return app.add_option(name, columns, help)
+        ->type_name("A[,B...]")
+        ->delimiter(',')
+        ->allow_extra_args(false);
+  }
+
+  // A flag that stands for --set KEY=VALUE.
+  CLI::Option* AddSetting(CLI::App& app, const char* flag, const std::string& key,
+                          const std::string& type, const char* help) {
+    const auto take = [this, key](const std::string& value) {
+      arguments_.settings.push_back(key + "=" + value);
+    };
+    return app.add_option(flag)->description(help)->type_name(type)->each(take);
   }
 
   void AddName(CLI::App& app, const char* name, const char* help) {
@@ -146,9 +170,16 @@ class Grammar {
     AddPath(app, "DATA", arguments_.data, "A file, or a folder of one .h5 or .npy for each bag", "")
         ->required();
     app.option_defaults()->group("Data (a COLUMN is a name, or a position from 1)");
-    AddPath(app, "--labels", read.labels, "A table with one row for each bag", "TABLE");
+    const auto take_tables = [&read](const std::vector<std::string>& tables) {
+      read.labels = tables.front();
+      read.joined_labels.assign(tables.begin() + 1, tables.end());
+    };
+    app.add_option_function<std::vector<std::string>>(
+           "--labels", take_tables, "A table with one row for each bag; repeat it to join several")
+        ->type_name("TABLE")
+        ->check(Check(PathFault))
+        ->allow_extra_args(false);
     AddText(app, "--bag-column", read.bag_column, "COLUMN", "Names the bag; default bag_id");
-    AddText(app, "--label-column", read.label_column, "COLUMN", "Holds the class; default label");
     CLI::Option* group_by =
         AddText(app, "--group-by", read.group_by, "COLUMN",
                 "Keep its bags on one side of every split; default a column such as patient_id");
@@ -157,12 +188,9 @@ class Grammar {
     AddText(app, "--instance-id", read.instance_id, "COLUMN", "Names each instance in results");
     AddText(app, "--instance-label", read.instance_label, "COLUMN",
             "The truth for measuring localization");
-    app.add_option("--ignore", read.ignore, "Leave out these columns, separated by commas")
-        ->type_name("COLUMN")
-        ->delimiter(',')
-        ->allow_extra_args(false);
+    AddColumns(app, "--ignore", read.ignore, "Leave out these columns");
     app.add_flag("--drop-incomplete", read.drop_incomplete,
-                 "Leave out bags with no label or rows, and labels with no bag");
+                 "Leave out bags with no outcome, covariate or rows, and labels with no bag");
     AddChoice<bool>(app, "--header", read.header, {"yes", true}, {"no", false},
                     "Whether the table has a header");
     AddChoice<char>(app, "--decimal", read.decimal_mark, {"point", '.'}, {"comma", ','},
@@ -170,6 +198,31 @@ class Grammar {
     AddChoice<bool>(app, "--instances-in", read.instances_in_columns, {"rows", false},
                     {"columns", true}, "How a MATLAB matrix lies");
     AddText(app, "--variable", read.variable, "NAME", "The HDF5 or MATLAB array of features");
+    AddOutcome(app);
+  }
+
+  void AddOutcome(CLI::App& app) {
+    ReadOptions& read = arguments_.read;
+    app.option_defaults()->group("Outcome");
+    const auto take_task = [&read](const std::string& word) {
+      v1::Task_Parse("TASK_" + absl::AsciiStrToUpper(word), &read.task.emplace());
+    };
+    app.add_option("--task")
+        ->description("Default: classes, unless several labels or a time are named")
+        ->type_name(ChoicesOf(v1::Task_descriptor()))
+        ->check(CLI::IsMember(EnumTexts(*v1::Task_descriptor())).description(""))
+        ->each(take_task);
+    AddText(app, "--label-column", read.label_column, "A[,B...]",
+            "The class, the number, or several labels; default label");
+    AddText(app, "--time-column", read.time_column, "COLUMN",
+            "The time to the event, or to the end of observation");
+    AddText(app, "--event-column", read.event_column, "COLUMN", "Has 1 for an event");
+    AddText(app, "--censored-column", read.censored_column, "COLUMN", "Has 1 for no event")
+        ->excludes("--event-column");
+    AddColumns(app, "--covariates", read.covariates, "Facts about each bag, such as age and sex");
+    AddColumns(app, "--categorical", read.categorical, "Covariates whose numbers are only codes");
+    AddSetting(app, "--missing", "missing", ChoicesOf(v1::Missing_descriptor()),
+               "What becomes of missing features and covariates; default error");
     app.option_defaults()->group("Options");
   }
 
@@ -193,15 +246,19 @@ class Grammar {
         ->allow_extra_args(false);
   }
 
+  CLI::Option* AddThreshold(CLI::App& app) {
+    return AddSetting(app, "--threshold", "threshold", "P",
+                      "A bag is positive from this probability up");
+  }
+
+  CLI::Option* AddSensitivity(CLI::App& app) {
+    return AddSetting(app, "--target-sensitivity", "target_sensitivity", "SHARE",
+                      "Choose the threshold that finds this share of positive bags");
+  }
+
   // Returns the flags that only learning takes.
   std::vector<CLI::Option*> AddTraining(CLI::App& app) {
-    const auto setting = [&](const char* flag, const std::string& key, const char* type,
-                             const char* help) {
-      const auto take = [this, key](const std::string& value) {
-        arguments_.settings.push_back(key + "=" + value);
-      };
-      return app.add_option(flag)->description(help)->type_name(type)->each(take);
-    };
+    const auto setting = [&](const auto&... details) { return AddSetting(app, details...); };
     const auto take_all = [this](const std::vector<std::string>& all) {
       arguments_.settings.insert(arguments_.settings.end(), all.begin(), all.end());
     };
@@ -210,19 +267,18 @@ class Grammar {
             "Running the command again with this id finds the same job");
     app.option_defaults()->group("Training");
     std::vector<CLI::Option*> flags = {
-        setting("--algorithm", "algorithm", "auto|jc2mil|misboost", "Default: auto"),
-        setting("--recipe", "recipe", "tuned|paper", "Default: tuned"),
+        setting("--algorithm", "algorithm", ChoicesOf(v1::Algorithm_descriptor()), "Default: auto"),
+        setting("--recipe", "recipe", ChoicesOf(v1::Recipe_descriptor()), "Default: tuned"),
         setting("--seed", "seed", "N", "The same data and seed give the same model"),
         setting("--positive", "positive_class", "CLASS",
                 "The positive one of two; default that of the version before, or by usual names"),
         AddKeep(app),
-        setting("--threshold", "threshold", "P", "A bag is positive from this probability up"),
-        setting("--target-sensitivity", "target_sensitivity", "SHARE",
-                "Choose the threshold that finds this share of positive bags"),
+        AddThreshold(app),
+        AddSensitivity(app),
         setting("--time-budget", "time_budget_seconds", "SECONDS",
                 "Start no further candidate after this long"),
         app.add_option_function<std::vector<std::string>>(
-               "--set", take_all, "Fix a setting, such as concepts, gamma, rounds or scaling")
+               "--set", take_all, "Fix a setting; an unknown key lists them all")
             ->type_name("KEY=VALUE")
             ->allow_extra_args(false)};
     app.option_defaults()->group("Options");
@@ -232,7 +288,7 @@ class Grammar {
   void AddPromotion(CLI::App& app) {
     app.add_flag("--no-promote", arguments_.no_promote, "Add the version without serving it");
     app.add_flag("--replace", arguments_.replace,
-                 "Serve it even if its features or classes differ from the last version's")
+                 "Serve it even if its features, classes or task differ from the last version's")
         ->excludes("--no-promote");
   }
 
@@ -289,8 +345,9 @@ class Grammar {
     app.add_option("--matches", arguments_.matches, "The strongest concepts; default 10, 0 for all")
         ->type_name("K")
         ->check(CLI::Range(int64_t{0}, kMost).description(""));
-    AddText(app, "--class", arguments_.class_name, "CLASS",
-            "The class to explain; default of two the one with witnesses, else the predicted one");
+    AddText(app, "--target,--class", arguments_.target, "NAME",
+            "The class or label to explain; default of two classes the one with witnesses, else "
+            "the most probable");
     AddPath(app, "--report", arguments_.report, "Write an HTML page with heat maps");
     CLI::Option* geojson = AddPath(app, "--geojson", arguments_.geojson,
                                    "Write one file for each slide, for QuPath", "FOLDER");
@@ -328,6 +385,15 @@ class Grammar {
     AddModel(Add(models, "promote", PromoteModel, "Pin a name to a version"))->required();
     AddName(Add(models, "unpin", UnpinModel, "Let a name follow new versions again"), "NAME",
             "The model's name");
+    CLI::App& adjust =
+        Add(models, "threshold", SetThreshold, "Add a version that differs only in its threshold");
+    AddModel(adjust)->required();
+    CLI::App& rule = *adjust.add_option_group("Threshold")->require_option(1);
+    AddThreshold(rule);
+    AddSensitivity(rule);
+    AddSetting(adjust, "--positive", "positive_class", "CLASS",
+               "The positive class, if training did not know it");
+    adjust.add_flag("--no-promote", arguments_.no_promote, "Add the version without serving it");
     CLI::App& erase =
         Add(models, "delete", DeleteModel, "Delete a version or, with a bare name, all");
     AddModel(erase)->required();
@@ -364,8 +430,9 @@ std::optional<int> ParseArguments(int argc, char** argv, Arguments& arguments) {
     return RefuseUsage(unknown.empty() ? error.what() : "not understood: " + QuotedList(unknown),
                        app);
   }
-  const absl::Status settings = ParseSettings(arguments.settings).status();
-  if (!settings.ok()) return RefuseUsage(settings.message(), app);
+  const absl::StatusOr<v1::TrainingSettings> settings = ParseSettings(arguments.settings);
+  if (!settings.ok()) return RefuseUsage(settings.status().message(), app);
+  arguments.read.impute = settings->missing() == v1::MISSING_IMPUTE;
   return std::nullopt;
 }
 

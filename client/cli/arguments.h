@@ -48,7 +48,7 @@ struct Arguments {
 
   std::optional<size_t> top;
   uint32_t matches = 10;
-  std::string class_name;
+  std::string target;
   std::optional<double> tile_size;
   std::optional<double> microns_per_pixel;
 

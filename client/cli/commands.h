@@ -25,6 +25,7 @@ absl::Status ExportModel(const Arguments& arguments);
 absl::Status ImportModel(const Arguments& arguments);
 absl::Status PromoteModel(const Arguments& arguments);
 absl::Status UnpinModel(const Arguments& arguments);
+absl::Status SetThreshold(const Arguments& arguments);
 absl::Status DeleteModel(const Arguments& arguments);
 
 absl::Status ListDatasets(const Arguments& arguments);

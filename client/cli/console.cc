@@ -76,6 +76,10 @@ void Warn(std::span<const std::string> warnings) {
 
 std::string Fixed(double number) { return absl::StrFormat("%.3f", number); }
 
+std::string Measured(double number) {
+  return std::abs(number) >= 0.1 || number == 0 ? Fixed(number) : absl::StrFormat("%#.3g", number);
+}
+
 std::string DurationText(double seconds) {
   if (seconds < 1) return absl::StrFormat("%.0f ms", std::ceil(1'000 * seconds));
   if (seconds < 10) return absl::StrFormat("%.1f s", seconds);

@@ -31,6 +31,8 @@ void Warn(std::span<const std::string> warnings);
 
 // With three decimals.
 std::string Fixed(double number);
+// The same, but a small number keeps three digits, since the user's unit may have any size.
+std::string Measured(double number);
 // "40 ms", "1.4 s", "12 s", "15 min", "2.5 h".
 std::string DurationText(double seconds);
 // "under a second", "about 4 s".

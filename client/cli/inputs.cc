@@ -1,11 +1,40 @@
 #include "client/cli/inputs.h"
 
+#include <algorithm>
+
 #include "client/cli/console.h"
 #include "client/cpp/text.h"
 #include "client/readers/read_bags.h"
+#include "client/report/answers.h"
 #include "core/base/status.h"
 
 namespace milserve::client {
+namespace {
+
+// The model decides the task, the covariates and whether to impute. Flags may only agree.
+absl::Status TakeOutcomeOfModel(const v1::ModelSignature& model, ReadOptions& options) {
+  const v1::Task task = model.outcome().task();
+  if (options.task.value_or(task) != task) {
+    return Invalid("the model's task is ", TaskText(task), "; leave out --task");
+  }
+  if (options.impute && !model.imputes()) {
+    return Invalid("this model cannot fill missing values; train one with --missing impute");
+  }
+  std::vector<std::string> covariates;
+  for (const v1::Covariate& one : model.covariates()) covariates.push_back(one.name());
+  for (const std::string& given : options.covariates) {
+    if (std::ranges::count(covariates, NameKey(given), NameKey) > 0) continue;
+    return Invalid("the model has no covariate ", Quote(given),
+                   "; leave out --covariates, since it finds its own by name");
+  }
+  options.task = task;
+  options.model_outcome = model.outcome();
+  options.covariates = std::move(covariates);
+  options.impute = model.imputes();
+  return absl::OkStatus();
+}
+
+}  // namespace
 
 absl::StatusOr<Survey> SurveyData(BagCollection& data, const Arguments& arguments) {
   absl::StatusOr<Survey> survey = SurveyBags(data, ProgressBar("Checking").AsProgress());
@@ -31,9 +60,11 @@ absl::StatusOr<ModelInput> ReadForModel(const Client& client, const Arguments& a
   MILSERVE_ASSIGN_OR_RETURN(input.model, ParseModelRef(arguments.name));
   MILSERVE_ASSIGN_OR_RETURN(const v1::GetModelResponse found, client.GetModel(input.model));
   input.model.set_version(found.version().id().version());
-  const v1::ModelSignature& signature = found.signature();
+  input.id = found.version().id();
+  const v1::ModelSignature& signature = input.signature = found.signature();
 
   ReadOptions options = arguments.read;
+  MILSERVE_RETURN_IF_ERROR(TakeOutcomeOfModel(signature, options));
   options.purpose = purpose;
   options.keep_coords = keep_coords;
   if (!arguments.by_position) {

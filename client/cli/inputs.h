@@ -23,7 +23,9 @@ absl::StatusOr<std::vector<size_t>> KeptFeatures(const BagCollection& data,
 struct ModelInput {
   // With its version, so that the whole command uses one.
   v1::ModelRef model;
-  // With the model's features.
+  v1::ModelId id;
+  v1::ModelSignature signature;
+  // With the model's features and covariates.
   BagCollection data;
 };
 

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <set>
 #include <utility>
@@ -7,9 +8,12 @@
 #include "client/cli/commands.h"
 #include "client/cli/console.h"
 #include "client/cli/inputs.h"
+#include "client/cli/job_output.h"
 #include "client/cli/settings.h"
 #include "client/cpp/text.h"
 #include "client/readers/read_bags.h"
+#include "client/report/answers.h"
+#include "core/base/spelling.h"
 #include "core/base/status.h"
 
 namespace milserve::client {
@@ -32,6 +36,9 @@ struct Summary {
     const ColumnRoles& all = data.roles;
     roles = {{"bag", all.bag},
              {"label", all.label},
+             {"time", all.time},
+             {"event", all.event},
+             {"censored", all.censored},
              {"group", all.group},
              {"slide", all.slide},
              {"instance_id", all.instance_id},
@@ -56,6 +63,87 @@ struct Summary {
   std::vector<std::pair<std::string, std::string>> roles;
 };
 
+// The known values of one label, measurement or time.
+struct TargetSummary {
+  std::string name;
+  size_t bags = 0;
+  size_t ones = 0;
+  double low = INFINITY;
+  double high = -INFINITY;
+};
+
+std::vector<TargetSummary> SummarizeTargets(const BagCollection& data) {
+  std::vector<TargetSummary> targets;
+  for (const std::string& name : data.outcome.names()) {
+    TargetSummary target{name};
+    for (const Bag& bag : data.bags) {
+      const double value = bag.values[targets.size()];
+      if (std::isnan(value)) continue;
+      ++target.bags;
+      target.ones += value == 1 ? 1 : 0;
+      target.low = std::min(target.low, value);
+      target.high = std::max(target.high, value);
+    }
+    targets.push_back(target);
+  }
+  return targets;
+}
+
+// Empty for a covariate of numbers.
+std::vector<std::string> CategoriesOf(const BagCollection& data, size_t covariate) {
+  std::vector<std::string> known;
+  for (const Bag& bag : data.bags) {
+    if (!bag.covariates[covariate].empty()) known.push_back(bag.covariates[covariate]);
+  }
+  const auto is_number = [](const std::string& text) { return NumberOf(text).has_value(); };
+  if (!data.covariates[covariate].categorical() && std::ranges::all_of(known, is_number)) return {};
+  known = UnifySpellings(known);
+  const std::set distinct(known.begin(), known.end());
+  return {distinct.begin(), distinct.end()};
+}
+
+void WriteFacts(const BagCollection& data, JsonWriter& json) {
+  const v1::Task task = data.outcome.task();
+  json.Field("task", TaskText(task));
+  if (task == v1::TASK_SURVIVAL) {
+    json.Field("events", data.events()).Field("event_meaning", data.outcome.event_meaning());
+  }
+  json.Key("targets").Object([&] {
+    for (const TargetSummary& target : SummarizeTargets(data)) {
+      json.Key(target.name).Object([&] {
+        json.Field("bags", target.bags);
+        if (task == v1::TASK_MULTILABEL) json.Field("positives", target.ones);
+        if (task != v1::TASK_MULTILABEL) json.Field("min", target.low).Field("max", target.high);
+      });
+    }
+  });
+  json.Key("covariates").Objects(data.covariates, [&](const v1::Covariate& covariate) {
+    const std::vector<std::string> categories =
+        CategoriesOf(data, &covariate - data.covariates.data());
+    json.Field("name", covariate.name()).Field("categorical", !categories.empty());
+    json.Key("categories").Values(categories);
+  });
+}
+
+void AddFactRows(const BagCollection& data, std::vector<Row>& rows) {
+  const v1::Task task = data.outcome.task();
+  rows.push_back({"task", TaskText(task)});
+  for (const TargetSummary& target : SummarizeTargets(data)) {
+    rows.push_back({"outcome " + target.name,
+                    absl::StrCat(Count(target.bags, "bag"), ", ",
+                                 task == v1::TASK_MULTILABEL
+                                     ? absl::StrCat(target.ones, " with it")
+                                     : absl::StrCat("from ", target.low, " to ", target.high))});
+  }
+  if (task == v1::TASK_SURVIVAL)
+    rows.push_back({"events", EventsText(data.outcome, data.events())});
+  for (size_t i = 0; i < data.covariates.size(); ++i) {
+    const std::vector<std::string> categories = CategoriesOf(data, i);
+    rows.push_back({"covariate " + data.covariates[i].name(),
+                    categories.empty() ? "a number" : "one of " + List(categories)});
+  }
+}
+
 const char* TypeName(ElementType type) {
   return type == ElementType::kFloat16 ? "float16" : "float32";
 }
@@ -65,6 +153,7 @@ void WriteSummary(const BagCollection& data, const Summary& summary, JsonWriter&
   json.Field("instances", data.instances()).Field("features", data.features);
   json.Field("type", TypeName(data.type)).Field("groups", summary.groups);
   if (!data.encoder.empty()) json.Field("encoder", data.encoder);
+  WriteFacts(data, json);
   json.Key("classes").Object([&] {
     for (const auto& [name, count] : summary.classes) json.Field(name, count);
   });
@@ -96,6 +185,7 @@ void PrintSummary(const BagCollection& data, const Summary& summary) {
   for (const auto& [role, column] : summary.roles) rows.push_back({role + " column", column});
   if (!data.roles.ignored.empty()) rows.push_back({"ignored columns", List(data.roles.ignored)});
   if (summary.groups > 0) rows.push_back({"groups", absl::StrCat(summary.groups)});
+  AddFactRows(data, rows);
   for (const auto& [name, count] : summary.classes) {
     rows.push_back({"class " + name, absl::StrCat(Count(count, "bag"), " (",
                                                   (200 * count / data.bags.size() + 1) / 2, "%)")});

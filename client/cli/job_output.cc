@@ -8,8 +8,10 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_replace.h"
 #include "client/cli/console.h"
+#include "client/cli/evaluation_output.h"
 #include "client/cli/outputs.h"
 #include "client/cpp/text.h"
+#include "client/report/answers.h"
 #include "client/report/figures.h"
 #include "client/report/message_json.h"
 #include "client/report/pages.h"
@@ -40,27 +42,6 @@ std::vector<std::string> AllWarnings(const v1::Job& job, const Submission& submi
   return all;
 }
 
-void PrintEvaluation(const v1::EvaluationReport& report) {
-  std::vector<Row> rows = {{}, {"figure", "value", "95% interval"}};
-  for (const auto& [key, figure] : DefinedFigures(report.figures())) {
-    rows.push_back({absl::StrReplaceAll(
-                        key, {{"_", " "}, {"auc", "AUC"}, {"brier", "Brier"}, {"top1", "top-1"}}),
-                    Fixed(figure.value()),
-                    figure.has_low() ? Fixed(figure.low()) + " to " + Fixed(figure.high()) : ""});
-  }
-  PrintTable(rows);
-
-  const int classes = report.classes_size();
-  if (report.confusion_size() != classes * classes) return;
-  rows = {{}, {"true \\ predicted"}};
-  rows.back().insert(rows.back().end(), report.classes().begin(), report.classes().end());
-  for (int i = 0; i < classes * classes; ++i) {
-    if (i % classes == 0) rows.push_back({report.classes(i / classes)});
-    rows.back().push_back(absl::StrCat(report.confusion(i)));
-  }
-  PrintTable(rows);
-}
-
 void PrintJob(const v1::Job& job, const Submission& submission) {
   std::vector<Row> rows = {{"job", job.id()}, {"state", StateText(job)}};
   if (!HasEnded(job)) {
@@ -76,10 +57,15 @@ void PrintJob(const v1::Job& job, const Submission& submission) {
                                                   ModelText(job.model()))});
   }
   const std::vector classes(ClassesOf(job).begin(), ClassesOf(job).end());
-  if (!classes.empty()) rows.push_back({"classes", List(classes)});
-  if (classes.size() == 2) rows.push_back({"positive class", classes.back()});
+  const bool of_classes = job.outcome().task() == v1::TASK_CLASSES;
+  AddOutcomeRows(job.outcome(), job.events(), rows);
+  if (!classes.empty()) rows.push_back({of_classes ? "classes" : "labels", List(classes)});
+  if (of_classes && classes.size() == 2) rows.push_back({"positive class", classes.back()});
   if (!submission.group_column.empty()) rows.push_back({"grouped by", submission.group_column});
   const v1::EvaluationReport& report = job.report();
+  if (report.has_threshold()) {
+    rows.push_back({"threshold", Fixed(report.threshold()) + ": " + report.threshold_method()});
+  }
   if (job.has_report()) {
     rows.push_back(
         {"tested",
@@ -143,6 +129,19 @@ std::string ModelText(const v1::ModelId& model) {
   return model.version() == 0 ? model.name() : absl::StrCat(model.name(), ":", model.version());
 }
 
+std::string EventsText(const v1::Outcome& outcome, size_t events) {
+  return absl::StrCat(Count(events, "event"),
+                      outcome.event_meaning().empty() ? "" : ", taken from ",
+                      outcome.event_meaning());
+}
+
+void AddOutcomeRows(const v1::Outcome& outcome, size_t events, std::vector<Row>& rows) {
+  rows.push_back({"task", TaskText(outcome.task())});
+  if (outcome.task() == v1::TASK_MULTILABEL || outcome.names().empty()) return;
+  rows.push_back({"outcome", outcome.names(0)});
+  if (outcome.task() == v1::TASK_SURVIVAL) rows.push_back({"events", EventsText(outcome, events)});
+}
+
 void WriteJob(const v1::Job& job, const Submission& submission, JsonWriter& json) {
   json.Field("id", job.id()).Field("kind", EnumText(*v1::JobKind_descriptor(), job.kind()));
   json.Field("state", StateText(job)).Field("progress", job.progress());
@@ -155,8 +154,8 @@ void WriteJob(const v1::Job& job, const Submission& submission, JsonWriter& json
   if (job.model().version() > 0) {
     json.Field("version", job.model().version()).Field("digest", job.model().digest());
   }
-  json.Key("classes").Values(ClassesOf(job));
-  if (ClassesOf(job).size() == 2) json.Field("positive_class", ClassesOf(job)[1]);
+  WriteOutcome(job.outcome(), ClassesOf(job), json);
+  if (job.outcome().task() == v1::TASK_SURVIVAL) json.Field("events", job.events());
   if (job.has_report()) {
     WriteEvaluation(job.report(), json);
   } else if (MadeModel(job)) {

@@ -8,6 +8,7 @@
 
 #include "absl/status/status.h"
 #include "client/cli/arguments.h"
+#include "client/cli/console.h"
 #include "client/cpp/client.h"
 #include "client/report/json_writer.h"
 
@@ -26,6 +27,11 @@ struct Submission {
 std::string StateText(const v1::Job& job);
 // "musk:3", or "musk" while it has no version.
 std::string ModelText(const v1::ModelId& model);
+
+// "14 events, taken from vital_status = Dead".
+std::string EventsText(const v1::Outcome& outcome, size_t events);
+// The task, and for a measurement or a time its name and the events.
+void AddOutcomeRows(const v1::Outcome& outcome, size_t events, std::vector<Row>& rows);
 
 void WriteJob(const v1::Job& job, const Submission& submission, JsonWriter& json);
 

@@ -38,6 +38,9 @@ absl::Status Submit(const Client& client, BagCollection& data, v1::CreateJobRequ
   Note(absl::StrCat(Count(data.bags.size(), "bag"), ", ", Count(data.instances(), "instance"), ", ",
                     Count(data.features, "feature"),
                     data.roles.group.empty() ? "" : ", grouped by " + data.roles.group, "; ",
+                    data.outcome.task() == v1::TASK_SURVIVAL
+                        ? EventsText(data.outcome, data.events()) + "; "
+                        : "",
                     upload.sent_bags == 0 ? "the server has their features already"
                                           : "uploaded " + BytesText(upload.sent_bytes)));
 

@@ -3,6 +3,7 @@
 #include "client/cli/commands.h"
 #include "client/cli/console.h"
 #include "client/cli/job_output.h"
+#include "client/report/answers.h"
 #include "client/report/message_json.h"
 #include "core/base/status.h"
 
@@ -61,10 +62,11 @@ absl::Status ListDatasets(const Arguments& arguments) {
     return absl::OkStatus();
   }
   std::vector<Row> rows = {
-      {"id", "bags", "instances", "features", "classes", "size", "created", "description"}};
+      {"id", "bags", "instances", "features", "task", "classes", "size", "created", "description"}};
   for (const v1::Dataset& one : datasets) {
     rows.push_back({one.id(), absl::StrCat(one.bags()), absl::StrCat(one.instances()),
-                    absl::StrCat(one.features()), absl::StrCat(one.classes_size()),
+                    absl::StrCat(one.features()), TaskText(one.task()),
+                    one.classes().empty() ? "-" : absl::StrCat(one.classes_size()),
                     BytesText(one.feature_bytes()), TimeText(one.create_time().seconds()),
                     one.description()});
   }

@@ -2,6 +2,7 @@
 #include "client/cli/commands.h"
 #include "client/cli/console.h"
 #include "client/cli/job_output.h"
+#include "client/cli/model_card.h"
 #include "client/cli/settings.h"
 #include "client/cpp/files.h"
 #include "client/cpp/text.h"
@@ -41,60 +42,6 @@ absl::Status PrintVersion(const absl::StatusOr<v1::ModelVersion>& version, bool 
   return absl::OkStatus();
 }
 
-void PrintCandidates(const v1::ModelCard& card) {
-  std::vector<Row> rows = {{}, {"weight", "inner accuracy", "inner AUC", "candidate"}};
-  for (const v1::Candidate& one : card.candidates()) {
-    rows.push_back({Fixed(one.weight()),
-                    one.has_inner_accuracy() ? Fixed(one.inner_accuracy()) : "-",
-                    one.has_inner_auc() ? Fixed(one.inner_auc()) : "-", one.description()});
-  }
-  PrintTable(rows);
-}
-
-// Of a model of two classes.
-const std::string& WitnessClass(const v1::ModelSignature& signature) {
-  return signature.witness_class().empty() ? signature.classes(1) : signature.witness_class();
-}
-
-void PrintCard(const v1::GetModelResponse& model) {
-  const v1::ModelSignature& signature = model.signature();
-  const v1::ModelCard& card = model.card();
-  const std::vector names(signature.feature_names().begin(), signature.feature_names().end());
-  std::vector<Row> rows = {
-      {"model", absl::StrCat(ModelText(model.version().id()), ", ", StatusText(model.version()))},
-      {"digest", model.version().id().digest()},
-      {"created", TimeText(model.version().create_time().seconds())},
-      {"features", absl::StrCat(signature.features(), names.empty() ? "" : ": ", List(names, 5))}};
-  if (!signature.encoder().empty()) rows.push_back({"encoder", signature.encoder()});
-  if (!signature.bag_by().empty()) rows.push_back({"bags joined by", signature.bag_by()});
-  for (int i = 0; i < signature.classes_size(); ++i) {
-    rows.push_back({"class " + signature.classes(i),
-                    absl::StrCat(i < card.class_bags_size() ? Count(card.class_bags(i), "bag") : "",
-                                 signature.classes_size() == 2 && i == 1 ? " (positive)" : "")});
-  }
-  if (signature.classes_size() == 2) rows.push_back({"witness class", WitnessClass(signature)});
-  if (signature.has_threshold()) {
-    rows.push_back({"threshold", absl::StrCat(Fixed(signature.threshold().probability()), ": ",
-                                              signature.threshold().method())});
-  }
-  rows.push_back({"trained on",
-                  absl::StrCat(Count(card.bags(), "bag"), ", ", Count(card.instances(), "instance"),
-                               card.groups() > 0 ? ", " + Count(card.groups(), "group") : "")});
-  rows.push_back({"data set", card.dataset_id()});
-  const std::vector<std::string> settings = DescribeSettings(card.settings());
-  rows.push_back({"settings", settings.empty() ? "the defaults" : absl::StrJoin(settings, " ")});
-  rows.push_back({"members", absl::StrJoin(card.members(), ", ")});
-  rows.push_back({"prototypes", absl::StrJoin(card.points(), ", ")});
-  if (card.has_inner_accuracy()) {
-    rows.push_back({"inner accuracy",
-                    Fixed(card.inner_accuracy()) + " (optimistic; evaluate gives the honest one)"});
-  }
-  if (card.has_inner_auc()) rows.push_back({"inner AUC", Fixed(card.inner_auc())});
-  for (const std::string& note : card.notes()) rows.push_back({"note", note});
-  PrintTable(rows);
-  if (!card.candidates().empty()) PrintCandidates(card);
-}
-
 // Connects, and gives `use` the model that the command line names.
 absl::Status WithModel(const Arguments& arguments,
                        absl::FunctionRef<absl::Status(const Client&, const v1::ModelRef&)> use) {
@@ -128,17 +75,15 @@ absl::Status ShowModel(const Arguments& arguments) {
   return WithModel(arguments, [&](const Client& client, const v1::ModelRef& ref) {
     MILSERVE_ASSIGN_OR_RETURN(const v1::GetModelResponse model, client.GetModel(ref));
     if (!arguments.json) {
-      PrintCard(model);
+      const v1::ModelVersion& version = model.version();
+      PrintCard(model, {{"model", absl::StrCat(ModelText(version.id()), ", ", StatusText(version))},
+                        {"digest", version.id().digest()},
+                        {"created", TimeText(version.create_time().seconds())}});
       return absl::OkStatus();
     }
     PrintJson([&](JsonWriter& json) {
-      v1::ModelSignature signature = model.signature();
-      if (signature.classes_size() == 2)
-        signature.set_witness_class(std::string(WitnessClass(signature)));
       WriteVersion(model.version(), json);
-      WriteFields(signature, json);
-      if (signature.classes_size() == 2) json.Field("positive_class", signature.classes(1));
-      json.Key("card").Object([&] { WriteFields(model.card(), json); });
+      WriteCard(model, json);
     });
     return absl::OkStatus();
   });
@@ -170,6 +115,31 @@ absl::Status ImportModel(const Arguments& arguments) {
 absl::Status PromoteModel(const Arguments& arguments) {
   return WithModel(arguments, [&](const Client& client, const v1::ModelRef& ref) {
     return PrintVersion(client.PromoteModel(ref), arguments.json);
+  });
+}
+
+absl::Status SetThreshold(const Arguments& arguments) {
+  MILSERVE_ASSIGN_OR_RETURN(const v1::TrainingSettings settings, ParseSettings(arguments.settings));
+  v1::SetThresholdRequest request;
+  if (settings.has_threshold()) request.set_threshold(settings.threshold());
+  if (settings.has_target_sensitivity())
+    request.set_target_sensitivity(settings.target_sensitivity());
+  request.set_positive_class(settings.positive_class());
+  request.set_no_promote(arguments.no_promote);
+  return WithModel(arguments, [&](const Client& client, v1::ModelRef ref) {
+    *request.mutable_model() = ref;
+    MILSERVE_ASSIGN_OR_RETURN(const v1::ModelVersion version, client.SetThreshold(request));
+    ref.set_version(version.id().version());
+    MILSERVE_ASSIGN_OR_RETURN(const v1::GetModelResponse made, client.GetModel(ref));
+    const v1::Threshold& threshold = made.signature().threshold();
+    PrintResult(arguments.json,
+                absl::StrCat(ModelText(version.id()), " has the threshold ",
+                             Fixed(threshold.probability()), ", and is ", StatusText(version)),
+                [&](JsonWriter& json) {
+                  WriteVersion(version, json);
+                  json.Key("threshold").Object([&] { WriteFields(threshold, json); });
+                });
+    return absl::OkStatus();
   });
 }
 

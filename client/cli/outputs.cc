@@ -55,11 +55,11 @@ class UsedFiles {
 UsedFiles InputsOf(const Arguments& arguments) {
   UsedFiles used;
   const ConnectOptions& connect = arguments.connect;
-  for (const std::string& path :
-       {arguments.read.labels, arguments.folds_file, connect.token_file, connect.tls_ca_file,
-        connect.tls_cert_file, connect.tls_key_file}) {
+  for (const std::string& path : {arguments.folds_file, connect.token_file, connect.tls_ca_file,
+                                  connect.tls_cert_file, connect.tls_key_file}) {
     used.AddInput(path);
   }
+  for (const std::string& path : arguments.read.LabelTables()) used.AddInput(path);
   for (const std::string& path : DataFiles(arguments.data)) used.AddInput(path);
   return used;
 }

@@ -88,16 +88,13 @@ absl::Status Assign(const Assignment& assignment, Message& message) {
     return Invalid(assignment.key, " takes ", wanted, ", not ", Quote(value));
   };
   if (const auto* type = field->enum_type()) {
-    std::vector<std::string> words;
-    for (int i = 0; i < type->value_count(); ++i) {
-      const std::string word = EnumText(*type, type->value(i)->number());
-      if (word == "unspecified") continue;
-      words.push_back(word);
-      if (word != absl::StrReplaceAll(absl::AsciiStrToLower(value), {{"-", ""}})) continue;
+    const std::string word = absl::StrReplaceAll(absl::AsciiStrToLower(value), {{"-", ""}});
+    for (int i = 0; word != "unspecified" && i < type->value_count(); ++i) {
+      if (word != EnumText(*type, type->value(i)->number())) continue;
       reflection.SetEnum(&message, field, type->value(i));
       return absl::OkStatus();
     }
-    return refuse("one of " + List(words));
+    return refuse("one of " + List(EnumTexts(*type)));
   }
   if (field->cpp_type() == FieldDescriptor::CPPTYPE_STRING) {
     if (value.empty() || !IsUtf8(value)) return refuse("UTF-8 text");
@@ -130,19 +127,19 @@ absl::Status Assign(const Assignment& assignment, Message& message) {
 // The algorithms that a bare key goes to.
 std::set<std::string> InUse(const v1::TrainingSettings& settings,
                             const std::vector<Assignment>& assignments) {
-  if (settings.algorithm() != v1::ALGORITHM_AUTO) {
-    return {EnumText(*v1::Algorithm_descriptor(), settings.algorithm())};
-  }
+  const auto name_of = [](v1::Algorithm one) { return EnumText(*v1::Algorithm_descriptor(), one); };
+  if (settings.algorithm() != v1::ALGORITHM_AUTO) return {name_of(settings.algorithm())};
   std::set<std::string> names;
   if (settings.recipe() == v1::RECIPE_TUNED) {
     for (const FieldDescriptor* algorithm : Algorithms()) names.emplace(algorithm->name());
+    names.erase(name_of(v1::ALGORITHM_ATTENTION));
     return names;
   }
   // The paper recipe runs one algorithm: that whose own settings are given.
   for (const Assignment& assignment : assignments) {
     if (assignment.algorithms.size() == 1) names.emplace(assignment.algorithms.front()->name());
   }
-  return names.size() == 1 ? names : std::set<std::string>{"misboost"};
+  return names.size() == 1 ? names : std::set{name_of(v1::ALGORITHM_MISBOOST)};
 }
 
 void Describe(const Message& message, const std::string& prefix, std::vector<std::string>& all) {

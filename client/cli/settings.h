@@ -12,7 +12,7 @@
 namespace milserve::client {
 
 // A bare key is a top-level field, or else goes to each algorithm in use that has it.
-// jc2mil.KEY and misboost.KEY name one, and win over the bare key. Ranges are left to the server.
+// ALGORITHM.KEY names one, and wins over the bare key. Ranges are left to the server.
 absl::StatusOr<v1::TrainingSettings> ParseSettings(std::span<const std::string> assignments);
 
 // The assignments that would give `settings`.

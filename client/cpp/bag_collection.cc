@@ -25,10 +25,13 @@ BagView Widen(BagView block, std::vector<float>& storage) {
 }
 
 std::vector<std::string> UnusableColumns(const BagCollection& data, BagView block) {
+  const auto is_usable = [&](float value) {
+    return std::abs(value) <= kMaxMagnitude || (data.missing_values && std::isnan(value));
+  };
   std::vector<std::string> columns;
   for (size_t column = 0; column < block.features(); ++column) {
     size_t row = 0;
-    while (row < block.rows() && std::abs(block.At(row, column)) <= kMaxMagnitude) ++row;
+    while (row < block.rows() && is_usable(block.At(row, column))) ++row;
     if (row < block.rows()) columns.push_back(data.DescribeFeature(column));
   }
   return columns;
@@ -39,7 +42,8 @@ absl::Status CheckBlock(const BagCollection& data, const Bag& bag, BagView block
     return Invalid("bag ", Quote(bag.id), " is not ", bag.rows, " rows of ", data.features,
                    " features, as it was said to be");
   }
-  absl::Status values = CheckValues(block, before);
+  absl::Status values =
+      CheckValues(block, before, data.missing_values ? Gaps::kAllowed : Gaps::kRefused);
   if (values.ok()) return values;
   const std::vector<std::string> columns = UnusableColumns(data, block);
   return Invalid("bag ", Quote(bag.id),
@@ -164,6 +168,12 @@ size_t BagCollection::instances() const {
   size_t total = 0;
   for (const Bag& bag : bags) total += bag.rows;
   return total;
+}
+
+size_t BagCollection::events() const {
+  if (outcome.task() != v1::TASK_SURVIVAL) return 0;
+  return std::ranges::count_if(
+      bags, [](const Bag& bag) { return bag.values.size() == 2 && bag.values[1] == 1; });
 }
 
 absl::StatusOr<std::vector<size_t>> FindFeatures(std::span<const std::string> wanted,

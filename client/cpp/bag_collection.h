@@ -14,6 +14,7 @@
 #include "absl/status/statusor.h"
 #include "client/cpp/row_source.h"
 #include "core/bags/bag_view.h"
+#include "milserve/v1/outcome.pb.h"
 
 namespace milserve::client {
 
@@ -53,6 +54,11 @@ struct Bag {
   // Empty where the bag has none.
   std::string label;
   std::string group;
+  // The outcome of any task but classes. Several labels: 1, 0, or NaN for unknown, for each.
+  // Regression: the measurement. Survival: the time, then 1 for an event or 0 for none.
+  std::vector<double> values;
+  // One for each of the collection's covariates; blank where it is missing.
+  std::vector<std::string> covariates;
 
   size_t rows = 0;
   Rows source;
@@ -70,6 +76,9 @@ struct Bag {
 struct ColumnRoles {
   std::string bag;
   std::string label;
+  std::string time;
+  std::string event;
+  std::string censored;
   std::string group;
   // Where bags were joined, the column that names their parts.
   std::string slide;
@@ -89,7 +98,7 @@ struct BagCollection {
   absl::Status AddView(std::string id, std::string label, BagView view);
 
   // Visits the rows of `bag` as `type`, about 1 MiB at a time. InvalidArgument, naming
-  // bag, row and column, for a value that is not finite.
+  // bag, row and column, for a value that is not finite and not a missing one.
   absl::Status ReadRows(const Bag& bag, BlockVisitor visit) const;
 
   // Keeps only `columns`, each below `features`, in that order.
@@ -106,6 +115,8 @@ struct BagCollection {
   // The feature's name in quotes, or that position.
   std::string DescribeFeature(size_t feature) const;
   size_t instances() const;
+  // The bags with an event; 0 unless the task is survival.
+  size_t events() const;
   size_t row_bytes() const { return features * ElementBytes(type); }
 
   size_t features = 0;
@@ -114,6 +125,12 @@ struct BagCollection {
   // kFloat16 only if every bag is.
   ElementType type = ElementType::kFloat32;
   std::vector<Bag> bags = {};
+
+  // What the bags' `values` are; nothing to set for classes.
+  v1::Outcome outcome = {};
+  std::vector<v1::Covariate> covariates = {};
+  // Whether a feature may be NaN. Training then needs the setting `missing`.
+  bool missing_values = false;
 
   // The encoder that made the features, if it is known. A model refuses those of another.
   std::string encoder = {};

@@ -126,6 +126,7 @@ absl::Status FitToModel(const v1::ModelSignature& model, BagCollection& data) {
   }
   const std::vector names(model.feature_names().begin(), model.feature_names().end());
   MILSERVE_RETURN_IF_ERROR(data.MatchFeatures(model.features(), names));
+  data.missing_values = model.imputes();
   if (unjoined) data.bag_by = model.bag_by();
   return absl::OkStatus();
 }
@@ -251,6 +252,11 @@ absl::StatusOr<v1::ModelVersion> Client::ImportModel(const std::string& name,
 
 absl::StatusOr<v1::ModelVersion> Client::PromoteModel(const v1::ModelRef& model) const {
   return Ask<v1::ModelVersion>(*connection_, WithModel<v1::PromoteModelRequest>(model));
+}
+
+absl::StatusOr<v1::ModelVersion> Client::SetThreshold(
+    const v1::SetThresholdRequest& request) const {
+  return Ask<v1::ModelVersion>(*connection_, request, Retry::kNever);
 }
 
 absl::StatusOr<v1::UnpinModelResponse> Client::UnpinModel(const std::string& name) const {

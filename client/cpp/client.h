@@ -28,6 +28,7 @@ bool HasEnded(const v1::Job& job);
 
 // Gives `data` the model's features, as BagCollection::MatchFeatures does. InvalidArgument also
 // for features of another encoder, and for single slides where the model knows joined ones.
+// Missing values pass only if the model imputes.
 absl::Status FitToModel(const v1::ModelSignature& model, BagCollection& data);
 
 struct Upload {
@@ -39,10 +40,11 @@ struct Upload {
 
 // Talks to one milserved. Copies share the connection, and threads may share a client. The
 // comments in proto/milserve/v1 say what each call does and how it fails. Calls that are safe to
-// repeat are repeated, within ConnectOptions::retry_for; imports and deletions never are.
+// repeat are repeated, within ConnectOptions::retry_for; imports, new thresholds and deletions
+// never are.
 //
 //   absl::StatusOr<Client> client = Client::Connect({.address = "127.0.0.1:50051"});
-//   absl::StatusOr<v1::ClassifyResponse> answer = client->Classify(*ParseModelRef("musk"), data);
+//   absl::StatusOr<v1::ClassifyResponse> answer = client->Predict(*ParseModelRef("musk"), data);
 class Client {
  public:
   // Reads the credentials. A missing server shows at the first call, as Unavailable.
@@ -51,8 +53,11 @@ class Client {
   // OK if the server says that it is serving.
   absl::Status CheckHealth() const;
 
-  // Both take bags of any number and size, holding a few MiB of their features at a time. One
-  // version of the model answers for all of them, in their order. Each begins with FitToModel.
+  // These three take bags of any number and size, holding a few MiB of their features at a time.
+  // One version of the model answers for all of them, in their order. Each begins with FitToModel.
+  absl::StatusOr<v1::ClassifyResponse> Predict(const v1::ModelRef& model, const BagCollection& data,
+                                               const Progress& progress = {}) const;
+  // As Predict, but FailedPrecondition unless the model's task is classes.
   absl::StatusOr<v1::ClassifyResponse> Classify(const v1::ModelRef& model,
                                                 const BagCollection& data,
                                                 const Progress& progress = {}) const;
@@ -88,6 +93,7 @@ class Client {
   absl::StatusOr<v1::ModelVersion> ImportModel(const std::string& name, absl::string_view bytes,
                                                bool no_promote = false, bool replace = false) const;
   absl::StatusOr<v1::ModelVersion> PromoteModel(const v1::ModelRef& model) const;
+  absl::StatusOr<v1::ModelVersion> SetThreshold(const v1::SetThresholdRequest& request) const;
   absl::StatusOr<v1::UnpinModelResponse> UnpinModel(const std::string& name) const;
   absl::StatusOr<v1::DeleteModelResponse> DeleteModel(const v1::ModelRef& model,
                                                       bool force = false) const;

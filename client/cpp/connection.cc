@@ -90,7 +90,8 @@ grpc::ChannelArguments Arguments(const std::string& address) {
   return arguments;
 }
 
-// Every request message is declared beside the one service that takes it.
+// Every request message is declared beside the one service that takes it. Of two methods that take
+// it, such as Predict and Classify, the first is the general one.
 std::string MethodTaking(const google::protobuf::Descriptor& request) {
   const google::protobuf::ServiceDescriptor& service = *request.file()->service(0);
   int method = 0;

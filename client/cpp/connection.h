@@ -53,7 +53,7 @@ class Connection {
   std::atomic<bool> reached_ = false;
 };
 
-// One RPC of any shape: the one that takes the type of the first message written. Dropping an
+// One RPC of any shape: the first that takes the type of the first message written. Dropping an
 // unfinished call cancels it.
 class Call {
  public:

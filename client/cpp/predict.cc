@@ -1,9 +1,10 @@
-// Client::Classify and Client::Localize: small bags travel together, large ones as streams.
+// Client::Predict and Client::Localize: small bags travel together, large ones as streams.
 #include <algorithm>
 #include <span>
 
 #include "client/cpp/client.h"
 #include "client/cpp/connection.h"
+#include "client/cpp/text.h"
 #include "client/cpp/wire.h"
 #include "core/base/status.h"
 
@@ -28,14 +29,20 @@ class Sender {
     sender.data_ = {.features = data.features,
                     .feature_names = data.feature_names,
                     .type = data.type,
+                    .covariates = data.covariates,
                     .encoder = data.encoder,
                     .bag_by = data.bag_by,
                     .whole_bags = data.whole_bags,
                     .from_table = data.from_table,
                     .by_position = data.by_position};
     for (const Bag& bag : data.bags) {
+      if (bag.covariates.size() != data.covariates.size()) {
+        return Invalid("bag ", Quote(bag.id), " has ", Count(bag.covariates.size(), "covariate"),
+                       ", but the collection names ", data.covariates.size());
+      }
       Bag& light = sender.data_.bags.emplace_back();
       light.id = bag.id;
+      light.covariates = bag.covariates;
       light.rows = bag.rows;
       light.source = bag.source;
       light.slides = bag.slides;
@@ -68,7 +75,7 @@ class Sender {
     for (const Bag& bag : bags) {
       v1::Bag& entry = *request.add_bags();
       entry.set_id(bag.id);
-      entry.set_encoder(data_.encoder);
+      Describe(bag, entry);
       MILSERVE_RETURN_IF_ERROR(data_.ReadRows(bag, [&](BagView block) {
         Append(block, *entry.mutable_instances());
         return absl::OkStatus();
@@ -86,7 +93,7 @@ class Sender {
     *header.mutable_model() = model_;
     header.set_bag_id(bag.id);
     header.set_rows(bag.rows);
-    header.set_encoder(data_.encoder);
+    Describe(bag, header);
     MILSERVE_RETURN_IF_ERROR(call.Write(request));
     request.Clear();
     double sent = 0;
@@ -105,6 +112,14 @@ class Sender {
  private:
   Sender(Connection& connection, const Progress& progress)
       : connection_(connection), progress_(progress) {}
+
+  template <typename BagOrHeader>
+  void Describe(const Bag& bag, BagOrHeader& message) const {
+    message.set_encoder(data_.encoder);
+    for (size_t i = 0; i < bag.covariates.size(); ++i) {
+      (*message.mutable_covariates())[data_.covariates[i].name()] = bag.covariates[i];
+    }
+  }
 
   static void Append(BagView block, v1::Instances& instances) {
     instances.set_features(block.features());
@@ -142,6 +157,7 @@ Response EmptyAnswer(const v1::GetModelResponse& model) {
   Response response;
   *response.mutable_model() = model.version().id();
   *response.mutable_classes() = model.signature().classes();
+  response.set_task(model.signature().outcome().task());
   return response;
 }
 
@@ -154,12 +170,18 @@ size_t MostMatches(const v1::ModelCard& card, const v1::LocalizeOptions& options
 // Callers index their own bags and the classes by what the server says.
 absl::Status Mismatch() { return absl::InternalError("the server's answer does not fit the bags"); }
 
-bool Fits(const v1::BagLocalization& answer, const Bag& bag, int classes) {
+bool Fits(const v1::BagPrediction& answer, v1::Task task, int classes) {
+  return answer.probabilities_size() == classes &&
+         answer.interval_size() == (task == v1::TASK_REGRESSION ? 2 : 0) &&
+         answer.survival_size() == answer.survival_times_size();
+}
+
+bool Fits(const v1::BagLocalization& answer, const Bag& bag) {
   const v1::InstanceEvidence& evidence = answer.instances();
   const int count = evidence.indexes_size();
   const auto in_bag = [&](uint32_t row) { return row < bag.rows; };
-  return answer.prediction().probabilities_size() == classes && evidence.scores_size() == count &&
-         evidence.contributions_size() == count &&
+  return evidence.scores_size() == count && evidence.contributions_size() == count &&
+         (evidence.flagged().empty() || evidence.flagged_size() == count) &&
          (evidence.labels().empty() || evidence.labels_size() == count) &&
          std::ranges::all_of(evidence.indexes(), in_bag) &&
          std::ranges::all_of(answer.matches(), in_bag, &v1::ConceptMatch::instance);
@@ -167,9 +189,9 @@ bool Fits(const v1::BagLocalization& answer, const Bag& bag, int classes) {
 
 }  // namespace
 
-absl::StatusOr<v1::ClassifyResponse> Client::Classify(const v1::ModelRef& model,
-                                                      const BagCollection& data,
-                                                      const Progress& progress) const {
+absl::StatusOr<v1::ClassifyResponse> Client::Predict(const v1::ModelRef& model,
+                                                     const BagCollection& data,
+                                                     const Progress& progress) const {
   MILSERVE_ASSIGN_OR_RETURN(const v1::GetModelResponse found, GetModel(model));
   MILSERVE_ASSIGN_OR_RETURN(Sender sender, Sender::Create(*connection_, found, data, progress));
   auto all = EmptyAnswer<v1::ClassifyResponse>(found);
@@ -190,9 +212,18 @@ absl::StatusOr<v1::ClassifyResponse> Client::Classify(const v1::ModelRef& model,
   MILSERVE_RETURN_IF_ERROR(sender.Send(0, batch, stream));
   if (all.predictions_size() != std::ssize(data.bags)) return Mismatch();
   for (const v1::BagPrediction& prediction : all.predictions()) {
-    if (prediction.probabilities_size() != all.classes_size()) return Mismatch();
+    if (!Fits(prediction, all.task(), all.classes_size())) return Mismatch();
   }
   return all;
+}
+
+absl::StatusOr<v1::ClassifyResponse> Client::Classify(const v1::ModelRef& model,
+                                                      const BagCollection& data,
+                                                      const Progress& progress) const {
+  absl::StatusOr<v1::ClassifyResponse> answer = Predict(model, data, progress);
+  if (!answer.ok() || answer->task() == v1::TASK_CLASSES) return answer;
+  return absl::FailedPreconditionError(
+      absl::StrCat("the task of the model ", Quote(model.name()), " is not classes; call Predict"));
 }
 
 absl::StatusOr<v1::LocalizeResponse> Client::Localize(const v1::ModelRef& model,
@@ -228,7 +259,7 @@ absl::StatusOr<v1::LocalizeResponse> Client::Localize(const v1::ModelRef& model,
   };
   MILSERVE_RETURN_IF_ERROR(sender.Send(MostMatches(found.card(), options), batch, stream));
   const auto fits = [&](const v1::BagLocalization& answer, const Bag& bag) {
-    return Fits(answer, bag, all.classes_size());
+    return Fits(answer, bag) && Fits(answer.prediction(), all.task(), all.classes_size());
   };
   if (!std::ranges::equal(all.bags(), data.bags, fits)) return Mismatch();
   return all;

@@ -60,11 +60,16 @@ v1::DatasetManifest ManifestWithoutHashes(const BagCollection& data) {
   manifest.set_type(WireType(data.type));
   manifest.set_encoder(data.encoder);
   manifest.set_bag_by(data.bag_by);
+  if (data.outcome.task() != v1::TASK_CLASSES) *manifest.mutable_outcome() = data.outcome;
+  manifest.mutable_covariates()->Assign(data.covariates.begin(), data.covariates.end());
+  manifest.set_missing_values(data.missing_values);
   for (const Bag& bag : data.bags) {
     v1::BagManifest& entry = *manifest.add_bags();
     entry.set_id(bag.id);
     entry.set_label(bag.label);
     entry.set_group(bag.group);
+    entry.mutable_values()->Assign(bag.values.begin(), bag.values.end());
+    entry.mutable_covariates()->Assign(bag.covariates.begin(), bag.covariates.end());
     entry.set_rows(bag.rows);
     entry.mutable_instance_labels()->assign(bag.instance_labels.begin(), bag.instance_labels.end());
   }

@@ -145,7 +145,7 @@ class RowReader {
 
     const size_t first_inner = cells_.size();
     cells_.resize(first_inner + inner_.size());
-    if (Trim(outer_[*relational_]).empty()) return table.AddBag(cells_);
+    if (Trim(outer_[*relational_]).empty()) return table.AddBag(cells_, line);
     size_t number = 0;
     for (const absl::string_view instance :
          absl::StrSplit(outer_[*relational_], '\n', absl::SkipWhitespace())) {

@@ -136,9 +136,10 @@ absl::StatusOr<std::vector<fs::path>> ListBagFiles(const fs::path& folder) {
 }
 
 absl::StatusOr<Draft> ReadBagFiles(const fs::path& path, const ReadOptions& options) {
-  if (!options.label_column.empty() || !options.group_by.empty() || !options.bag_by.empty()) {
-    return Invalid("--label-column, --group-by and --bag-by name columns of a label table; give ",
-                   "it with --labels");
+  if (options.labels.empty() && (!options.label_column.empty() || !options.time_column.empty() ||
+                                 !options.group_by.empty() || !options.bag_by.empty())) {
+    return Invalid("--label-column, --time-column, --group-by and --bag-by name columns of a ",
+                   "label table; give it with --labels");
   }
   Cohort cohort;
   if (std::error_code ignored; !fs::is_directory(path, ignored)) {

@@ -36,22 +36,27 @@ BagMatcher::BagMatcher(const std::vector<Bag>& bags) : bags_(bags), claims_(bags
   for (size_t i = 0; i < bags.size(); ++i) positions_.emplace(Composed(bags[i].id), i);
 }
 
-std::optional<size_t> BagMatcher::Find(absl::string_view id) const {
+std::optional<size_t> BagMatcher::FindExactly(absl::string_view id) const {
   auto found = positions_.find(std::string(id));
   if (found == positions_.end()) found = positions_.find(Composed(std::string(id)));
   return found != positions_.end() ? std::optional(found->second) : std::nullopt;
 }
 
-absl::StatusOr<std::optional<size_t>> BagMatcher::Match(absl::string_view id) {
-  if (id.empty()) return Invalid("the id is blank; fill it in, or remove the line");
-  MILSERVE_RETURN_IF_ERROR(CheckText("id", id));
-  std::optional<size_t> found = Find(id);
+std::optional<size_t> BagMatcher::Find(absl::string_view id) const {
+  std::optional<size_t> found = FindExactly(id);
   const absl::string_view name = id.substr(id.find_last_of("/\\") + 1);
   for (const absl::string_view extension : kExtensions) {
     if (!found && absl::EndsWithIgnoreCase(name, extension)) {
-      found = Find(name.substr(0, name.size() - extension.size()));
+      found = FindExactly(name.substr(0, name.size() - extension.size()));
     }
   }
+  return found;
+}
+
+absl::StatusOr<std::optional<size_t>> BagMatcher::Match(absl::string_view id) {
+  if (id.empty()) return Invalid("the id is blank; fill it in, or remove the line");
+  MILSERVE_RETURN_IF_ERROR(CheckText("id", id));
+  const std::optional<size_t> found = Find(id);
   if (!found) return found;
   std::string& claim = claims_[*found];
   if (!claim.empty() && claim != id) {

@@ -19,12 +19,15 @@ class BagMatcher {
   // `bags` must outlive the matcher.
   explicit BagMatcher(const std::vector<Bag>& bags);
 
+  size_t bags() const { return bags_.size(); }
   // The position of the bag with this id or, failing that, with this id less its folders and
-  // a file extension such as .svs. An error if a different id has claimed the same bag.
+  // a file extension such as .svs.
+  std::optional<size_t> Find(absl::string_view id) const;
+  // The same, but an error if a different id has claimed that bag.
   absl::StatusOr<std::optional<size_t>> Match(absl::string_view id);
 
  private:
-  std::optional<size_t> Find(absl::string_view id) const;
+  std::optional<size_t> FindExactly(absl::string_view id) const;
 
   const std::vector<Bag>& bags_;
   std::unordered_map<std::string, size_t> positions_;

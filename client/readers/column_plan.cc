@@ -46,10 +46,11 @@ absl::StatusOr<ColumnPlan> FindRoles(const Header& header, const KnownColumns& k
     return i == plan.owner || std::ranges::count(plan.groups, i) > 0 ||
            NamesASubject(header.names[i]);
   });
-  if (options.labels.empty()) {
-    MILSERVE_ASSIGN_OR_RETURN(plan.label, header.FindLabel(options, candidates));
-  }
-  if (plan.label == plan.bag) {
+  MILSERVE_ASSIGN_OR_RETURN(plan.facts, options.labels.empty()
+                                            ? FindOutcomeColumns(header, options, candidates)
+                                            : FindCovariatesByName(header, options));
+  plan.description.warnings = plan.facts.warnings;
+  if (std::ranges::count(plan.facts.outcome, plan.bag) > 0) {
     return Invalid("column ", Quote(header.Name(bag)), " cannot be both the bag and its label");
   }
   MILSERVE_ASSIGN_OR_RETURN(plan.instance_id,
@@ -111,18 +112,31 @@ absl::Status NameFeatures(const Header& header, const ReadOptions& options, Colu
 std::vector<bool> ColumnsWithRoles(const Header& header, const ColumnPlan& plan) {
   std::vector<bool> used(header.names.size());
   for (const Column column :
-       {Column(plan.bag), plan.label, plan.owner, plan.instance_id, plan.instance_label}) {
+       {Column(plan.bag), plan.owner, plan.instance_id, plan.instance_label}) {
     if (column) used[*column] = true;
   }
   for (const size_t column : plan.groups) used[column] = true;
+  for (const size_t column : plan.facts.All()) used[column] = true;
   return used;
+}
+
+// The outcome is no feature even where it is not read: when predicting, or beside a label table.
+void TakeOutcomeNames(const Header& header, const ReadOptions& options, std::vector<bool>& taken) {
+  for (const std::string& name : OutcomeNames(options)) {
+    // A position counts the columns of the label table, if there is one.
+    const absl::StatusOr<Column> found =
+        options.labels.empty() ? header.Find("", name) : header.FindByName("", name);
+    const Column column = found.value_or(Column());
+    if (column && std::ranges::count(options.model_features, header.names[*column]) == 0) {
+      taken[*column] = true;
+    }
+  }
 }
 
 void DescribeRoles(const Header& header, ColumnPlan& plan) {
   ColumnRoles& roles = plan.description.roles;
   roles.bag = header.Name(plan.owner.value_or(plan.bag));
   if (plan.owner) roles.slide = header.Name(plan.bag);
-  roles.label = header.Name(plan.label);
   roles.instance_id = header.Name(plan.instance_id);
   roles.instance_label = header.Name(plan.instance_label);
   std::vector<bool> used = ColumnsWithRoles(header, plan);
@@ -153,7 +167,8 @@ absl::StatusOr<ColumnPlan> PlanColumns(const Header& header, const KnownColumns&
       if (*role == column) role->reset();
     }
   }
-  if (options.purpose == Purpose::kPredict) plan.label = plan.instance_label = Column();
+  if (options.purpose == Purpose::kPredict) plan.instance_label = Column();
+  TakeOutcomeNames(header, options, taken);
 
   for (size_t column = 0; column < taken.size(); ++column) {
     if (taken[column] || HasRoleName(header.names[column])) continue;
@@ -162,6 +177,7 @@ absl::StatusOr<ColumnPlan> PlanColumns(const Header& header, const KnownColumns&
   if (header.named) MILSERVE_RETURN_IF_ERROR(NameFeatures(header, options, plan));
   MILSERVE_RETURN_IF_ERROR(CheckShape(1, plan.features.size()));
   plan.description.from_table = true;
+  plan.description.missing_values = options.impute;
   plan.description.features = plan.features.size();
   plan.description.feature_columns = plan.features;
   DescribeRoles(header, plan);

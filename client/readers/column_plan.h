@@ -7,6 +7,7 @@
 #include "absl/status/statusor.h"
 #include "client/cpp/bag_collection.h"
 #include "client/readers/columns.h"
+#include "client/readers/outcome_columns.h"
 #include "client/readers/read_options.h"
 
 namespace milserve::client {
@@ -21,7 +22,7 @@ struct KnownColumns {
 // The role of each column in a table with one row for each instance.
 struct ColumnPlan {
   size_t bag = 0;
-  Column label;
+  OutcomeColumns facts;
   std::vector<size_t> groups;
   Column owner;
   Column instance_id;

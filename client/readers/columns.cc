@@ -1,5 +1,7 @@
 #include "client/readers/columns.h"
 
+#include <algorithm>
+
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "client/cpp/text.h"
@@ -7,10 +9,12 @@
 #include "core/base/status.h"
 
 namespace milserve::client {
-namespace {
 
-absl::StatusOr<Column> FindName(const std::vector<std::string>& names, absl::string_view flag,
-                                absl::string_view name) {
+bool NamesAnId(absl::string_view column) {
+  return NamesASubject(column) || std::ranges::count(kIdNames, NameKey(column), NameKey) > 0;
+}
+
+absl::StatusOr<Column> Header::FindByName(absl::string_view flag, absl::string_view name) const {
   std::vector<size_t> exact;
   std::vector<size_t> loose;
   const std::string key = NameKey(name);
@@ -26,18 +30,16 @@ absl::StatusOr<Column> FindName(const std::vector<std::string>& names, absl::str
   return found.empty() ? Column() : found.front();
 }
 
-}  // namespace
-
 absl::StatusOr<Column> Header::Find(absl::string_view flag, const std::string& given,
                                     UsualNames usual) const {
   if (given.empty()) {
     for (const char* name : usual) {
-      MILSERVE_ASSIGN_OR_RETURN(const Column column, FindName(names, flag, name));
+      MILSERVE_ASSIGN_OR_RETURN(const Column column, FindByName(flag, name));
       if (column) return column;
     }
     return Column();
   }
-  MILSERVE_ASSIGN_OR_RETURN(const Column column, FindName(names, flag, given));
+  MILSERVE_ASSIGN_OR_RETURN(const Column column, FindByName(flag, given));
   if (column) return column;
   size_t position = 0;
   if (absl::SimpleAtoi(given, &position) && position >= 1 && position <= names.size()) {
@@ -65,19 +67,7 @@ absl::StatusOr<Column> Header::FindOwner(const ReadOptions& options) const {
   if (!options.bag_by.empty() || options.model_bag_by.empty()) {
     return Find("--bag-by", options.bag_by);
   }
-  return FindName(names, "--bag-by", options.model_bag_by);
-}
-
-absl::StatusOr<Column> Header::FindLabel(const ReadOptions& options,
-                                         std::span<const size_t> candidates) const {
-  MILSERVE_ASSIGN_OR_RETURN(const Column column,
-                            Find("--label-column", options.label_column, kLabelNames));
-  if (column || candidates.empty() || options.purpose == Purpose::kPredict) return column;
-  if (candidates.size() == 1) return Column(candidates.front());
-  std::vector<std::string> choices;
-  for (const size_t candidate : candidates) choices.push_back(Name(candidate));
-  return Invalid("which column is the label? Name one with --label-column: ",
-                 QuotedList(choices, 100));
+  return FindByName("--bag-by", options.model_bag_by);
 }
 
 bool Header::IsNameless(size_t column) const {

@@ -27,21 +27,22 @@ inline constexpr std::array kLabelNames = {"label"};
 inline constexpr std::array kInstanceIdNames = {"instance_id"};
 inline constexpr std::array kInstanceLabelNames = {"instance_label"};
 
+// Whether a column of this name says which bag or subject a row is about.
+bool NamesAnId(absl::string_view column);
+
 struct Header {
   // The column that `flag` was `given`, by name in any letter case or by position from 1.
   // If it was given none, the first `usual` column that exists.
   absl::StatusOr<Column> Find(absl::string_view flag, const std::string& given,
                               UsualNames usual = {}) const;
+  // The column of that name in any letter case, if there is one.
+  absl::StatusOr<Column> FindByName(absl::string_view flag, absl::string_view name) const;
   // The columns that could group the bags: the one that `options` ask for, or else all that name
   // a subject, such as patient_id, and are not the label. None when predicting.
   absl::StatusOr<std::vector<size_t>> FindGroups(const ReadOptions& options) const;
   // The column that joins bags: the one that `options` ask for, or else the one that joined the
   // model's training bags, if the table has a column of that name.
   absl::StatusOr<Column> FindOwner(const ReadOptions& options) const;
-  // The label column: as given, else the usual one, else the only one of `candidates`.
-  // With several, an error that lists them. None when predicting.
-  absl::StatusOr<Column> FindLabel(const ReadOptions& options,
-                                   std::span<const size_t> candidates) const;
 
   // Whether the column is there only because a program wrote its row numbers, or a
   // separator too many.

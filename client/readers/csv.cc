@@ -20,7 +20,7 @@ absl::StatusOr<Draft> ReadCsv(const std::string& path, const ReadOptions& option
                                                      " is taken for a title and left out"));
   }
   InstanceTable table(file.header(), std::move(plan),
-                      NumberReader(options.decimal_mark, file.separator() == ';' ? ',' : '.'));
+                      NumberReader(options.decimal_mark, file.usual_mark()));
   MILSERVE_RETURN_IF_ERROR(
       file.ForEachRow([&](Cells cells, size_t line) { return table.AddInstance(cells, line); }));
   return std::move(table).Finish();

@@ -132,21 +132,31 @@ bool DelimitedFile::FindNamedHeader(std::span<const std::string> key_columns) {
   for (const std::string& name : key_columns) {
     if (!name.empty() && !IsNumber(name)) keys.insert(NameKey(name));
   }
+  // cBioPortal describes the columns in several rows that start with #, some with the same names.
+  size_t remarks = 0;
+  while (remarks < ahead_.size() && ahead_[remarks].starts_with('#')) ++remarks;
+  if (remarks > 1 && remarks < ahead_.size() && TakeAsHeader(remarks, keys)) return true;
   for (size_t line = 0; line < ahead_.size(); ++line) {
-    for (const char separator : kSeparators) {
-      CellSplitter splitter(separator);
-      // A name may hold a line break.
-      bool whole = splitter.Start(ahead_[line]);
-      for (size_t next = line + 1; !whole && next < ahead_.size(); ++next) {
-        whole = splitter.Continue(ahead_[next]);
-      }
-      const Cells cells = splitter.cells();
-      for (size_t i = 0; i < cells.size(); ++i) {
-        if (!keys.contains(NameKey(ColumnName(cells, i))) || CountFilled(cells) < 2) continue;
-        splitter_ = CellSplitter(separator);
-        SkipLines(line);
-        return true;
-      }
+    if (TakeAsHeader(line, keys)) return true;
+  }
+  return false;
+}
+
+// If the line names one of `keys`, skips all before it.
+bool DelimitedFile::TakeAsHeader(size_t line, const std::set<std::string>& keys) {
+  for (const char separator : kSeparators) {
+    CellSplitter splitter(separator);
+    // A name may hold a line break.
+    bool whole = splitter.Start(ahead_[line]);
+    for (size_t next = line + 1; !whole && next < ahead_.size(); ++next) {
+      whole = splitter.Continue(ahead_[next]);
+    }
+    const Cells cells = splitter.cells();
+    for (size_t i = 0; i < cells.size(); ++i) {
+      if (!keys.contains(NameKey(ColumnName(cells, i))) || CountFilled(cells) < 2) continue;
+      splitter_ = CellSplitter(separator);
+      SkipLines(line);
+      return true;
     }
   }
   return false;

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <deque>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <utility>
@@ -28,6 +29,8 @@ class DelimitedFile {
 
   const Header& header() const { return header_; }
   char separator() const { return splitter_.separator(); }
+  // The decimal mark that goes with the separator.
+  char usual_mark() const { return separator() == ';' ? ',' : '.'; }
   // The last line of a title above a table without a header, or 0.
   size_t last_title_line() const { return last_title_line_; }
 
@@ -40,6 +43,7 @@ class DelimitedFile {
 
   absl::Status ReadAhead();
   bool FindNamedHeader(std::span<const std::string> key_columns);
+  bool TakeAsHeader(size_t line, const std::set<std::string>& keys);
   std::optional<bool> FindFirstFullLine();
   absl::Status TakeHeader();
 

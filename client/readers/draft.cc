@@ -2,16 +2,18 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <set>
 #include <unordered_map>
 #include <utility>
 
-#include "absl/strings/str_join.h"
 #include "client/cpp/text.h"
 #include "client/readers/groups.h"
+#include "client/readers/incomplete.h"
 #include "client/readers/labels.h"
 #include "client/readers/limits.h"
 #include "client/readers/numbers.h"
+#include "client/readers/outcomes.h"
 #include "core/base/spelling.h"
 #include "core/base/status.h"
 
@@ -44,8 +46,28 @@ void AppendColumn(std::vector<T>& whole, size_t whole_rows, const std::vector<T>
   }
 }
 
-absl::Status AppendPart(const Bag& part, Bag& whole) {
-  MILSERVE_RETURN_IF_ERROR(SetOnce(whole.id, "label", part.label, whole.label));
+// The parts of a bag agree, where they know.
+absl::Status MergeFacts(const BagCollection& data, const Bag& part, Bag& whole) {
+  whole.values.resize(part.values.size(), NAN);
+  for (size_t i = 0; i < part.values.size(); ++i) {
+    double& held = whole.values[i];
+    if (std::isnan(held)) held = part.values[i];
+    if (std::isnan(part.values[i]) || held == part.values[i]) continue;
+    const auto& names = data.outcome.names();
+    return Invalid("bag ", Quote(whole.id), " has two different ",
+                   std::cmp_less(i, names.size()) ? Quote(names[i]) : "event", " values, ", held,
+                   " and ", part.values[i], "; it can have only one");
+  }
+  whole.covariates.resize(part.covariates.size());
+  for (size_t i = 0; i < part.covariates.size(); ++i) {
+    MILSERVE_RETURN_IF_ERROR(SetOnce(whole.id, Quote(data.covariates[i].name()) + " value",
+                                     part.covariates[i], whole.covariates[i]));
+  }
+  return SetOnce(whole.id, "label", part.label, whole.label);
+}
+
+absl::Status AppendPart(const BagCollection& data, const Bag& part, Bag& whole) {
+  MILSERVE_RETURN_IF_ERROR(MergeFacts(data, part, whole));
   MILSERVE_RETURN_IF_ERROR(SetGroup(whole.id, "group", part.group, whole.group));
   Slide slide = part.slides.empty() ? Slide() : part.slides.front();
   slide.id = part.id;
@@ -67,17 +89,6 @@ void UnifyOwners(std::vector<std::string>& owners) {
   }
 }
 
-// Blanks the labels that mean unknown, such as NA. Returns a remark that names them.
-std::string BlankUnknownLabels(std::vector<Bag>& bags) {
-  std::set<std::string> words;
-  for (Bag& bag : bags) {
-    if (!bag.label.empty() && MeansMissing(bag.label)) words.insert(std::exchange(bag.label, ""));
-  }
-  if (words.empty()) return "";
-  return absl::StrCat(" (", QuotedList(std::vector(words.begin(), words.end())),
-                      words.size() == 1 ? " means" : " mean", " that the label is unknown)");
-}
-
 // Leaves out parts without rows or owner.
 absl::Status Join(Draft& draft) {
   std::vector<Bag> joined;
@@ -92,7 +103,8 @@ absl::Status Join(Draft& draft) {
       sources.emplace_back();
     }
     Bag& whole = joined[entry->second];
-    MILSERVE_RETURN_IF_ERROR(Within(AppendPart(part, whole), "joining ", Quote(part.id)));
+    MILSERVE_RETURN_IF_ERROR(
+        Within(AppendPart(draft.data, part, whole), "joining ", Quote(part.id)));
     MILSERVE_RETURN_IF_ERROR(
         Within(CheckShape(whole.rows, draft.data.features), "bag ", Quote(whole.id)));
     sources[entry->second].push_back(part.source);
@@ -104,16 +116,10 @@ absl::Status Join(Draft& draft) {
 
 absl::Status DropIncomplete(Draft& draft, const ReadOptions& options) {
   BagCollection& data = draft.data;
-  std::vector<std::string> faults;
-  const auto note = [&](const std::vector<std::string>& ids, const char* noun, const char* fault) {
-    if (ids.empty()) return;
-    faults.push_back(absl::StrCat(Count(ids.size(), noun), fault, QuotedList(ids, 50)));
-  };
+  IncompleteBags incomplete(data, options);
   const auto is_empty = [](const Bag& bag) { return bag.rows == 0; };
-  const auto is_unlabelled = [](const Bag& bag) { return bag.label.empty(); };
-
-  note(draft.unmatched_labels, "label", " with no file or rows: ");
-  note(IdsWhere(data.bags, is_empty), "bag", " with no rows: ");
+  incomplete.Note(draft.unmatched_labels, "label", "no file or rows");
+  incomplete.Note(IdsWhere(data.bags, is_empty), "bag", "no rows");
   if (draft.owners.empty()) {
     std::erase_if(data.bags, is_empty);
   } else {
@@ -121,30 +127,14 @@ absl::Status DropIncomplete(Draft& draft, const ReadOptions& options) {
     for (size_t i = 0; i < draft.owners.size(); ++i) {
       if (draft.owners[i].empty()) unowned.push_back(data.bags[i].id);
     }
-    note(unowned, "bag", " with no value in the --bag-by column: ");
+    incomplete.Note(unowned, "bag", "no value in the --bag-by column");
     MILSERVE_RETURN_IF_ERROR(Join(draft));
   }
-  if (options.purpose != Purpose::kPredict && !data.roles.label.empty()) {
-    const std::string remark = BlankUnknownLabels(data.bags);
-    note(IdsWhere(data.bags, is_unlabelled), "bag", " with no label: ");
-    if (!remark.empty()) faults.back() += remark;
-    if (options.drop_incomplete) std::erase_if(data.bags, is_unlabelled);
-  }
-
-  if (!faults.empty() && !options.drop_incomplete && options.purpose != Purpose::kInspect) {
-    return Invalid(absl::StrJoin(faults, "; "), ". Add --drop-incomplete to go on without them");
-  }
-  for (const std::string& fault : faults) {
-    data.warnings.push_back(options.drop_incomplete
-                                ? "dropped " + fault
-                                : fault +
-                                      "; training needs --drop-incomplete to go on without them");
-  }
-  if (data.bags.empty()) {
-    return Invalid("it holds no usable bags", faults.empty() ? "" : ": ",
-                   absl::StrJoin(faults, "; "));
-  }
-  return absl::OkStatus();
+  incomplete.Drop("no row in the label table",
+                  [&](const Bag& bag) { return draft.unlisted_bags.contains(bag.id); });
+  incomplete.DropWithoutOutcome();
+  incomplete.DropWithoutCovariates();
+  return incomplete.Finish();
 }
 
 absl::Status CheckGroups(const BagCollection& data, const ReadOptions& options) {
@@ -185,8 +175,9 @@ absl::Status CheckRounding(const Draft& draft) {
                  "predict. If the differences do not matter, round them away or use --ignore");
 }
 
-absl::Status CheckLabelled(const BagCollection& data, const ReadOptions& options) {
-  if (!data.roles.label.empty() || options.purpose == Purpose::kPredict) return absl::OkStatus();
+absl::Status CheckLabelled(const Draft& draft, const ReadOptions& options) {
+  const BagCollection& data = draft.data;
+  if (!draft.facts.outcome.empty() || options.purpose == Purpose::kPredict) return absl::OkStatus();
   const bool has_columns = data.bags.empty() || data.bags.front().slides.empty();
   return Invalid("the bags have no labels; ",
                  has_columns ? "name their column with --label-column, or " : "",
@@ -203,7 +194,10 @@ absl::StatusOr<BagCollection> Complete(Draft draft, const ReadOptions& options) 
     return absl::OkStatus();
   };
   MILSERVE_RETURN_IF_ERROR(CheckRounding(draft));
-  MILSERVE_RETURN_IF_ERROR(unless_inspecting(CheckLabelled(data, options)));
+  MILSERVE_RETURN_IF_ERROR(unless_inspecting(CheckLabelled(draft, options)));
+  MILSERVE_RETURN_IF_ERROR(AssignOutcomes(draft.facts, data));
+  MILSERVE_RETURN_IF_ERROR(AssignCovariates(draft.facts, options, data));
+  data.missing_values = options.impute;
   MILSERVE_RETURN_IF_ERROR(unless_inspecting(CheckIds(data.bags)));
   UnifyOwners(draft.owners);
   MILSERVE_RETURN_IF_ERROR(unless_inspecting(AssignGroups(draft)));
@@ -212,6 +206,10 @@ absl::StatusOr<BagCollection> Complete(Draft draft, const ReadOptions& options) 
                                          ", as those that trained the model were"));
   }
   MILSERVE_RETURN_IF_ERROR(DropIncomplete(draft, options));
+  if (const absl::Status fault = RefuseMeasurements(data); !fault.ok() && !options.task) {
+    MILSERVE_RETURN_IF_ERROR(unless_inspecting(fault));
+    for (Bag& bag : data.bags) bag.label.clear();
+  }
   MILSERVE_RETURN_IF_ERROR(UnifyLabels(data));
   // A trained model knows its classes, and may be tested on one bag of each.
   if (options.model_width == 0)

@@ -2,11 +2,13 @@
 #define MILSERVE_CLIENT_READERS_DRAFT_H_
 
 #include <cstddef>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
 #include "client/cpp/bag_collection.h"
+#include "client/readers/facts.h"
 #include "client/readers/read_options.h"
 
 namespace milserve::client {
@@ -21,21 +23,24 @@ struct GroupColumn {
   std::vector<std::string> values = {};
 };
 
-// What the reader of a format gives. Bags may still lack rows or labels, labels are as they were
-// written, and no bag has its group yet.
+// What the reader of a format gives. Bags may still lack rows, and none has its outcome, its
+// covariates or its group yet.
 struct Draft {
   BagCollection data;
+  Facts facts;
   std::vector<GroupColumn> group_columns;
   // With --bag-by: for each bag, the id of the joined bag that it is part of.
   std::vector<std::string> owners;
   // Ids in the label table that match no bag.
   std::vector<std::string> unmatched_labels;
+  // Bags that need a row of the label table for their covariates, and have none.
+  std::set<std::string> unlisted_bags;
   // The file's columns, from 0, that float32 cannot hold; see RoundingCheck.
   std::vector<size_t> blurred_columns;
 };
 
-// Applies the rules that hold for every format: groups and joins bags, lists or drops those that
-// are incomplete, and gives each class one spelling.
+// Applies the rules that hold for every format: reads the facts, groups and joins bags, lists or
+// drops those that are incomplete, and gives each class one spelling.
 absl::StatusOr<BagCollection> Complete(Draft draft, const ReadOptions& options);
 
 // Sets `held`, a bag's `what`. A missing `value` never replaces a known one, and two known values

@@ -17,11 +17,10 @@ constexpr size_t kMaxRepeats = 100;
 absl::StatusOr<std::vector<size_t>> FindRepeats(const Header& header) {
   std::vector<size_t> columns;
   for (size_t i = 0; i < header.names.size(); ++i) {
-    const std::string key = NameKey(header.names[i]);
-    bool is_repeat =
-        !header.IsNameless(i) && key != kLabelNames.front() && !NamesASubject(header.names[i]);
-    for (const char* name : kIdNames) is_repeat = is_repeat && key != NameKey(name);
-    if (is_repeat) columns.push_back(i);
+    const std::string& name = header.names[i];
+    if (!header.IsNameless(i) && NameKey(name) != kLabelNames.front() && !NamesAnId(name)) {
+      columns.push_back(i);
+    }
   }
   if (columns.empty() || columns.size() > kMaxRepeats) {
     return Invalid("it needs 1 to ", kMaxRepeats, " columns of folds, but has ", columns.size());

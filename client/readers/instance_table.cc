@@ -28,11 +28,12 @@ InstanceTable::InstanceTable(Header header, ColumnPlan plan, NumberReader number
       plan_(std::move(plan)),
       numbers_(std::move(numbers)),
       builder_(plan_.features.size()),
+      facts_(header_, plan_.facts),
       row_(plan_.features.size()) {
   for (const size_t column : plan_.groups) groups_.push_back({header_.Name(column)});
 }
 
-absl::Status InstanceTable::AddBag(Cells cells) {
+absl::Status InstanceTable::AddBag(Cells cells, size_t line) {
   const absl::string_view id = Trim(cells[plan_.bag]);
   if (id.empty()) {
     return Invalid("the bag column ", Quote(header_.Name(plan_.bag)),
@@ -40,9 +41,8 @@ absl::Status InstanceTable::AddBag(Cells cells) {
   }
   MILSERVE_RETURN_IF_ERROR(builder_.Select(id));
   Bag& bag = builder_.bag();
-  if (plan_.label) {
-    MILSERVE_RETURN_IF_ERROR(SetOnce(bag.id, "label", cells[*plan_.label], bag.label));
-  }
+  const auto plain = [&](size_t column) { return numbers_.Plain(cells[column], line); };
+  MILSERVE_RETURN_IF_ERROR(facts_.AddRow(plan_.facts, builder_.position(), bag.id, cells, plain));
   for (size_t i = 0; i < groups_.size(); ++i) {
     MILSERVE_RETURN_IF_ERROR(groups_[i].Set(builder_.position(), bag.id, cells[plan_.groups[i]]));
   }
@@ -52,9 +52,15 @@ absl::Status InstanceTable::AddBag(Cells cells) {
 }
 
 absl::Status InstanceTable::AddInstance(Cells cells, size_t line) {
-  MILSERVE_RETURN_IF_ERROR(AddBag(cells));
+  MILSERVE_RETURN_IF_ERROR(AddBag(cells, line));
   row_faults_.clear();
   MILSERVE_RETURN_IF_ERROR(numbers_.ReadRow(cells, plan_.features, line, row_.data(), row_faults_));
+  std::erase_if(row_faults_, [&](size_t feature) {
+    if (!MeansMissing(Trim(cells[plan_.features[feature]]))) return false;
+    row_[feature] = NAN;
+    has_missing_ = true;
+    return plan_.description.missing_values;
+  });
   MILSERVE_RETURN_IF_ERROR(builder_.AddRow(row_));
   ++rows_;
   Bag& bag = builder_.bag();
@@ -122,6 +128,9 @@ absl::Status InstanceTable::ReportFaults() const {
       "features must be finite numbers, but in ", Count(names.size(), "column"),
       " some are not:", details, names.size() > kMostDetails ? "\n  ..." : "",
       "\nCorrect the values, or leave the columns out with --ignore ", absl::StrJoin(names, ","),
+      has_missing_ && !plan_.description.missing_values
+          ? "\nTo fill missing values from the training bags, train with --missing impute"
+          : "",
       has_text_column ? "\nA column that names the instances can be kept with --instance-id" : "");
 }
 
@@ -132,6 +141,7 @@ absl::StatusOr<Draft> InstanceTable::Finish() && {
   draft.data = std::move(plan_.description);
   std::move(builder_).Finish(draft);
   if (draft.data.bags.empty()) return Invalid("it has no rows of data");
+  draft.facts = std::move(facts_);
   draft.group_columns = std::move(groups_);
   draft.owners = std::move(owners_);
   for (const size_t column : nameless_with_values_) {

@@ -24,8 +24,8 @@ class InstanceTable {
   // `cells` has one entry for each column. Cells with no usable number are reported
   // by Finish, for all columns at once.
   absl::Status AddInstance(Cells cells, size_t line);
-  // Declares the bag, its label and its group, but adds no row.
-  absl::Status AddBag(Cells cells);
+  // Declares the bag, its facts and its group, but adds no row.
+  absl::Status AddBag(Cells cells, size_t line);
 
   absl::StatusOr<Draft> Finish() &&;
 
@@ -43,12 +43,14 @@ class InstanceTable {
   NumberReader numbers_;
   BagBuilder builder_;
   size_t rows_ = 0;
+  Facts facts_;
   std::vector<GroupColumn> groups_;
   std::vector<std::string> owners_;
 
   std::vector<double> row_;
   std::vector<size_t> row_faults_;
   std::map<size_t, Fault> faults_by_column_;
+  bool has_missing_ = false;
   std::set<size_t> nameless_with_values_;
 };
 

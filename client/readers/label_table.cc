@@ -6,106 +6,127 @@
 
 #include "client/cpp/text.h"
 #include "client/readers/bag_matcher.h"
-#include "client/readers/delimited.h"
+#include "client/readers/joined_table.h"
 #include "client/readers/limits.h"
-#include "client/readers/numbers.h"
 #include "core/base/spelling.h"
 #include "core/base/status.h"
 
 namespace milserve::client {
 namespace {
 
+// A table, and the column of it that names the bags.
+struct NamingTable {
+  TextTable table;
+  absl::StatusOr<size_t> id = size_t{0};
+  // The rows whose id names a bag.
+  size_t matches = 0;
+};
+
+size_t CountMatches(const TextTable& table, size_t column, const BagMatcher& matcher,
+                    bool with_numbers) {
+  size_t matches = 0;
+  for (size_t row = 0; row < table.rows(); ++row) {
+    const absl::string_view cell = table.Cell(row, column);
+    if ((with_numbers || !NumberOf(cell)) && matcher.Find(cell)) ++matches;
+  }
+  return matches;
+}
+
+// The given or usual column. If the usual one names no bag, the only column that names most;
+// numbers could do so by accident, and do not count.
+absl::StatusOr<size_t> FindIdColumn(const TextTable& table, const ReadOptions& options,
+                                    const BagMatcher& matcher) {
+  const Header& header = table.header();
+  MILSERVE_ASSIGN_OR_RETURN(const Column id,
+                            header.Find("--bag-column", options.bag_column, kIdNames));
+  if (id && (!options.bag_column.empty() || CountMatches(table, *id, matcher, true) > 0)) {
+    return *id;
+  }
+  std::vector<size_t> naming;
+  for (size_t i = 0; header.named && i < header.names.size(); ++i) {
+    if (CountMatches(table, i, matcher, false) > matcher.bags() / 2) naming.push_back(i);
+  }
+  if (naming.size() == 1) return naming.front();
+  if (id) return *id;
+  return Invalid("which column names the files? None is called slide_id, FILENAME or bag_id; ",
+                 "give its name or position with --bag-column",
+                 header.named ? ". The columns are " + QuotedList(header.names) : "");
+}
+
+absl::StatusOr<NamingTable> ReadNamingTable(const std::string& path, ReadOptions options,
+                                            const BagMatcher& matcher) {
+  MILSERVE_ASSIGN_OR_RETURN(TextTable table, TextTable::Read(path, options));
+  const absl::StatusOr<size_t> id = FindIdColumn(table, options, matcher);
+  // A first row of nothing but text looks like a header, until it turns out to name a bag.
+  if (id.ok() && !options.header && matcher.Find(table.header().names[*id])) {
+    options.header = false;
+    return ReadNamingTable(path, options, matcher);
+  }
+  const size_t matches = id.ok() ? CountMatches(table, *id, matcher, true) : 0;
+  return NamingTable{std::move(table), id, matches};
+}
+
 struct LabelColumns {
   size_t id = 0;
-  Column label;
+  OutcomeColumns facts;
   std::vector<size_t> groups;
   Column owner;
 };
 
-absl::StatusOr<LabelColumns> FindColumns(const Header& header, const ReadOptions& options) {
-  MILSERVE_ASSIGN_OR_RETURN(const Column id,
-                            header.Find("--bag-column", options.bag_column, kIdNames));
-  if (!id) {
-    return Invalid("which column names the files? None is called slide_id, FILENAME or bag_id; ",
-                   "give its name or position with --bag-column",
-                   header.named ? ". The columns are " + QuotedList(header.names) : "");
-  }
+absl::StatusOr<LabelColumns> FindColumns(const Header& header, size_t id,
+                                         const ReadOptions& options) {
   LabelColumns columns;
-  columns.id = *id;
+  columns.id = id;
   MILSERVE_ASSIGN_OR_RETURN(columns.owner, header.FindOwner(options));
-  if (options.purpose == Purpose::kPredict) return columns;
   MILSERVE_ASSIGN_OR_RETURN(columns.groups, header.FindGroups(options));
-
   std::vector<size_t> candidates;
   for (size_t i = 0; i < header.names.size(); ++i) {
-    const auto is_name = [&](const char* name) {
-      return NameKey(name) == NameKey(header.names[i]);
-    };
     if (i != id && i != columns.owner && std::ranges::count(columns.groups, i) == 0 &&
-        !header.IsNameless(i) && !NamesASubject(header.names[i]) &&
-        std::ranges::none_of(kIdNames, is_name)) {
+        !header.IsNameless(i) && !NamesAnId(header.names[i])) {
       candidates.push_back(i);
     }
   }
-  MILSERVE_ASSIGN_OR_RETURN(columns.label, header.FindLabel(options, candidates));
-  if (!columns.label && options.purpose == Purpose::kLearn) {
+  MILSERVE_ASSIGN_OR_RETURN(columns.facts, FindOutcomeColumns(header, options, candidates));
+  if (columns.facts.outcome.empty() && options.purpose == Purpose::kLearn) {
     return Invalid("it has no label column; name one with --label-column. Its columns are ",
                    QuotedList(header.names));
   }
   return columns;
 }
 
-}  // namespace
-
-absl::Status ApplyLabelTable(const ReadOptions& options, Draft& draft) {
-  std::vector<std::string> keys(kIdNames.begin(), kIdNames.end());
-  keys.insert(keys.end(), {options.bag_column, options.label_column});
-  MILSERVE_ASSIGN_OR_RETURN(DelimitedFile file,
-                            DelimitedFile::Open(options.labels, keys, options.header));
-  const Header& header = file.header();
-  MILSERVE_ASSIGN_OR_RETURN(const LabelColumns columns, FindColumns(header, options));
-
-  std::vector<Bag>& bags = draft.data.bags;
-  // A first row of nothing but text looks like a header, until it turns out to name a bag.
-  if (!options.header && BagMatcher(bags).Match(header.names[columns.id]).value_or(Column())) {
-    ReadOptions headerless = options;
-    headerless.header = false;
-    return ApplyLabelTable(headerless, draft);
-  }
-  ColumnRoles& roles = draft.data.roles;
-  roles.bag = header.Name(columns.owner.value_or(columns.id));
-  roles.label = header.Name(columns.label);
-  std::vector<GroupColumn> groups;
-  groups.reserve(columns.groups.size());
-  for (const size_t column : columns.groups) {
-    groups.push_back({header.Name(column), std::vector<std::string>(bags.size())});
-  }
-  if (columns.owner) {
-    draft.data.bag_by = roles.bag;
-    roles.slide = header.Name(columns.id);
-    draft.owners.resize(bags.size());
-  }
-
+// Returns whether each bag has a row.
+absl::StatusOr<std::vector<bool>> ReadLabelRows(JoinedTable& table, const LabelColumns& columns,
+                                                Facts& facts, std::vector<GroupColumn>& groups,
+                                                Draft& draft) {
+  const std::vector<Bag>& bags = draft.data.bags;
   BagMatcher matcher(bags);
-  const auto add_row = [&](Cells cells, size_t) -> absl::Status {
-    const absl::string_view id = Trim(cells[columns.id]);
-    MILSERVE_ASSIGN_OR_RETURN(const std::optional<size_t> position, matcher.Match(id));
-    if (!position) {
-      draft.unmatched_labels.emplace_back(id);
+  std::vector<bool> listed(bags.size());
+  std::vector<absl::string_view> cells(table.header().names.size());
+  const auto add_row = [&](size_t row) -> absl::Status {
+    for (size_t i = 0; i < cells.size(); ++i) cells[i] = table.Cell(row, i);
+    MILSERVE_ASSIGN_OR_RETURN(const std::optional<size_t> bag, matcher.Match(cells[columns.id]));
+    if (!bag) {
+      draft.unmatched_labels.emplace_back(cells[columns.id]);
       return draft.unmatched_labels.size() > kMaxBags ? TooManyBags() : absl::OkStatus();
     }
-    Bag& bag = bags[*position];
-    if (columns.label) {
-      MILSERVE_RETURN_IF_ERROR(SetOnce(bag.id, "label", cells[*columns.label], bag.label));
-    }
+    listed[*bag] = true;
+    const std::string& id = bags[*bag].id;
+    MILSERVE_RETURN_IF_ERROR(facts.AddRow(columns.facts, *bag, id, cells,
+                                          [&](size_t column) { return table.Plain(row, column); }));
     for (size_t i = 0; i < groups.size(); ++i) {
-      MILSERVE_RETURN_IF_ERROR(groups[i].Set(*position, bag.id, cells[columns.groups[i]]));
+      MILSERVE_RETURN_IF_ERROR(groups[i].Set(*bag, id, cells[columns.groups[i]]));
     }
     if (!columns.owner) return absl::OkStatus();
-    return SetOnce(bag.id, "--bag-by value", cells[*columns.owner], draft.owners[*position]);
+    return SetOnce(id, "--bag-by value", cells[*columns.owner], draft.owners[*bag]);
   };
-  MILSERVE_RETURN_IF_ERROR(file.ForEachRow(add_row));
-  // The table's columns come before the data's, and replace those of the same name.
+  for (size_t row = 0; row < table.first().rows(); ++row) {
+    MILSERVE_RETURN_IF_ERROR(Within(add_row(row), "line ", table.first().line(row)));
+  }
+  return listed;
+}
+
+// The table's columns come before the data's, and replace those of the same name.
+void TakeColumns(Facts facts, std::vector<GroupColumn> groups, Draft& draft) {
   for (GroupColumn& own : draft.group_columns) {
     const auto same_name = [&](const GroupColumn& one) {
       return NameKey(one.name) == NameKey(own.name);
@@ -113,7 +134,70 @@ absl::Status ApplyLabelTable(const ReadOptions& options, Draft& draft) {
     if (std::ranges::none_of(groups, same_name)) groups.push_back(std::move(own));
   }
   draft.group_columns = std::move(groups);
+  for (size_t i = 0; i < draft.facts.covariates.size(); ++i) {
+    if (facts.covariates[i].name.empty()) facts.covariates[i] = draft.facts.covariates[i];
+  }
+  draft.facts = std::move(facts);
+}
+
+absl::Status ApplyJoinedTable(JoinedTable& table, size_t id, const ReadOptions& options,
+                              Draft& draft) {
+  const Header& header = table.header();
+  MILSERVE_ASSIGN_OR_RETURN(const LabelColumns columns, FindColumns(header, id, options));
+  BagCollection& data = draft.data;
+  data.warnings.insert(data.warnings.end(), columns.facts.warnings.begin(),
+                       columns.facts.warnings.end());
+  data.roles.bag = header.Name(columns.owner.value_or(id));
+  if (columns.owner) {
+    data.bag_by = data.roles.bag;
+    data.roles.slide = header.Name(id);
+    draft.owners.resize(data.bags.size());
+  }
+  std::vector<GroupColumn> groups;
+  groups.reserve(columns.groups.size());
+  for (const size_t column : columns.groups) {
+    groups.push_back({header.Name(column), std::vector<std::string>(data.bags.size())});
+  }
+  Facts facts(header, columns.facts);
+  draft.unmatched_labels = table.unmatched();
+  MILSERVE_ASSIGN_OR_RETURN(const std::vector<bool> listed,
+                            ReadLabelRows(table, columns, facts, groups, draft));
+  // A table that only lends covariates may be that of a whole cohort, but must know every bag.
+  if (options.purpose == Purpose::kPredict && !columns.owner && !columns.facts.All().empty()) {
+    draft.unmatched_labels.clear();
+    for (size_t i = 0; i < listed.size(); ++i) {
+      if (!listed[i]) draft.unlisted_bags.insert(data.bags[i].id);
+    }
+  }
+  TakeColumns(std::move(facts), std::move(groups), draft);
   return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status ApplyLabelTables(const ReadOptions& options, Draft& draft) {
+  const BagMatcher matcher(draft.data.bags);
+  std::vector<NamingTable> tables;
+  for (const std::string& path : options.LabelTables()) {
+    absl::StatusOr<NamingTable> table = ReadNamingTable(path, options, matcher);
+    MILSERVE_RETURN_IF_ERROR(Within(table.status(), Printable(path)));
+    tables.push_back(*std::move(table));
+  }
+  // The one that names the most bags leads.
+  const auto rank = [](const NamingTable& one) { return std::pair(one.matches, one.id.ok()); };
+  const auto best = std::ranges::max_element(tables, {}, rank);
+  std::rotate(tables.begin(), best, best + 1);
+  const std::string where = Printable(tables.front().table.path());
+  const absl::StatusOr<size_t> id = tables.front().id;
+  MILSERVE_RETURN_IF_ERROR(Within(id.status(), where));
+  JoinedTable joined(std::move(tables.front().table));
+  for (NamingTable& other : std::span(tables).subspan(1)) {
+    const std::string path = Printable(other.table.path());
+    MILSERVE_RETURN_IF_ERROR(Within(joined.Join(std::move(other.table)), path));
+  }
+  MILSERVE_RETURN_IF_ERROR(Within(ApplyJoinedTable(joined, *id, options, draft), where,
+                                  tables.size() > 1 ? " and the tables joined to it" : ""));
+  return joined.CheckNumbers();
 }
 
 }  // namespace milserve::client

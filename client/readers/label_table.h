@@ -7,8 +7,9 @@
 
 namespace milserve::client {
 
-// Gives the draft's bags their labels, groups and owners from the table `options.labels`.
-absl::Status ApplyLabelTable(const ReadOptions& options, Draft& draft);
+// Gives the draft its facts, groups and owners from the options' label tables, of which there is
+// at least one. An error names the table.
+absl::Status ApplyLabelTables(const ReadOptions& options, Draft& draft);
 
 }  // namespace milserve::client
 

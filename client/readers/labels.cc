@@ -1,12 +1,14 @@
 #include "client/readers/labels.h"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <set>
 #include <utility>
 
 #include "client/cpp/text.h"
 #include "client/readers/limits.h"
+#include "client/readers/numbers.h"
 #include "core/base/spelling.h"
 #include "core/base/status.h"
 
@@ -62,6 +64,33 @@ absl::Status UnifyLabels(BagCollection& data) {
                                          " are read as one class, ", Quote(label)));
   }
   return RefuseLookAlikeClasses(classes);
+}
+
+absl::Status RefuseMeasurements(const BagCollection& data) {
+  constexpr size_t kMostFractions = 4;
+  constexpr size_t kMostScatteredCodes = 10;
+  std::set<double> numbers;
+  size_t words = 0;
+  for (const auto& [label, bags] : CountClasses(data)) {
+    std::optional<double> number = ParseDouble(label);
+    if (!number) number = ParseDouble(label, ',');
+    if (number && std::isfinite(*number)) {
+      numbers.insert(*number);
+    } else {
+      ++words;
+    }
+  }
+  // A few words, such as "<0.1", may stand among measurements.
+  if (numbers.size() <= std::max(kMostFractions, 4 * words)) return absl::OkStatus();
+  const double low = *numbers.begin();
+  const double high = *numbers.rbegin();
+  const bool whole = std::ranges::all_of(numbers, [](double x) { return x == std::trunc(x); });
+  const bool counted = (low == 0 || low == 1) && high - low < 1.1 * numbers.size();
+  if (whole && (counted || numbers.size() <= kMostScatteredCodes)) return absl::OkStatus();
+  return Invalid(
+      "the labels in ", Quote(data.roles.label), " look like measurements: ", numbers.size(),
+      " different numbers from ", low, " to ", high,
+      ". Add --task regression to predict the number, or --task classes if each is a ", "class");
 }
 
 absl::Status RefuseLoneClasses(const BagCollection& data) {

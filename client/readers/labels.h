@@ -9,6 +9,9 @@ namespace milserve::client {
 // Gives each class one spelling. An error if it is unclear whether two labels are one class.
 absl::Status UnifyLabels(BagCollection& data);
 
+// An error if the labels are numbers that look measured, and not like the codes of classes.
+absl::Status RefuseMeasurements(const BagCollection& data);
+
 // Among three or more classes, one of a single bag is most likely a slip.
 absl::Status RefuseLoneClasses(const BagCollection& data);
 

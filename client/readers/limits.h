@@ -14,6 +14,8 @@ namespace milserve::client {
 // Text and MATLAB files are held in memory, at four bytes for each value.
 inline constexpr size_t kMaxValuesInMemory = size_t{1} << 30;
 inline constexpr size_t kMaxColumns = 2 * kMaxFeatures;
+// A label table is held in memory too.
+inline constexpr size_t kMaxLabelCells = size_t{1} << 28;
 // ARFF writes a whole bag on one line.
 inline constexpr size_t kMaxLineBytes = size_t{256} << 20;
 

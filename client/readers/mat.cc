@@ -127,7 +127,10 @@ absl::Status SelectBag(const Annotations& annotations, size_t i, BagBuilder& bui
   MILSERVE_RETURN_IF_ERROR(builder.Select(ids.empty() ? absl::StrCat(i + 1) : ids[i]));
   Bag& bag = builder.bag();
   if (!annotations.label.texts.empty()) {
-    MILSERVE_RETURN_IF_ERROR(SetOnce(bag.id, "label", annotations.label.texts[i], bag.label));
+    std::vector<Fact>& outcome = draft.facts.outcome;
+    if (outcome.empty()) outcome.push_back({annotations.label.name});
+    MILSERVE_RETURN_IF_ERROR(
+        outcome.front().Set(builder.position(), bag.id, annotations.label.texts[i]));
   }
   auto column = draft.group_columns.begin();
   for (const Annotation& group : annotations.groups) {
@@ -286,18 +289,23 @@ absl::Status ReadCellLayout(const MatArray& cells, Annotations& annotations,
 
 absl::StatusOr<Draft> ReadMat(const std::string& path, const ReadOptions& options) {
   if (!options.bag_by.empty()) return Invalid("--bag-by needs a table; give one with --labels");
+  const v1::Task task = options.task.value_or(v1::TASK_CLASSES);
+  if (options.labels.empty() && options.purpose != Purpose::kPredict &&
+      (task == v1::TASK_MULTILABEL || task == v1::TASK_SURVIVAL || !options.time_column.empty())) {
+    return Invalid("several labels and survival need a table; give one with --labels");
+  }
   MILSERVE_ASSIGN_OR_RETURN(std::vector<MatArray> arrays, ReadMatVariables(path));
   const Variables variables(std::move(arrays));
   MILSERVE_ASSIGN_OR_RETURN(const MatArray* features, variables.FindFeatures(options.variable));
   MILSERVE_ASSIGN_OR_RETURN(Annotations annotations, FindAnnotations(variables, features, options));
   Draft draft;
+  draft.facts.task = task;
   BagCollection& data = draft.data;
   const auto read_layout = features->kind() == Kind::kCells ? ReadCellLayout : ReadMatrixLayout;
   for (const Annotation& group : annotations.groups) draft.group_columns.push_back({group.name});
   MILSERVE_RETURN_IF_ERROR(read_layout(*features, annotations, options, draft));
   data.format = "MATLAB";
   data.roles.bag = annotations.bag.name;
-  data.roles.label = annotations.label.name;
   return draft;
 }
 

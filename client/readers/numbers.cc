@@ -7,6 +7,8 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
 #include "client/cpp/text.h"
 #include "client/readers/byte_words.h"
@@ -71,6 +73,13 @@ std::optional<double> ParseDouble(absl::string_view text, char decimal_mark) {
   return negated ? -value : value;
 }
 
+std::optional<bool> ParseFlag(absl::string_view text) {
+  const std::optional<double> number = ParseDouble(text);
+  if (number == 0.0 || number == 1.0) return number == 1.0;
+  bool flag = false;
+  return absl::SimpleAtob(text, &flag) ? std::optional(flag) : std::nullopt;
+}
+
 std::string NumberText(double value) {
   if (std::abs(value) < 1e18 && value == std::trunc(value)) {
     return absl::StrCat(static_cast<int64_t>(value));
@@ -115,6 +124,14 @@ NumberReader::NumberReader(std::optional<char> stated, char usual)
     }
   }
   return absl::OkStatus();
+}
+
+absl::StatusOr<std::string> NumberReader::Plain(absl::string_view cell, size_t line) {
+  cell = Trim(cell);
+  const char mark = absl::StrContains(cell, ',') ? ',' : '.';
+  if (!std::isfinite(ParseDouble(cell, mark).value_or(NAN))) return std::string(cell);
+  if (HasMark(cell)) MILSERVE_RETURN_IF_ERROR(NoteMark(cell, mark, line));
+  return absl::StrReplaceAll(cell, {{",", "."}, {kMinusSign, "-"}});
 }
 
 absl::Status NumberReader::NoteMark(absl::string_view cell, char mark, size_t line) {

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 
 namespace milserve::client {
@@ -18,6 +18,9 @@ absl::string_view Trim(absl::string_view cell);
 
 // The whole of `text` as a number.
 std::optional<double> ParseDouble(absl::string_view text, char decimal_mark = '.');
+
+// 1 or 0 in any notation, true or false, yes or no.
+std::optional<bool> ParseFlag(absl::string_view text);
 
 // The shortest text that gives `value` back; whole numbers have no point or exponent.
 std::string NumberText(double value);
@@ -33,13 +36,16 @@ class NumberReader {
   absl::Status ReadRow(std::span<const absl::string_view> cells, std::span<const size_t> columns,
                        size_t line, double* row, std::vector<size_t>& faults);
 
+  // For a cell that may be text: the same, but a number has a decimal point and an ASCII sign.
+  absl::StatusOr<std::string> Plain(absl::string_view cell, size_t line);
+
   // An error if the file never showed which mark it uses.
   absl::Status Finish() const;
 
  private:
   absl::Status NoteMark(absl::string_view cell, char mark, size_t line);
 
-  const char usual_;
+  char usual_;
   char mark_;
   // Whether `mark_` is certainly not a thousands separator.
   bool certain_;

@@ -1,6 +1,7 @@
 #include "client/readers/read_bags.h"
 
 #include <filesystem>
+#include <set>
 #include <system_error>
 #include <utility>
 #include <vector>
@@ -14,6 +15,8 @@
 #include "client/readers/formats.h"
 #include "client/readers/label_table.h"
 #include "client/readers/limits.h"
+#include "client/readers/outcome_columns.h"
+#include "core/base/spelling.h"
 #include "core/base/status.h"
 
 namespace milserve::client {
@@ -66,12 +69,33 @@ absl::StatusOr<Draft> IgnoreColumns(absl::StatusOr<Draft> draft, const ReadOptio
   return draft;
 }
 
+// The data may repeat an outcome that no flag named, and that only the label table made known.
+absl::Status IgnoreOutcome(Draft& draft) {
+  BagCollection& data = draft.data;
+  std::set<std::string> keys;
+  for (const Fact& fact : draft.facts.outcome) {
+    if (!NumberOf(fact.name)) keys.insert(NameKey(fact.name));
+  }
+  std::vector<size_t> kept;
+  for (size_t i = 0; i < data.feature_names.size(); ++i) {
+    if (keys.contains(NameKey(data.feature_names[i]))) {
+      data.roles.ignored.push_back(data.feature_names[i]);
+    } else {
+      kept.push_back(i);
+    }
+  }
+  if (kept.size() == data.feature_names.size()) return absl::OkStatus();
+  data.SelectFeatures(std::move(kept));
+  return CheckShape(1, data.features);
+}
+
 absl::StatusOr<Draft> ReadDraft(const fs::path& path, ReadOptions options) {
   if (!options.labels.empty()) {
     // What the flags name is in the label table, and nothing in the data competes with it.
     if (!options.group_by.empty()) options.no_groups = true;
     if (!options.bag_by.empty()) options.model_bag_by = "";
-    options.label_column = options.group_by = options.bag_by = "";
+    options.group_by = options.bag_by = "";
+    if (NumberOf(options.label_column)) options.label_column = "";
   }
   std::error_code error;
   const bool is_folder = fs::is_directory(path, error);
@@ -103,16 +127,16 @@ absl::StatusOr<Draft> ReadDraft(const fs::path& path, ReadOptions options) {
 }  // namespace
 
 absl::StatusOr<BagCollection> ReadBags(const std::string& path, const ReadOptions& options) {
+  MILSERVE_RETURN_IF_ERROR(CheckOutcomeFlags(options));
   const FileVersion version(path);
   absl::StatusOr<Draft> draft = ReadDraft(path, options);
   MILSERVE_RETURN_IF_ERROR(version.Check());
   MILSERVE_RETURN_IF_ERROR(Within(draft.status(), Printable(path)));
   std::string where = Printable(path);
   if (!options.labels.empty()) {
-    absl::Status status = RefuseForeignFormat(options.labels);
-    if (status.ok()) status = ApplyLabelTable(options, *draft);
-    MILSERVE_RETURN_IF_ERROR(Within(status, Printable(options.labels)));
-    absl::StrAppend(&where, " with ", Printable(options.labels));
+    MILSERVE_RETURN_IF_ERROR(ApplyLabelTables(options, *draft));
+    if (options.model_width == 0) MILSERVE_RETURN_IF_ERROR(Within(IgnoreOutcome(*draft), where));
+    absl::StrAppend(&where, " with ", Printable(List(options.LabelTables())));
   }
   absl::StatusOr<BagCollection> data = Complete(*std::move(draft), options);
   MILSERVE_RETURN_IF_ERROR(Within(data.status(), where));

@@ -6,12 +6,14 @@
 #include <string>
 #include <vector>
 
+#include "milserve/v1/outcome.pb.h"
+
 namespace milserve::client {
 
 enum class Purpose {
-  // Every bag needs a label.
+  // Every bag needs an outcome.
   kLearn,
-  // Labels and groups are not read.
+  // Outcomes and groups are not read.
   kPredict,
   // What would stop learning is a warning.
   kInspect,
@@ -19,23 +21,45 @@ enum class Purpose {
 
 // How to read a user's files. Errors name each field by its flag; see docs/data.md.
 struct ReadOptions {
+  // `labels`, then `joined_labels`.
+  std::vector<std::string> LabelTables() const {
+    std::vector<std::string> tables = joined_labels;
+    if (!labels.empty()) tables.insert(tables.begin(), labels);
+    return tables;
+  }
+
   Purpose purpose = Purpose::kLearn;
 
-  // A table with one row for each bag. The bag, label, group and joining columns are then its.
+  // A table with one row for each bag. The bag, outcome, group and joining columns are then its.
   std::string labels;
+  // Further tables, which are joined to that one on the column that they share.
+  std::vector<std::string> joined_labels;
 
   // Each column is a name, or a position from 1. Empty takes the usual one.
   std::string bag_column;
+  // Several labels are separated by commas.
   std::string label_column;
+  std::string time_column;
+  // For survival, one of the two: the column with 1 for an event, or that with 1 for none.
+  std::string event_column;
+  std::string censored_column;
   std::string group_by;
   std::string bag_by;
   std::string instance_id;
   std::string instance_label;
   std::vector<std::string> ignore;
+  std::vector<std::string> covariates;
+  // Those of the covariates whose numbers are only codes.
+  std::vector<std::string> categorical;
+
+  // Without it: survival if there is a time, several labels if several are named, else classes.
+  std::optional<v1::Task> task;
+  // Keep missing features, as NaN, and missing covariates.
+  bool impute = false;
 
   // Do not group by a column that names a subject, such as `patient_id`.
   bool no_groups = false;
-  // Leave out bags that lack a label or rows, and labels that lack a bag.
+  // Leave out bags that lack an outcome, a covariate or rows, and labels that lack a bag.
   bool drop_incomplete = false;
   // Keep the tiles' coords, at 16 bytes each.
   bool keep_coords = false;
@@ -53,6 +77,8 @@ struct ReadOptions {
   size_t model_width = 0;
   // The column that joined its training bags. Without `bag_by`, a column of this name joins these.
   std::string model_bag_by;
+  // Where no column is named for the outcome, those of the model's training hold it.
+  v1::Outcome model_outcome;
 };
 
 }  // namespace milserve::client

@@ -22,7 +22,8 @@ struct Ranges {
       : low(features, std::numeric_limits<int32_t>::max()),
         high(features, std::numeric_limits<int32_t>::min()) {}
 
-  template <typename Bits>
+  // Passes over NaN, whose magnitude is above that of `kInfinity`.
+  template <typename Bits, int32_t kInfinity>
   void AddRow(const char* row) {
     int32_t* lows = low.data();
     int32_t* highs = high.data();
@@ -31,8 +32,10 @@ struct Ranges {
       std::memcpy(&bits, row + i * sizeof bits, sizeof bits);
       const int32_t magnitude = bits & std::numeric_limits<Bits>::max();
       const int32_t key = bits < 0 ? -magnitude : magnitude;
-      lows[i] = std::min(lows[i], key);
-      highs[i] = std::max(highs[i], key);
+      lows[i] =
+          std::min(lows[i], magnitude > kInfinity ? std::numeric_limits<int32_t>::max() : key);
+      highs[i] =
+          std::max(highs[i], magnitude > kInfinity ? std::numeric_limits<int32_t>::min() : key);
     }
   }
 
@@ -62,7 +65,8 @@ bool Separates(const Classes& classes, Ranges ClassRanges::* of, size_t feature,
   std::vector<std::pair<int32_t, int32_t>> spans;
   for (const auto& [label, ranges] : classes) {
     spans.emplace_back((ranges.*of).low[feature], (ranges.*of).high[feature]);
-    if (single && spans.back().first != spans.back().second) return false;
+    const auto [low, high] = spans.back();
+    if (low > high || (single && low != high)) return false;
   }
   std::ranges::sort(spans);
   const auto overlap = [](const auto& a, const auto& b) { return a.second >= b.first; };
@@ -139,9 +143,9 @@ absl::StatusOr<Survey> SurveyBags(const BagCollection& data, const Progress& pro
         const absl::string_view row = block.Rows(i, 1).bytes();
         hash += absl::HashOf(row);
         if (block.type() == ElementType::kFloat32) {
-          ranges.AddRow<int32_t>(row.data());
+          ranges.AddRow<int32_t, 0x7F80'0000>(row.data());
         } else {
-          ranges.AddRow<int16_t>(row.data());
+          ranges.AddRow<int16_t, 0x7C00>(row.data());
         }
       }
       done += block.rows();
@@ -159,7 +163,7 @@ absl::StatusOr<Survey> SurveyBags(const BagCollection& data, const Progress& pro
 
   Survey survey;
   for (size_t feature = 0; feature < data.features; ++feature) {
-    if (all.low[feature] == all.high[feature]) survey.constant_features.push_back(feature);
+    if (all.low[feature] >= all.high[feature]) survey.constant_features.push_back(feature);
   }
   survey.leaking_features = FindLeaks(data, classes);
   WarnOfDuplicates(contents, survey);

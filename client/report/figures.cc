@@ -1,13 +1,99 @@
 #include "client/report/figures.h"
 
+#include <algorithm>
 #include <array>
 #include <span>
+
+#include "absl/strings/str_replace.h"
+#include "client/report/message_json.h"
 
 namespace milserve::client {
 namespace {
 
+struct FigureName {
+  absl::string_view key;
+  const char* name;
+  bool has_unit = false;
+};
+
+// Any other figure is called as its key, with spaces.
+constexpr FigureName kFigureNames[] = {{"auc", "AUC"},
+                                       {"brier_score", "Brier score"},
+                                       {"top1_hit_rate", "top-1 hit rate"},
+                                       {"false_flag_rate", "negative bags with a flag"},
+                                       {"flag_hit_rate", "witness bags flagged on a witness"},
+                                       {"macro_auc", "macro AUC"},
+                                       {"spearman", "Spearman correlation"},
+                                       {"pearson", "Pearson correlation"},
+                                       {"r2", "R squared"},
+                                       {"rmse", "root mean squared error", true},
+                                       {"mae", "mean absolute error", true},
+                                       {"interval_coverage", "share inside the 90% interval"},
+                                       {"c_index", "concordance"},
+                                       {"integrated_brier_score", "integrated Brier score"}};
+
 void WriteValues(const v1::Figures& figures, JsonWriter& json) {
-  for (const auto& [key, figure] : DefinedFigures(figures)) json.Field(key, figure.value());
+  for (const NamedFigure& one : DefinedFigures(figures)) json.Field(one.key, one.figure.value());
+}
+
+void WriteIntervals(const v1::Figures& figures, JsonWriter& json) {
+  json.Object([&] {
+    for (const NamedFigure& one : DefinedFigures(figures)) {
+      if (!one.figure.has_low()) continue;
+      json.Key(one.key).Values(std::array{one.figure.low(), one.figure.high()});
+    }
+  });
+}
+
+void WriteComparisons(const v1::EvaluationReport& report, JsonWriter& json) {
+  const auto write = [&](const char* key, const v1::Figures& figures) {
+    json.Key(key).Object([&] { WriteValues(figures, json); });
+  };
+  if (report.has_pooled()) {
+    write("pooled", report.pooled());
+    json.Field("pooled_note", kPooledNote);
+  }
+  if (report.has_baseline()) write("baseline", report.baseline());
+  if (report.has_covariates_alone()) write("covariates_alone", report.covariates_alone());
+  json.Key("verdicts").Values(report.verdicts());
+}
+
+void WriteDecisions(const v1::EvaluationReport& report, JsonWriter& json) {
+  if (report.has_threshold()) json.Field("threshold", report.threshold());
+  if (!report.threshold_method().empty()) json.Field("threshold_method", report.threshold_method());
+  if (report.outcome().task() != v1::TASK_CLASSES) return;
+  json.Key("confusion").Array([&] {
+    const size_t classes = report.classes_size();
+    std::span<const uint64_t> counts(report.confusion().data(), report.confusion_size());
+    for (; classes > 0 && counts.size() >= classes; counts = counts.subspan(classes)) {
+      json.Values(counts.first(classes));
+    }
+  });
+}
+
+void WriteTargets(const v1::EvaluationReport& report, JsonWriter& json) {
+  json.Key("targets").Object([&] {
+    for (const v1::TargetReport& target : report.targets()) {
+      json.Key(target.name()).Object([&] {
+        WriteValues(target.figures(), json);
+        json.Field("bags", target.bags()).Field("positives", target.positives());
+        json.Field("threshold", target.threshold());
+      });
+    }
+  });
+  json.Key("target_intervals").Object([&] {
+    for (const auto& one : report.targets()) WriteIntervals(one.figures(), json.Key(one.name()));
+  });
+}
+
+void WriteRiskGroups(const v1::EvaluationReport& report, JsonWriter& json) {
+  json.Field("tested_events", report.events());
+  json.Key("risk_groups").Objects(report.risk_groups(), [&](const v1::RiskGroup& group) {
+    WriteFields(group, json);
+  });
+  if (!report.has_log_rank_p()) return;
+  json.Field("log_rank_statistic", report.log_rank_statistic());
+  json.Field("log_rank_p", report.log_rank_p());
 }
 
 }  // namespace
@@ -19,7 +105,11 @@ std::vector<NamedFigure> DefinedFigures(const v1::Figures& figures) {
   std::vector<NamedFigure> named;
   named.reserve(fields.size());
   for (const auto* field : fields) {
-    named.push_back({std::string(field->name()),
+    const std::string key(field->name());
+    const auto* known = std::ranges::find(kFigureNames, key, &FigureName::key);
+    const bool listed = known != std::end(kFigureNames);
+    named.push_back({key, listed ? known->name : absl::StrReplaceAll(key, {{"_", " "}}),
+                     listed && known->has_unit,
                      static_cast<const v1::Figure&>(reflection.GetMessage(figures, field))});
   }
   return named;
@@ -29,18 +119,11 @@ void WriteEvaluation(const v1::EvaluationReport& report, JsonWriter& json) {
   WriteValues(report.figures(), json);
   json.Field("fit_seconds", report.fit_seconds());
   json.Field("tested_bags", report.bags()).Field("tested_groups", report.groups());
-  json.Key("intervals").Object([&] {
-    for (const auto& [key, figure] : DefinedFigures(report.figures())) {
-      if (figure.has_low()) json.Key(key).Values(std::array{figure.low(), figure.high()});
-    }
-  });
-  json.Key("confusion").Array([&] {
-    const size_t classes = report.classes_size();
-    std::span<const uint64_t> counts(report.confusion().data(), report.confusion_size());
-    for (; classes > 0 && counts.size() >= classes; counts = counts.subspan(classes)) {
-      json.Values(counts.first(classes));
-    }
-  });
+  WriteIntervals(report.figures(), json.Key("intervals"));
+  WriteComparisons(report, json);
+  WriteDecisions(report, json);
+  if (report.outcome().task() == v1::TASK_MULTILABEL) WriteTargets(report, json);
+  if (report.outcome().task() == v1::TASK_SURVIVAL) WriteRiskGroups(report, json);
   json.Key("folds").Objects(report.folds(), [&](const v1::FoldReport& fold) {
     json.Field("repeat", fold.repeat()).Field("fold", fold.fold()).Field("bags", fold.bags());
     WriteValues(fold.figures(), json);

@@ -38,10 +38,8 @@ void WriteSquare(Coords corner, const SlideExport& slide, JsonWriter& json) {
 }
 
 void WriteTiles(const Bag& bag, const v1::BagLocalization& answer, const SlideExport& slide,
-                size_t top, JsonWriter& json) {
+                const ColourScale& scale, size_t top, JsonWriter& json) {
   const v1::InstanceEvidence& evidence = answer.instances();
-  double largest = 1e-30;
-  for (const float score : evidence.scores()) largest = std::max<double>(largest, std::abs(score));
   for (size_t rank = 0; rank < std::min<size_t>(top, evidence.indexes_size()); ++rank) {
     const size_t row = evidence.indexes(rank);
     if (bag.SlideOf(row) != &bag.slides[slide.slide]) continue;
@@ -50,10 +48,12 @@ void WriteTiles(const Bag& bag, const v1::BagLocalization& answer, const SlideEx
       json.Key("geometry").Object([&] { WriteSquare(bag.coords[row], slide, json); });
       json.Key("properties").Object([&] {
         json.Field("objectType", "tile");
-        json.Key("color").Values(Colour(evidence.scores(rank) / largest));
+        json.Key("color").Values(Colour(scale.Share(evidence.scores(rank))));
         json.Key("measurements").Object([&] {
           json.Field("index", row).Field("score", evidence.scores(rank));
           json.Field("contribution", evidence.contributions(rank));
+          // QuPath takes only numbers.
+          if (!evidence.flagged().empty()) json.Field("flagged", evidence.flagged(rank) ? 1 : 0);
         });
       });
     });
@@ -76,7 +76,9 @@ bool IsOurTile(const nlohmann::json& tile) {
   return HasExactly(tile, {"type", "geometry", "properties"}) &&
          HasExactly(tile["properties"], {"objectType", "color", "measurements"}) &&
          tile["properties"]["objectType"] == "tile" &&
-         HasExactly(tile["properties"]["measurements"], {"index", "score", "contribution"});
+         (HasExactly(tile["properties"]["measurements"], {"index", "score", "contribution"}) ||
+          HasExactly(tile["properties"]["measurements"],
+                     {"index", "score", "contribution", "flagged"}));
 }
 
 }  // namespace
@@ -117,11 +119,12 @@ absl::StatusOr<std::vector<SlideExport>> PlanGeoJson(const BagCollection& data,
 }
 
 void WriteGeoJson(const BagCollection& data, const v1::LocalizeResponse& answer,
-                  const SlideExport& slide, size_t top, std::ostream& out) {
+                  const SlideExport& slide, const ColourScale& scale, size_t top,
+                  std::ostream& out) {
   JsonWriter json(out);
   json.Object([&] {
     json.Field("type", "FeatureCollection").Key("features").Array([&] {
-      WriteTiles(data.bags[slide.bag], answer.bags(slide.bag), slide, top, json);
+      WriteTiles(data.bags[slide.bag], answer.bags(slide.bag), slide, scale, top, json);
     });
   });
 }

@@ -10,6 +10,7 @@
 
 #include "absl/status/statusor.h"
 #include "client/cpp/bag_collection.h"
+#include "client/report/colour_scale.h"
 #include "milserve/v1/prediction.pb.h"
 
 namespace milserve::client {
@@ -34,7 +35,8 @@ absl::StatusOr<std::vector<SlideExport>> PlanGeoJson(const BagCollection& data,
 
 // Writes those of its bag's `top` tiles that lie on the slide. `answer` is that for `data`.
 void WriteGeoJson(const BagCollection& data, const v1::LocalizeResponse& answer,
-                  const SlideExport& slide, size_t top, std::ostream& out);
+                  const SlideExport& slide, const ColourScale& scale, size_t top,
+                  std::ostream& out);
 
 // Whether the file holds tiles as WriteGeoJson writes them, and nothing that anyone added.
 bool HoldsOnlyOurTiles(const std::string& path);

@@ -1,5 +1,7 @@
 #include "client/report/message_json.h"
 
+#include <algorithm>
+
 #include "absl/strings/ascii.h"
 #include "google/protobuf/timestamp.pb.h"
 #include "google/protobuf/util/time_util.h"
@@ -80,11 +82,20 @@ std::string EnumText(const google::protobuf::EnumDescriptor& type, int number) {
   return absl::AsciiStrToLower(value->name().substr(prefix));
 }
 
-void WriteFields(const Message& message, JsonWriter& json) {
+std::vector<std::string> EnumTexts(const google::protobuf::EnumDescriptor& type) {
+  std::vector<std::string> texts(type.value_count());
+  for (int i = 0; i < type.value_count(); ++i) texts[i] = EnumText(type, type.value(i)->number());
+  std::erase(texts, "unspecified");
+  return texts;
+}
+
+void WriteFields(const Message& message, JsonWriter& json,
+                 std::initializer_list<absl::string_view> left_out) {
   const Reflection& reflection = *message.GetReflection();
   for (int i = 0; i < message.GetDescriptor()->field_count(); ++i) {
     const FieldDescriptor* field = message.GetDescriptor()->field(i);
     if (field->has_presence() && !reflection.HasField(message, field)) continue;
+    if (std::ranges::count(left_out, field->name()) > 0) continue;
     json.Key(field->name());
     const auto write_all = [&] {
       for (int index = 0; index < reflection.FieldSize(message, field); ++index) {

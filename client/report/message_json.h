@@ -3,7 +3,9 @@
 #ifndef MILSERVE_CLIENT_REPORT_MESSAGE_JSON_H_
 #define MILSERVE_CLIENT_REPORT_MESSAGE_JSON_H_
 
+#include <initializer_list>
 #include <string>
+#include <vector>
 
 #include "client/report/json_writer.h"
 #include "google/protobuf/descriptor.h"
@@ -14,8 +16,13 @@ namespace milserve::client {
 // SCALING_ZSCORE is "zscore". A number that this release does not know stays a number.
 std::string EnumText(const google::protobuf::EnumDescriptor& type, int number);
 
-// Adds to the open object every field but the optional ones and messages that are not set.
-void WriteFields(const google::protobuf::Message& message, JsonWriter& json);
+// The text of each value but UNSPECIFIED.
+std::vector<std::string> EnumTexts(const google::protobuf::EnumDescriptor& type);
+
+// Adds to the open object every field but those `left_out`, and the optional ones and messages that
+// are not set.
+void WriteFields(const google::protobuf::Message& message, JsonWriter& json,
+                 std::initializer_list<absl::string_view> left_out = {});
 
 }  // namespace milserve::client
 

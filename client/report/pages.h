@@ -14,11 +14,13 @@
 
 namespace milserve::client {
 
-// InvalidArgument if a page of so many instances would be more than a browser can open.
-absl::Status CheckPageSize(const BagCollection& data);
+// InvalidArgument if a page with that many heat maps of each bag would be more than a browser
+// can open.
+absl::Status CheckPageSize(const BagCollection& data, size_t maps = 1);
 
-// `answer` is that for `data`, with every instance. `tile_size` replaces the slides' own.
-void WriteLocalizationPage(const BagCollection& data, const v1::LocalizeResponse& answer,
+// `answers` are those for `data`, with every instance: one, or one for each label that the page
+// offers. `tile_size` replaces the slides' own.
+void WriteLocalizationPage(const BagCollection& data, std::span<const v1::LocalizeResponse> answers,
                            std::optional<double> tile_size, std::ostream& out);
 
 // `job` is an evaluation that succeeded.

@@ -1,11 +1,14 @@
 #include "client/report/result_tables.h"
 
 #include <algorithm>
+#include <cmath>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "client/report/answers.h"
 #include "client/report/csv_writer.h"
 #include "client/report/instance_details.h"
 #include "client/report/json_writer.h"
@@ -15,14 +18,95 @@ namespace {
 
 using Row = std::vector<std::string>;
 
-Row WithClassColumns(Row row, const google::protobuf::RepeatedPtrField<std::string>& classes) {
-  for (const std::string& name : classes) row.push_back("probability_" + name);
-  return row;
+// Writes rows that name their own cells, under the names of the first.
+class NamedRows {
+ public:
+  explicit NamedRows(std::ostream& out) : out_(out) {}
+
+  void Add(const std::string& column, std::string text) {
+    if (first_) header_.push_back(column);
+    row_.push_back(std::move(text));
+  }
+  // Blank for NaN.
+  void Add(const std::string& column, double number) {
+    Add(column, std::isnan(number) ? "" : ExactText(number));
+  }
+  // One cell for each name.
+  template <typename Numbers>
+  void AddEach(const char* prefix, const Classes& names, const Numbers& numbers) {
+    for (int i = 0; i < names.size(); ++i) Add(prefix + names[i], At(numbers, i));
+  }
+  void EndRow() {
+    if (std::exchange(first_, false)) WriteCsvRow(header_, out_);
+    WriteCsvRow(std::exchange(row_, {}), out_);
+  }
+
+  template <typename Numbers>
+  static double At(const Numbers& numbers, int i) {
+    return i < numbers.size() ? static_cast<double>(numbers[i]) : NAN;
+  }
+
+ private:
+  std::ostream& out_;
+  bool first_ = true;
+  Row header_;
+  Row row_;
+};
+
+template <typename Prediction>
+void AddEstimate(const Prediction& bag, NamedRows& rows) {
+  rows.Add("value", bag.value());
+  rows.Add("interval_low", NamedRows::At(bag.interval(), 0));
+  rows.Add("interval_high", NamedRows::At(bag.interval(), 1));
 }
 
-Row WithProbabilities(Row row, const google::protobuf::RepeatedField<double>& probabilities) {
-  for (const double probability : probabilities) row.push_back(ExactText(probability));
-  return row;
+void AddAnswer(const v1::BagPrediction& bag, const v1::ClassifyResponse& answer, NamedRows& rows) {
+  switch (answer.task()) {
+    case v1::TASK_MULTILABEL:
+      for (const std::string& name : answer.classes()) {
+        rows.Add("predicted_" + name, std::ranges::count(bag.labels(), name));
+      }
+      break;
+    case v1::TASK_REGRESSION:
+      AddEstimate(bag, rows);
+      break;
+    case v1::TASK_SURVIVAL:
+      rows.Add("risk", bag.risk());
+      rows.Add("median_time", MedianTime(bag).value_or(NAN));
+      for (const double time : Horizons(bag)) {
+        rows.Add("survival_" + ExactText(time), SurvivalAt(bag, time));
+      }
+      break;
+    default:
+      rows.Add("label", bag.label());
+  }
+}
+
+void AddHeldOut(const v1::HeldOutPrediction& bag, const v1::EvaluationReport& report,
+                NamedRows& rows) {
+  const Classes& classes = report.classes();
+  const auto class_name = [&](size_t index) {
+    return std::cmp_less(index, classes.size()) ? classes[index] : "";
+  };
+  switch (report.outcome().task()) {
+    case v1::TASK_MULTILABEL:
+      rows.AddEach("label_", classes, bag.truth());
+      rows.AddEach("predicted_", classes, bag.predicted_labels());
+      break;
+    case v1::TASK_REGRESSION:
+      rows.Add("label", NamedRows::At(bag.truth(), 0));
+      AddEstimate(bag, rows);
+      break;
+    case v1::TASK_SURVIVAL:
+      rows.Add("time", NamedRows::At(bag.truth(), 0));
+      rows.Add("event", NamedRows::At(bag.truth(), 1));
+      rows.Add("risk", bag.risk());
+      rows.Add("risk_group", bag.high_risk() ? "high" : "low");
+      break;
+    default:
+      rows.Add("label", class_name(bag.true_class()));
+      rows.Add("predicted", class_name(bag.predicted_class()));
+  }
 }
 
 // The columns that at least one bag fills.
@@ -34,7 +118,10 @@ struct OptionalColumns {
       slide = slide || details.slide != nullptr;
       coords = coords || details.coords != nullptr;
     }
-    for (const auto& bag : answer.bags()) label = label || !bag.instances().labels().empty();
+    for (const auto& bag : answer.bags()) {
+      label = label || !bag.instances().labels().empty();
+      flagged = flagged || !bag.instances().flagged().empty();
+    }
   }
 
   void AddNames(Row& row) const {
@@ -42,6 +129,7 @@ struct OptionalColumns {
     if (slide) row.emplace_back("slide");
     if (coords) row.insert(row.end(), {"x", "y"});
     if (label) row.emplace_back("miles_label");
+    if (flagged) row.emplace_back("flagged");
   }
 
   void AddValues(const Bag& bag, const v1::InstanceEvidence& evidence, int rank, Row& row) const {
@@ -54,24 +142,27 @@ struct OptionalColumns {
       row.resize(row.size() + 2);
     }
     if (label) row.push_back(MilesLabelText(evidence, rank));
+    if (flagged)
+      row.push_back(evidence.flagged().empty() ? "" : std::to_string(evidence.flagged(rank)));
   }
 
   bool id = false;
   bool slide = false;
   bool coords = false;
   bool label = false;
+  bool flagged = false;
 };
 
 }  // namespace
 
 void WritePredictionsCsv(const v1::ClassifyResponse& answer, std::ostream& out) {
-  Row header = WithClassColumns({"bag_id", "label"}, answer.classes());
-  header.emplace_back("warnings");
-  WriteCsvRow(header, out);
+  NamedRows rows(out);
   for (const v1::BagPrediction& bag : answer.predictions()) {
-    Row row = WithProbabilities({bag.bag_id(), bag.label()}, bag.probabilities());
-    row.push_back(absl::StrJoin(bag.warnings(), "; "));
-    WriteCsvRow(row, out);
+    rows.Add("bag_id", bag.bag_id());
+    AddAnswer(bag, answer, rows);
+    rows.AddEach("probability_", answer.classes(), bag.probabilities());
+    rows.Add("warnings", absl::StrJoin(bag.warnings(), "; "));
+    rows.EndRow();
   }
 }
 
@@ -94,16 +185,14 @@ void WriteInstancesCsv(const BagCollection& data, const v1::LocalizeResponse& an
 
 void WriteHeldOutCsv(const v1::EvaluationReport& report,
                      std::span<const v1::HeldOutPrediction> predictions, std::ostream& out) {
-  const auto class_name = [&](size_t index) {
-    return index < static_cast<size_t>(report.classes_size()) ? report.classes(index) : "";
-  };
-  WriteCsvRow(
-      WithClassColumns({"bag_id", "repeat", "fold", "label", "predicted"}, report.classes()), out);
+  NamedRows rows(out);
   for (const v1::HeldOutPrediction& bag : predictions) {
-    WriteCsvRow(WithProbabilities({bag.bag_id(), absl::StrCat(bag.repeat()), bag.fold(),
-                                   class_name(bag.true_class()), class_name(bag.predicted_class())},
-                                  bag.probabilities()),
-                out);
+    rows.Add("bag_id", bag.bag_id());
+    rows.Add("repeat", bag.repeat());
+    rows.Add("fold", bag.fold());
+    AddHeldOut(bag, report, rows);
+    rows.AddEach("probability_", report.classes(), bag.probabilities());
+    rows.EndRow();
   }
 }
 

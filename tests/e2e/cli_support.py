@@ -84,3 +84,64 @@ def witness_rows(classes=("normal", "tumour"), name="bag{}".format, seed=0):
         for j, values in enumerate(bag):
             rows.append([name(i), classes[label], f"p{i // 2}", f"t{j}", int(label and j == 0), *values])
     return rows
+
+
+# The default recipe, cut down to one cheap family.
+CHEAP = ["--algorithm", "summary", "--set", "trees=0", "--set", "landmarks=8"]
+
+
+class Study:
+    """Two slides for each patient, whose instance 0 is as far out as the patient's `dose`.
+
+    `columns` is its label table. A high dose and a high age raise `amount` and shorten `days`. KRAS goes with the
+    dose, and BRAF with a witness of its own in instance 1.
+    """
+
+    def __init__(self, folder, patients=40, seed=0, prefix=""):
+        random = np.random.default_rng(seed)
+        dose, age = random.permutation(np.linspace(0, 1, patients)), random.integers(40, 80, patients)
+        braf = np.arange(patients) % 2
+        harm = 4 * dose + (age - 60) / 10
+        by_patient = {
+            "case_id": [f"{prefix}P{i}" for i in range(patients)],
+            "age": age,
+            "sex": random.choice(["female", "male"], patients),
+            "amount": (100 + 10 * harm + random.normal(0, 1, patients)).round(2),
+            "days": (2000 * np.exp(random.normal(0, 0.2, patients) - harm / 2)).round(1),
+            "event": (np.arange(patients) % 10 < 7).astype(int),
+            "KRAS": (dose > 0.5).astype(int),
+            "BRAF": braf,
+        }
+        self.ids = [f"{prefix}S{i:02}" for i in range(2 * patients)]
+        self.columns = {"slide_id": self.ids} | {name: np.repeat(one, 2).tolist() for name, one in by_patient.items()}
+        self.bags = random.standard_normal((2 * patients, 6, 4)).astype("float32") / 2
+        self.bags[:, 0, :2] += 8 * np.repeat(dose, 2)[:, None]
+        self.bags[:, 1, 2:] += 5 * np.repeat(braf, 2)[:, None]
+        self.folder, self.features = folder, folder / "features"
+        self.features.mkdir(parents=True)
+        for name, bag in zip(self.ids, self.bags, strict=True):
+            np.save(self.features / name, bag)
+
+    def table(self, *names, file="labels.csv", **columns):
+        """Of the ids, the study's columns `names`, and further `columns`."""
+        chosen = {name: self.columns[name] for name in ("slide_id", "case_id", *names)} | columns
+        return write_rows(self.folder / file, [list(chosen), *zip(*chosen.values(), strict=True)])
+
+    def data(self, *names, **columns):
+        return [self.features, "--labels", self.table(*names, **columns)]
+
+    def instance_rows(self, *names):
+        """One table of the features and the study's columns `names`."""
+        rows = [["slide_id", "case_id", *names, *"abcd"]]
+        for i, bag in enumerate(self.bags):
+            rows += [[self.columns[name][i] for name in rows[0][:-4]] + list(row) for row in bag]
+        return rows
+
+
+TASK_FLAGS = {
+    "classes": ["--label-column", "BRAF"],
+    "multilabel": ["--label-column", "KRAS,BRAF"],
+    "regression": ["--task", "regression", "--label-column", "amount"],
+    "survival": ["--time-column", "days", "--event-column", "event"],
+}
+OUTCOMES = ("age", "sex", "amount", "days", "event", "KRAS", "BRAF")

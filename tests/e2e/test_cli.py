@@ -251,7 +251,13 @@ def test_evaluate_a_trained_model(data, tmp_path):
     report = answer("evaluate", outside, "--model", "m", "--other-cohort")
     assert (report["model"], report["version"], report["tested_bags"], report["warnings"]) == ("m", 1, 24, [])
     assert report["auc"] > 0.9
-    assert answer("evaluate", data, "--model", "m:1")["warnings"] != []
+    refusal_of_seen = run("evaluate", data, "--model", "m:1", status=1).stderr
+    assert "24" in refusal_of_seen
+    assert "--leave-out-seen" in refusal_of_seen
+    assert "--other-cohort" in run("evaluate", outside, "--model", "m", status=1).stderr
+    strangers = [[f"new-{row[0]}", row[1], f"new-{row[2]}", *row[3:]] for row in witness_rows(seed=1)[1:]]
+    mixed = write_rows(tmp_path / "mixed.csv", witness_rows() + strangers)
+    assert answer("evaluate", mixed, "--model", "m", "--leave-out-seen")["tested_bags"] == 24
 
 
 def test_jobs_can_be_detached_found_again_and_cancelled(server, data):

@@ -125,7 +125,7 @@ def test_only_safe_calls_are_repeated(server, tmp_path):
         assert relay.calls.count("ImportModel") == 1
 
         np.save(tmp_path / "large.npy", np.zeros((100_000, 6), np.float32))
-        faults.update(Classify=[full, lost, cut_off], LocalizeStream=[full])
+        faults.update(Predict=[full, lost, cut_off], LocalizeStream=[full])
         assert answer("predict", "m:1", data, *via) == server.cli("predict", "m:1", data)
         (bag,) = answer("localize", "m:1", tmp_path / "large.npy", *via)["bags"]
         assert len(bag["instances"]) == 100_000
@@ -139,7 +139,7 @@ def test_a_file_that_changes_during_a_command_is_refused(server, tmp_path, name,
     server.cli("train", "m", write_rows(tmp_path / "train.csv", witness_rows()), *QUICK)
     (folder := tmp_path / "bags").mkdir()
     labels = write(tmp_path, "slide_id,label\nbag,tumour\n")
-    for method, use in {"Classify": ["predict", "m"], "UploadDataset": ["evaluate", "--model", "m"]}.items():
+    for method, use in {"Predict": ["predict", "m"], "UploadDataset": ["evaluate", "--model", "m"]}.items():
         save(folder / name, np.zeros((5, 6), np.float32))
         with Relay(server, {method: [lambda: save(folder / name, np.ones((rows, 6), np.float32))]}) as relay:
             via = ["--server", relay.address]
@@ -154,6 +154,6 @@ def test_one_version_answers_a_whole_command(server, tmp_path):
     def publish_another():
         server.cli("train", "m", data, *QUICK, "--set", "concepts=2")
 
-    with Relay(server, {"Classify": [publish_another]}) as relay:
+    with Relay(server, {"Predict": [publish_another]}) as relay:
         assert answer("predict", "m", data, "--server", relay.address) == expected
     assert server.cli("predict", "m", data)["predictions"] != expected["predictions"]

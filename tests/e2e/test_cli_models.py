@@ -110,6 +110,7 @@ def test_keep_counts_the_columns_of_the_file(tmp_path):
     table = [write_rows(tmp_path / "bare.csv", rows), *POSITIONS, "--ignore", 4]
     assert answer("inspect", *table, "--keep", 9)["warnings"] == []
     refusal("train", "m", *table, "--keep", 4, says=["--keep", '"4" is not a feature'])
+    assert "feature '9' gives the label away" in run("train", "m", *table, *QUICK, status=1).stderr
     answer("train", "m", *table, *QUICK, "--keep", 9)
     assert answer("models", "show", "m")["card"]["settings"]["keep_features"] == ["6"]
 

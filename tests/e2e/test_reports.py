@@ -4,18 +4,33 @@ import base64
 import io
 import json
 import os
+import re
 import shutil
 from pathlib import Path
 
 import h5py
 import numpy as np
 import pytest
-from cli_support import QUICK, read_rows, refusal, sample, save_h5, witness_rows, write, write_rows
+from cli_support import (
+    CHEAP,
+    OUTCOMES,
+    QUICK,
+    TASK_FLAGS,
+    Study,
+    read_rows,
+    refusal,
+    sample,
+    save_h5,
+    witness_rows,
+    write,
+    write_rows,
+)
 from harness import Server
 from PIL import Image
 from selenium import webdriver
 from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.by import By
+from selenium.webdriver.support.select import Select
 from sklearn.metrics import average_precision_score, roc_auc_score
 
 MARKUP = "</script><img src=x onerror=alert(1)><!--"
@@ -242,3 +257,111 @@ def test_evaluation_page_agrees_with_the_predictions(trained, page, tmp_path):
     wrong = [row for row in held_out if row["label"] != row["predicted"]]
     wrong.sort(key=lambda row: -float(row["probability_" + row["predicted"]]))
     assert page.texts("#wrong td:first-child") == [row["bag_id"] for row in wrong] != []
+
+
+@pytest.fixture(scope="module")
+def study(tmp_path_factory):
+    return Study(tmp_path_factory.mktemp("study"))
+
+
+def marked_up(study, task):
+    """The study's data and the flags of the task, with markup in the name of every column."""
+    columns = {name + "<b>": study.columns[name] for name in OUTCOMES}
+    columns["BRAF<b>"] = ["", "", *columns["BRAF<b>"][2:]] if task == "multilabel" else columns["BRAF<b>"]
+    flags = [re.sub("|".join(rf"\b(?<!-){name}" for name in OUTCOMES), r"\g<0><b>", flag) for flag in TASK_FLAGS[task]]
+    return study.data(**columns), [*flags, "--covariates", "age<b>,sex<b>"]
+
+
+def open_evaluation(server, page, study, task):
+    data, flags = marked_up(study, task)
+    path, output = study.folder / f"evaluation-{task}.html", study.folder / "out.csv"
+    report = server.cli("evaluate", *data, *flags, *CHEAP, "--report", path, "--output", output)
+    page.open(path)
+    assert page.texts(".verdict") == report["verdicts"]
+    assert page.texts("#figures th")[3:] == ["Baseline", "Covariates alone", "Pooled"]
+    assert report["pooled_note"] in page.texts(".note")
+    return report, read_rows(output)
+
+
+def test_regression_plots_predicted_against_true(trained, page, study):
+    report, rows = open_evaluation(trained, page, study, "regression")
+    dots = np.array([[dot.get_attribute(axis) for axis in ("cx", "cy")] for dot in page.all("#scatter circle")], float)
+    assert np.corrcoef(dots[:, 0], [float(row["label"]) for row in rows])[0, 1] > 0.9999
+    assert np.corrcoef(dots[:, 1], [float(row["value"]) for row in rows])[0, 1] < -0.9999
+    assert page.texts("#figures td:nth-child(4)")[0] == f"{report['baseline']['spearman']:.3f}"
+    worst = max(rows, key=lambda row: abs(float(row["label"]) - float(row["value"])))
+    assert page.texts("#wrong td")[0] == worst["bag_id"]
+
+
+def test_survival_has_curves_with_numbers_at_risk(trained, page, study):
+    report, rows = open_evaluation(trained, page, study, "survival")
+    ticks = [float(text) for text in page.texts("#kaplan-meier text[y='349']")]
+    assert len(ticks) > 3
+    expected = [
+        str(sum(row["risk_group"] == group and float(row["time"]) >= tick for row in rows))
+        for group in ("low", "high")
+        for tick in ticks
+    ]
+    assert page.texts(".at-risk text") == expected
+    for curve, group in zip(page.all("#kaplan-meier .curve"), report["risk_groups"], strict=True):
+        heights = [float(point.split(",")[1]) for point in curve.get_attribute("points").split()]
+        assert (332 - np.array(heights[2::2])) / 320 == pytest.approx(group["survival"], abs=1e-3)
+    assert f"{report['log_rank_statistic']:.3f}" in page.texts("#log-rank")[0]
+    assert "56 events, taken from event<b> = 1" in page.texts(".note")[0]
+
+
+def test_several_labels_have_figures_and_curves_each(trained, page, study):
+    report, rows = open_evaluation(trained, page, study, "multilabel")
+    assert page.texts("#labels td:nth-child(2)") == ["80", "78"]
+    assert page.texts("#labels td:nth-child(4)") == [f"{one['threshold']:.3f}" for one in report["targets"].values()]
+    for name in report["targets"]:
+        Select(page.all("select")[0]).select_by_visible_text(name)
+        known = [(row[f"label_{name}"], row[f"probability_{name}"]) for row in rows if row[f"label_{name}"]]
+        assert page.area_under("roc") == pytest.approx(roc_auc_score(*np.array(known, float).T), abs=2e-3)
+
+
+@pytest.mark.parametrize("task", TASK_FLAGS)
+def test_heat_maps_of_every_task_share_one_scale(trained, page, study, task):
+    data, flags = marked_up(study, task)
+    trained.cli("train", task, *data, *flags)
+    path = study.folder / f"localization-{task}.html"
+    target = ["--target", "BRAF<b>"] if task == "multilabel" else []
+    bags = trained.cli("localize", task, *data, *target, "--report", path)["bags"]
+    page.open(path)
+    assert bags[0]["score_unit"] in page.texts("#detail > p")[0]
+    assert page.texts("#covariates td:first-child") == ["age<b>", "sex<b>"]
+    assert len(page.all("#legend .cut-off")) == ("flag_above" in bags[0]) == (task in ("classes", "multilabel"))
+    assert ("--target" in page.texts(".note")[0]) == bool(target)
+    legend, highest = page.texts("#legend"), max(bags, key=lambda bag: bag["instances"][0]["score"])
+    lowest = min(bags, key=lambda bag: bag["instances"][0]["score"])
+    for bag in (lowest, highest):
+        page.all(f"#bags button[title={bag['bag_id']}]")[0].click()
+        assert page.texts("#legend") == legend
+        assert (page.heat_map() == STRONGEST).all(axis=2).any() == (bag is highest)
+    if "flag_above" in highest:
+        page.all("input[value=flags]")[0].click()
+        flagged = [one["flagged"] for one in sorted(highest["instances"], key=lambda one: one["index"])]
+        assert (page.heat_map()[20, 20::40] == STRONGEST).all(axis=1).tolist() == flagged
+        assert page.texts("#best td:nth-child(4)").count("yes") == sum(flagged) > 0
+
+
+def test_several_labels_have_a_heat_map_each(trained, page, study):
+    data, flags = marked_up(study, "multilabel")
+    trained.cli("train", "labels", *data, *flags)
+    trained.cli("localize", "labels", *data, "--report", study.folder / "labels.html")
+    page.open(study.folder / "labels.html")
+    for witness, name in enumerate(["KRAS<b>", "BRAF<b>"]):
+        Select(page.all("#target")[0]).select_by_visible_text(name)
+        page.all("#bags button")[0].click()
+        assert name in page.texts("#legend")[0]
+        assert page.texts("#best td:first-child")[0] == f"#{witness}"
+
+
+def test_geojson_has_flags_and_may_be_written_again(trained, data, tmp_path):
+    trained.cli("train", "flags", data, "--positive", CLASSES[1])
+    slide = save_slide(tmp_path / "s.h5", 3, 2, witness=(2, 1), patch_size=256)
+    for _ in range(2):
+        (bag,) = trained.cli("localize", "flags", slide, "--geojson", tmp_path)["bags"]
+        tiles = json.loads((tmp_path / "s.geojson").read_text())["features"]
+        assert [one["properties"]["measurements"]["flagged"] for one in tiles] == [1, 0, 0, 0, 0, 0]
+        assert [one["flagged"] for one in bag["instances"]] == [True] + [False] * 5

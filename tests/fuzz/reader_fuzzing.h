@@ -38,6 +38,13 @@ inline ReadOptions OptionsFor(size_t size) {
   if (size % 7 == 0) options.bag_by = "3";
   if (size % 11 == 0) options.ignore = {"2"};
   if (size % 13 == 0) options.model_features = {"b", "a"};
+  if (size % 4 == 0) options.task = static_cast<v1::Task>(size / 4 % 4);
+  if (options.task == v1::TASK_SURVIVAL) {
+    options.time_column = "2";
+    (size % 3 == 0 ? options.event_column : options.censored_column) = "3";
+  }
+  if (size % 17 < 4) options.covariates = {"4"};
+  options.impute = size % 19 < 6;
   return options;
 }
 
@@ -58,7 +65,8 @@ inline void ReadAndCheck(const std::string& path, const ReadOptions& options) {
   for (const Bag& bag : data->bags) {
     Require(bag.rows > 0 && !bag.id.empty());
     Require(IsUtf8(bag.id) && IsUtf8(bag.label) && IsUtf8(bag.group));
-    Require(options.purpose != Purpose::kLearn || !bag.label.empty());
+    Require(options.purpose != Purpose::kLearn || !bag.label.empty() || !bag.values.empty());
+    Require(bag.covariates.size() == data->covariates.size());
     Require(bag.instance_ids.empty() || bag.instance_ids.size() == bag.rows);
     Require(bag.instance_labels.empty() || bag.instance_labels.size() == bag.rows);
   }

@@ -13,6 +13,9 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   ReadAndCheck(path, options);
   options.labels = path;
   ReadAndCheck(kBagsPath, options);
+  static const std::string kSlidesPath = SaveAs("slides.csv", "bag_id,case_id\nx,p\ny,q\n");
+  options.joined_labels = {kSlidesPath};
+  ReadAndCheck(kBagsPath, options);
 
   std::vector<Bag> listed(2);
   listed[0].id = "x";

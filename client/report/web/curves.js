@@ -1,8 +1,5 @@
 // ROC, precision-recall and calibration curves from pairs of { probability, positive }.
 
-const svg = (tag, attributes = {}, ...children) =>
-  fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
-
 // The true and false positives at each distinct threshold, from the highest down.
 function countsByThreshold(pairs) {
   const sorted = [...pairs].sort((a, b) => b.probability - a.probability);
@@ -42,30 +39,26 @@ function calibrationPoints(pairs) {
 }
 
 // A unit square with `points` joined and a dashed `reference` line. A point with a size gets a dot.
-function plot({ id, title, xName, yName, points, reference }) {
-  if (points.length === 0) return html("div", { id }, html("h3", {}, title), note("Undefined on these bags."));
-  const [left, top, side] = [50, 12, 280];
-  const at = ([x, y]) => [left + x * side, top + (1 - y) * side].map((value) => Number(value.toFixed(1)));
-  const line = (through, attributes) =>
-    svg("polyline", { points: through.map(at).join(" "), fill: "none", ...attributes });
-  const text = (x, y, content, attributes = {}) => svg("text", { x, y, "text-anchor": "middle", ...attributes }, content);
-  const grid = [0, 0.2, 0.4, 0.6, 0.8, 1].flatMap((tick) => [
-    line([[tick, 0], [tick, 1]], { stroke: "#e4e7eb" }),
-    line([[0, tick], [1, tick]], { stroke: "#e4e7eb" }),
-    text(left + tick * side, top + side + 17, String(tick)),
-    text(left - 8, top + (1 - tick) * side + 4, String(tick), { "text-anchor": "end" }),
-  ]);
+function plot({ points, reference, ...names }) {
+  if (points.length === 0) return html("div", { id: names.id }, html("h3", {}, names.title), note("Undefined on these bags."));
+  const chart = new Chart();
   const dotted = points.filter((point) => point.length === 3);
   const largest = Math.max(...dotted.map((point) => point[2]));
-  const dots = dotted.map((point) => {
-    const [cx, cy] = at(point);
-    return svg("circle", { cx, cy, r: 2.5 + 6 * Math.sqrt(point[2] / largest), fill: "#2166ac" },
-      svg("title", {}, count(point[2], "prediction")));
-  });
-  return html("div", { id }, html("h3", {}, title),
-    svg("svg", { width: left + side + 14, height: top + side + 44, role: "img", "aria-label": title }, grid,
-      line(reference, { stroke: "#8a929c", "stroke-dasharray": "5 4" }),
-      line(points, { class: "curve", stroke: "#2166ac", "stroke-width": 2 }), dots,
-      text(left + side / 2, top + side + 37, xName),
-      text(-top - side / 2, 13, yName, { transform: "rotate(-90)" })));
+  return chart.draw(names, chart.reference(reference), chart.curve(points),
+    dotted.map((point) => chart.dot(point, 2.5 + 6 * Math.sqrt(point[2] / largest), count(point[2], "prediction"))));
+}
+
+function curvesOf(pairs) {
+  if (pairs.length === 0) return [note("It is unknown for every bag.")];
+  const counts = countsByThreshold(pairs);
+  const prevalence = counts.at(-1).hits / pairs.length;
+  const diagonal = [[0, 0], [1, 1]];
+  return [
+    plot({ id: "roc", title: "ROC", xName: "False positive rate", yName: "True positive rate",
+      points: rocPoints(counts), reference: diagonal }),
+    plot({ id: "precision-recall", title: "Precision and recall", xName: "Recall", yName: "Precision",
+      points: precisionRecallPoints(counts), reference: [[0, prevalence], [1, prevalence]] }),
+    plot({ id: "calibration", title: "Calibration", xName: "Predicted probability", yName: "Share that is positive",
+      points: calibrationPoints(pairs), reference: diagonal }),
+  ];
 }

@@ -14,11 +14,6 @@ function inferTileSize(xs, ys) {
   return Math.max(extent(xs).size, extent(ys).size) / Math.sqrt(xs.length) / 2 || 1;
 }
 
-function extent(values) {
-  const low = values.reduce((a, b) => Math.min(a, b));
-  return { low, size: values.reduce((a, b) => Math.max(a, b)) - low };
-}
-
 function slideLayout(slide, coords) {
   const column = (axis) => Float32Array.from({ length: slide.rows }, (_, i) => coords[2 * (slide.first + i) + axis]);
   const [xs, ys] = [column(0), column(1)];

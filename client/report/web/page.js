@@ -19,8 +19,17 @@ const section = (title, ...children) => html("section", {}, html("h2", {}, title
 const fixed = (number) => (number === undefined ? "\u2013" : number.toFixed(3));
 const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 
+// For a number in the user's unit, whose size may be any.
+const measured = (number) =>
+  (number === undefined || Math.abs(number) >= 0.1 ? fixed(number) : String(Number(number.toPrecision(3))));
+
+function extent(values) {
+  const low = values.reduce((a, b) => Math.min(a, b));
+  return { low, size: values.reduce((a, b) => Math.max(a, b)) - low };
+}
+
 function tableRow(cells, attributes = {}) {
-  const cell = (text) => html("td", /^[-+\d.e]+$/.test(text) ? { class: "number" } : {}, text);
+  const cell = (text) => html("td", /^[-+\d.e]+( to [-+\d.e]+)?$/.test(text) ? { class: "number" } : {}, text);
   return html("tr", attributes, cells.map(String).map(cell));
 }
 

@@ -1,0 +1,81 @@
+#include "client/report/answers.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "client/report/message_json.h"
+
+namespace milserve::client {
+
+std::string TaskText(v1::Task task) { return EnumText(*v1::Task_descriptor(), task); }
+
+std::string ScoreUnit(v1::Task task, const std::string& target) {
+  if (task == v1::TASK_REGRESSION) return "units of " + target;
+  return task == v1::TASK_SURVIVAL ? "log hazard" : "log-odds";
+}
+
+void WriteOutcome(const v1::Outcome& outcome, const Classes& classes, JsonWriter& json) {
+  const v1::Task task = outcome.task();
+  json.Field("task", TaskText(task));
+  if (task == v1::TASK_CLASSES || task == v1::TASK_MULTILABEL) json.Key("classes").Values(classes);
+  if (task == v1::TASK_CLASSES && classes.size() == 2) json.Field("positive_class", classes[1]);
+  if (task != v1::TASK_CLASSES) json.Key("outcome").Values(outcome.names());
+  if (task == v1::TASK_SURVIVAL) json.Field("event_meaning", outcome.event_meaning());
+}
+
+void WriteAnswer(const v1::BagPrediction& bag, v1::Task task, const Classes& classes,
+                 JsonWriter& json) {
+  json.Field("bag_id", bag.bag_id());
+  if (task == v1::TASK_REGRESSION) {
+    json.Field("value", bag.value()).Key("interval").Values(bag.interval());
+  } else if (task == v1::TASK_SURVIVAL) {
+    auto time = bag.survival_times().begin();
+    json.Field("risk", bag.risk()).Key("survival").Objects(bag.survival(), [&](double chance) {
+      json.Field("time", *time++).Field("probability", chance);
+    });
+    if (const std::optional<double> median = MedianTime(bag)) json.Field("median_time", *median);
+  } else {
+    if (task == v1::TASK_CLASSES) json.Field("label", bag.label());
+    if (task == v1::TASK_MULTILABEL) json.Key("labels").Values(bag.labels());
+    json.Key("probabilities").Object([&] {
+      for (int i = 0; i < classes.size(); ++i) json.Field(classes[i], bag.probabilities(i));
+    });
+  }
+  if (bag.imputed() > 0) json.Field("imputed", bag.imputed());
+  json.Key("warnings").Values(bag.warnings());
+}
+
+std::vector<double> Horizons(const v1::BagPrediction& bag) {
+  constexpr int kMostHorizons = 6;
+  if (bag.survival_times().empty()) return {};
+  const double last = *bag.survival_times().rbegin();
+  if (!(last > 1e-100 && last < 1e100)) return {last};
+  // Dividing by a power of ten gives 0.3, where multiplying would give 0.30000000000000004.
+  const double exponent = std::floor(std::log10(last)) - 1;
+  const double power = std::pow(10, std::abs(exponent));
+  std::vector<double> times;
+  for (const int step : {2, 5, 10, 20}) {
+    times.clear();
+    for (int units = step; times.size() <= kMostHorizons; units += step) {
+      const double time = exponent < 0 ? units / power : units * power;
+      if (time > last) return times;
+      times.push_back(time);
+    }
+  }
+  return times;
+}
+
+double SurvivalAt(const v1::BagPrediction& bag, double time) {
+  const auto& times = bag.survival_times();
+  const int passed = std::ranges::upper_bound(times, time) - times.begin();
+  return passed == 0 ? 1 : bag.survival(passed - 1);
+}
+
+std::optional<double> MedianTime(const v1::BagPrediction& bag) {
+  for (int i = 0; i < bag.survival_size(); ++i) {
+    if (bag.survival(i) <= 0.5) return bag.survival_times(i);
+  }
+  return std::nullopt;
+}
+
+}  // namespace milserve::client
