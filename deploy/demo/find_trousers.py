@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import math
 import shlex
 import signal
 import subprocess
@@ -19,8 +18,6 @@ from picture import Finding, draw
 MODEL = "fashion"
 TEST_BAGS = 100
 SHOWN_BAGS = 6
-# The log-odds of 90%. A bag of one image dilutes nothing, so a look-alike can pass even odds.
-CONVINCING = math.log(9)
 
 
 @contextmanager
@@ -52,10 +49,8 @@ def run(*command: str | Path) -> Any:
 
 
 def finding_of(bag: Bag, answer: Any) -> Finding:
-    """In a bag called positive: its best image, and any other that is convincing on its own."""
-    ranked = answer["instances"] if answer["label"] == WANTED else []
-    found = [one["index"] for rank, one in enumerate(ranked) if rank == 0 or one["score"] > CONVINCING]
-    return Finding(bag, answer["probabilities"][WANTED], found)
+    flagged = [one["index"] for one in answer["instances"] if one["flagged"]]
+    return Finding(bag, answer["probabilities"][WANTED], flagged)
 
 
 def show_accuracy(bags: list[Bag], predictions: list[Any]) -> None:
@@ -64,7 +59,7 @@ def show_accuracy(bags: list[Bag], predictions: list[Any]) -> None:
 
 
 def show_findings(findings: list[Finding]) -> None:
-    print(f"{'bag':9}{'truly':10}{f'P({WANTED})':13}images found, counted from 0")
+    print(f"{'bag':9}{'truly':10}{f'P({WANTED})':13}images flagged, counted from 0")
     for one in findings[:SHOWN_BAGS]:
         images = ", ".join(f"{index} ({one.bag.items[index]})" for index in one.found)
         print(f"{one.bag.id:9}{one.bag.label:10}{one.probability:<13.2f}{images or '-'}")

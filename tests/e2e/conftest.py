@@ -1,11 +1,24 @@
 import pytest
 from harness import Postgres, Server, make_certificates
+from python_support import milserve
 
 
 @pytest.fixture
 def server(tmp_path):
     with Server(tmp_path / "store") as running:
         yield running
+
+
+@pytest.fixture(scope="module")
+def module_server(tmp_path_factory):
+    with Server(tmp_path_factory.mktemp("store")) as running:
+        yield running
+
+
+@pytest.fixture(scope="module")
+def module_client(module_server):
+    with milserve.Client(module_server.address) as connected:
+        yield connected
 
 
 @pytest.fixture(scope="session")

@@ -153,6 +153,13 @@ def make_bags(count=24, rows=10, features=6, seed=0):
     return list(bags), [i % 2 for i in range(count)]
 
 
+def numbers_in(localization):
+    """What a BagLocalization holds beside its score and contributions, in one list."""
+    answer, evidence = localization.prediction, localization.instances
+    numbers = [*answer.probabilities, answer.value, *answer.interval, answer.risk, *answer.survival]
+    return [*numbers, localization.base, localization.flag_above, *evidence.scores]
+
+
 def code_of(call):
     """The name of the status with which `call()` ends, and its message."""
     try:

@@ -1,17 +1,14 @@
 """Nothing is lost."""
 
 import contextlib
-import json
 import random
 import resource
 import signal
 import subprocess
-import tarfile
 import threading
 import time
 
 import grpc
-import pytest
 from harness import (
     BIN,
     ENDLESS,
@@ -29,7 +26,6 @@ from harness import (
 )
 
 BAGS, LABELS = make_bags()
-FIXTURES = ROOT / "tests" / "fixtures"
 
 
 def blobs(server):
@@ -169,22 +165,3 @@ def test_the_documented_backup_of_a_running_server_restores(server, tmp_path):
     subprocess.run(["bash", "-ec", script.removeprefix("sh")], cwd=tmp_path, check=True)
     with Server(tmp_path / "backup") as restored:
         assert restored.api.classify("m", BAGS[1]) == server.api.classify("m", BAGS[1])
-
-
-@pytest.mark.parametrize("release", sorted(FIXTURES.glob("format-*")), ids=lambda path: path.name)
-def test_what_a_release_stored_still_opens_whole(release, tmp_path):
-    expected = json.loads((release / "expected.json").read_text())
-    with tarfile.open(release / "store.tar.gz") as archive:
-        archive.extractall(tmp_path)
-    with Server(tmp_path / "store", "--model", f"file={release / 'tuned.model'}") as server:
-        for name, answer in expected["localized"].items():
-            width = server.api.GetModel(model={"name": name}).signature.features
-            bags = [{"instances": {"features": width, "values": expected["bag"]}}]
-            found = server.api.Localize(model={"name": name}, bags=bags).bags[0]
-            assert [found.score, *found.instances.contributions] == pytest.approx(answer, abs=1e-3)
-        assert {job.id: server.api.wait(job).state for job in server.api.ListJobs().jobs} == expected["final_states"]
-        evaluation = server.api.GetJob(id=expected["evaluation"])
-        assert evaluation.report.figures.accuracy.value == expected["accuracy"]
-        assert sum(len(part.predictions) for part in server.api.ReadPredictions(job_id=evaluation.id)) == 24
-        assert server.api.GetModel(model={"name": "paper"}).version.pinned
-        server.api.train("again", evaluation.dataset_id)

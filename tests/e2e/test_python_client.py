@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse
-from harness import Server, make_bags
+from harness import make_bags
 from python_support import ENDLESS, QUICK, milserve
 
 BAGS, LABELS = make_bags()
@@ -20,17 +20,10 @@ pytestmark = pytest.mark.filterwarnings("ignore::milserve.MilserveWarning")
 
 
 @pytest.fixture(scope="module")
-def shared(tmp_path_factory):
-    with Server(tmp_path_factory.mktemp("store")) as running:
-        yield running
-
-
-@pytest.fixture(scope="module")
-def client(shared):
-    with milserve.Client(shared.address) as connected:
-        connected.train("plain", BAGS, LABELS, **QUICK)
-        connected.train("named", make_frame(), **QUICK)
-        yield connected
+def client(module_client):
+    module_client.train("plain", BAGS, LABELS, **QUICK)
+    module_client.train("named", make_frame(), **QUICK)
+    return module_client
 
 
 def make_frame():
@@ -45,7 +38,7 @@ def make_frame():
     )
 
 
-def test_a_frame_gives_what_the_command_line_gives_for_its_csv(shared, client, tmp_path):
+def test_a_frame_gives_what_the_command_line_gives_for_its_csv(module_server, client, tmp_path):
     frame, table, output = make_frame(), tmp_path / "bags.csv", tmp_path / "out.csv"
     frame.to_csv(table, index=False)
 
@@ -54,13 +47,13 @@ def test_a_frame_gives_what_the_command_line_gives_for_its_csv(shared, client, t
         own = result.to_frame()
         pd.testing.assert_frame_equal(own, written.astype(own.dtypes), rtol=1e-5, atol=1e-6)
 
-    assert shared.cli("train", "cli", table, *FLAGS)["digest"] == client.get_model("named").digest
-    shared.cli("predict", "named", table, "--output", output)
+    assert module_server.cli("train", "cli", table, *FLAGS)["digest"] == client.get_model("named").digest
+    module_server.cli("predict", "named", table, "--output", output)
     assert_as_written(client.predict("named", frame))
-    shared.cli("localize", "named", table, "--top", "4", "--output", output)
+    module_server.cli("localize", "named", table, "--top", "4", "--output", output)
     assert_as_written(client.localize("named", frame, top=4))
 
-    expected = shared.cli("evaluate", table, *FLAGS, "--cv", "3", "--repeats", "2", "--output", output)
+    expected = module_server.cli("evaluate", table, *FLAGS, "--cv", "3", "--repeats", "2", "--output", output)
     evaluation = client.evaluate(frame, cv=3, repeats=2, **QUICK)
     assert_as_written(client.held_out(evaluation))
     for figure in ("accuracy", "auc", "top1_hit_rate", "brier_score", "tested_bags", "tested_groups"):
@@ -69,7 +62,7 @@ def test_a_frame_gives_what_the_command_line_gives_for_its_csv(shared, client, t
     assert evaluation.confusion.tolist() == expected["confusion"]
     assert np.mean([fold["accuracy"] for fold in evaluation.folds]) == pytest.approx(evaluation.accuracy)
 
-    counts, inspected = shared.cli("inspect", table), milserve.Bags.from_frame(frame).inspect()
+    counts, inspected = module_server.cli("inspect", table), milserve.Bags.from_frame(frame).inspect()
     for key in ("bags", "instances", "features", "classes", "groups"):
         assert getattr(inspected, key) == counts[key]
 
@@ -189,6 +182,13 @@ def test_settings_reach_the_card_and_the_card_reproduces_the_model(client):
     assert client.train("set", BAGS, LABELS, **model.card["settings"]).digest == model.digest
 
 
+def test_a_bare_key_goes_to_each_family_in_use_that_has_it(client):
+    shared = client.train("keys", BAGS, LABELS, penalty=0.5, witness={"penalty": 2}).card["settings"]
+    assert shared == {"summary": {"penalty": 0.5}, "witness": {"penalty": 2}}
+    own = client.train("keys", BAGS, LABELS, algorithm="attention", epochs=2).card["settings"]
+    assert own == {"algorithm": "attention", "attention": {"epochs": 2}}
+
+
 def test_versions_and_files(client, tmp_path):
     first = client.train("life", BAGS, LABELS, **QUICK)
     client.export_model("life", tmp_path / "file")
@@ -232,21 +232,23 @@ def test_jobs(client):
     assert job.dataset_id not in [one.id for one in client.list_datasets()]
 
 
-def test_an_interrupt_cancels_the_training(shared):
+def test_an_interrupt_cancels_the_training(module_server):
     def interrupt(stage, share):
         if stage == "Training":
             raise KeyboardInterrupt
 
-    client = milserve.Client(shared.address, progress=interrupt)
+    client = milserve.Client(module_server.address, progress=interrupt)
     with pytest.raises(KeyboardInterrupt):
         client.train("slow", BAGS, LABELS, **ENDLESS)
     with pytest.raises(milserve.JobError, match="was cancelled"):
-        milserve.Client(shared.address).wait(client.list_jobs()[-1], timeout=60)
+        milserve.Client(module_server.address).wait(client.list_jobs()[-1], timeout=60)
 
 
-def test_progress(shared, monkeypatch):
+def test_progress(module_server, monkeypatch):
     seen = {}
-    client = milserve.Client(shared.address, progress=lambda stage, share: seen.setdefault(stage, []).append(share))
+    client = milserve.Client(
+        module_server.address, progress=lambda stage, share: seen.setdefault(stage, []).append(share)
+    )
     client.predict(client.train("shown", make_bags(seed=5)[0], LABELS, **QUICK), BAGS)
     assert list(seen) == ["Uploading", "Training", "Predicting"]
     assert all(shares == sorted(shares) and shares[-1] == 1 for shares in seen.values())
@@ -256,7 +258,7 @@ def test_progress(shared, monkeypatch):
         screen = io.StringIO()
         screen.isatty = lambda terminal=terminal: terminal
         monkeypatch.setattr("sys.stderr", screen)
-        milserve.Client(shared.address).predict("shown", BAGS)
+        milserve.Client(module_server.address).predict("shown", BAGS)
         assert ("Predicting [" + "#" * 30 + "] 100%" in screen.getvalue()) == terminal
 
 
@@ -286,7 +288,7 @@ BAD_CALLS = {
     "bag '0'.*row 1.*column 1": lambda c: c.predict("plain", [np.ma.masked_less(BAGS[0], 99)]),
     "24 bags, but labels has 23": lambda c: c.train("m", BAGS, LABELS[1:]),
     "no label: '0', '1', '2'": lambda c: c.train("m", BAGS, [None, np.nan, pd.NA, *LABELS[3:]]),
-    "must be one value": lambda c: c.train("m", BAGS, np.eye(2)[LABELS]),
+    "must be one value": lambda c: c.train("m", BAGS, np.eye(2)[LABELS], task="classes"),
     "two classes": lambda c: c.train("m", BAGS, [1] * 24),
     "have no labels": lambda c: c.train("m", BAGS),
     "name comes first": lambda c: c.train(BAGS, LABELS),
@@ -304,6 +306,7 @@ BAD_CALLS = {
     "whole number": lambda c: c.train("m", BAGS, LABELS, concepts=2.5),
     "concepts.*1000": lambda c: c.train("m", BAGS, LABELS, concepts=5000),
     "gamma is for jc2mil": lambda c: c.train("m", BAGS, LABELS, algorithm="misboost", gamma=1),
+    "hidden is for attention": lambda c: c.train("m", BAGS, LABELS, hidden=8),
     "give cv": lambda c: c.evaluate(BAGS, LABELS, folds=5),
     "leave out 'cv'": lambda c: c.evaluate(BAGS, LABELS, model="plain", cv=3),
     "top takes": lambda c: c.localize("plain", BAGS, top=0),

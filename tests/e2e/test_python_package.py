@@ -1,6 +1,5 @@
 """The Python package as it is shipped."""
 
-import dataclasses
 import os
 import re
 import shutil
@@ -9,7 +8,7 @@ import sys
 
 import pytest
 from google.protobuf import descriptor_pb2, descriptor_pool
-from harness import BIN, ROOT, TOOLS, message
+from harness import BIN, ROOT, TOOLS
 from python_support import PACKAGE, milserve
 
 # Needs only what the package requires, and must import nothing more.
@@ -100,11 +99,6 @@ def test_the_descriptors_are_those_of_the_proto_files(tmp_path):
             descriptor_pool.Default().FindFileByName(name)
 
 
-def test_an_evaluation_has_every_figure():
-    figures = message("Figures").DESCRIPTOR.fields_by_name
-    assert set(figures) <= {field.name for field in dataclasses.fields(milserve.Evaluation)}
-
-
 def test_its_version_is_the_servers(tmp_path):
     assert run(BIN / "milserved", "--version", cwd=tmp_path).split() == ["milserved", milserve.__version__]
 
@@ -112,7 +106,7 @@ def test_its_version_is_the_servers(tmp_path):
 def test_the_manual_names_all_that_is_public():
     words = set(re.findall(r"\w+", (ROOT / "docs/python.md").read_text()))
     methods = {name for name in vars(milserve.Client) if not name.startswith("_")}
-    assert {*milserve.__all__, *methods} - words == set()
+    assert {*milserve.__all__, *methods, "MILClassifier", "MILRegressor", "MILSurvival"} - words == set()
 
 
 def test_the_manuals_examples_run(from_wheel, tmp_path):

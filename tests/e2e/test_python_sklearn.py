@@ -1,4 +1,4 @@
-"""MILClassifier in scikit-learn's own tools."""
+"""The estimators in scikit-learn's own tools."""
 
 import os
 import pickle
@@ -8,9 +8,10 @@ import pandas as pd
 import pytest
 from harness import BIN, Server, make_bags
 from python_support import QUICK, milserve
-from sklearn.base import clone, is_classifier
+from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV, cross_val_score
+from studies import make_study
 
 BAGS = [bag[: 4 + i % 6] for i, bag in enumerate(make_bags()[0])]
 LABELS = np.array(make_bags()[1])
@@ -75,3 +76,31 @@ def test_each_process_starts_its_own_server(monkeypatch):
     monkeypatch.setenv("PATH", f"{BIN}:{os.environ['PATH']}")
     scores = [cross_val_score(milserve.MILClassifier(**QUICK), BAGS, LABELS, cv=2, n_jobs=jobs) for jobs in (1, 2)]
     assert scores[0].tolist() == scores[1].tolist() and scores[0].min() > 0.7
+
+
+def test_a_regressor_keeps_its_covariates_through_the_splits(module_client):
+    study, ages = make_study(90), np.arange(90) % 31
+    bags, y = milserve.Bags(study.bags, covariates={"age": ages}), study.purity + 10 * ages
+    regressor = milserve.MILRegressor(module_client, settings={"inner_folds": 3})
+    assert is_regressor(regressor) and clone(regressor).get_params() == regressor.get_params()
+    assert cross_val_score(regressor, bags, y, cv=2, error_score="raise").min() > 0.95
+    values = regressor.fit(study.bags, y, covariates={"age": ages}).predict(bags)
+    low, high = pickle.loads(pickle.dumps(regressor)).predict_interval(bags).T
+    assert (low < values).all() and (values < high).all()
+
+
+def test_the_survival_estimator_takes_scikit_survivals_y(module_client):
+    study = make_study(180)
+    y = np.array(list(zip(study.died, study.months, strict=True)), [("Status", bool), ("Survival_in_days", float)])
+    estimator = milserve.MILSurvival(module_client)
+    assert cross_val_score(estimator, study.bags, y, cv=2, error_score="raise").min() > 0.65
+    estimator.fit(study.bags[:100], y[:100])
+    # Some bags come twice, so that risks tie as times do.
+    new = study.bags[100:160] + study.bags[100:120]
+    expected = module_client.evaluate(new, y[100:], model=estimator.model_).c_index
+    assert estimator.score(new, y[100:]) == pytest.approx(expected)
+    curves, times = estimator.predict_survival_function(new, return_array=True), estimator.unique_times_
+    assert curves[:, 3].argmin() == estimator.predict(new).argmax()
+    function = estimator.predict_survival_function(new)[0]
+    assert np.array_equal(function(times), curves[0]) and function(0) == 1
+    assert function((times[2] + times[3]) / 2) == curves[0, 2]

@@ -14,10 +14,10 @@ ROLES = ["predict", "train", "admin"]
 TOKENS = {role: f"secret-{role}-0123456789" for role in ROLES}
 NEEDS = {
     None: "Check Watch ServerLive ServerReady",
-    "predict": "Classify Localize ClassifyStream LocalizeStream ListModels GetModel "
+    "predict": "Predict PredictStream Classify Localize ClassifyStream LocalizeStream ListModels GetModel "
     "ModelReady ServerMetadata ModelMetadata ModelInfer",
     "train": "CheckJob CreateJob GetJob ListJobs WatchJob CancelJob ReadPredictions "
-    "UploadDataset ListDatasets ExportModel",
+    "UploadDataset ListDatasets ExportModel SetThreshold",
     "admin": "DeleteDataset ImportModel PromoteModel UnpinModel DeleteModel",
 }
 

@@ -66,6 +66,52 @@ def test_a_version_that_callers_would_misread_serves_only_on_request(server, bag
     assert serving(api) == 5
 
 
+def described(task, *names, **more):
+    return {"outcome": {"task": task, "names": names}, **more}
+
+
+NUMBERS = {"values": [[i] for i in range(24)]}
+PAIRS = {"values": [[i % 2, i // 12] for i in range(24)]}
+SEX = {"covariates": [{"name": "sex"}]}
+
+
+def sexes(*values):
+    return {"covariates": [[values[i // 2 % len(values)]] for i in range(24)]}
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "words"),
+    [
+        (({}, {}), (described("TASK_REGRESSION", "purity"), NUMBERS), "task regression, not classes"),
+        ((described("TASK_REGRESSION", "a"), NUMBERS), (described("TASK_REGRESSION", "b"), NUMBERS), "'b', not 'a'"),
+        ((described("TASK_REGRESSION", "a"), NUMBERS), (described("TASK_REGRESSION", "A"), NUMBERS), None),
+        ((described("TASK_MULTILABEL", *"ab"), PAIRS), (described("TASK_MULTILABEL", *"ba"), PAIRS), "'b', 'a', not"),
+        (({}, {"label": ["no", "yes"] * 12}), ({}, {"label": ["No", "Yes"] * 12}), None),
+        (({}, {}), (SEX, sexes("F", "M")), "needs the covariate 'sex'"),
+        ((SEX, sexes("F", "M")), ({}, {}), None),
+        ((SEX, sexes("F", "M")), (SEX, sexes("0", "1")), "'sex' as a number"),
+        ((SEX, sexes("F", "M", "X")), (SEX, sexes("F", "M")), "category 'X'"),
+        ((SEX, sexes("F", "M")), (SEX, sexes("f", "m", "x")), None),
+    ],
+)
+def test_callers_also_rely_on_the_outcome_and_the_covariates(server, first, second, words):
+    api, settings = server.api, {"algorithm": "ALGORITHM_WITNESS"}
+    old, new = (
+        api.upload(BAGS, [""] * 24 if "outcome" in about else LABELS, about, **own) for about, own in (first, second)
+    )
+    api.train("m", old, settings)
+    if words:
+        refused(lambda: api.submit("m", new, settings), "FAILED_PRECONDITION", words, "--replace")
+    else:
+        assert api.train("m", new, settings).serving
+
+
+def test_a_version_that_stops_imputing_would_fail_its_callers(server):
+    dataset = server.api.upload(BAGS, LABELS)
+    server.api.train("m", dataset, QUICK | {"missing": "MISSING_IMPUTE"})
+    refused(lambda: server.api.submit("m", dataset), "FAILED_PRECONDITION", "refuses missing values")
+
+
 def test_a_repeated_request_passes_the_check_although_another_version_serves_by_now(server):
     api = server.api
     first = api.wait(api.submit("m", api.upload(BAGS, LABELS, ABOUT), request_id="once"))

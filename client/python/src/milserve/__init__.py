@@ -10,8 +10,10 @@ from typing import TYPE_CHECKING
 
 from ._bags import Bags, Inspection
 from ._client import Client
+from ._evaluations import Evaluation, HeldOut, RiskGroup
 from ._local import LocalServer, local
-from ._records import Dataset, Evaluation, HeldOut, Job, Model, ModelId, ModelVersion
+from ._outcome import Survival
+from ._records import Dataset, Job, Model, ModelId, ModelVersion
 from ._results import Localization, Localizations, Match, Predictions
 from ._version import __version__
 from .errors import (
@@ -30,7 +32,7 @@ from .errors import (
     UnavailableError,
 )
 
-# MILClassifier is not among them, so that `import *` needs no scikit-learn.
+# The estimators are not among them, so that `import *` needs no scikit-learn.
 __all__ = [
     "AlreadyExistsError",
     "Bags",
@@ -58,6 +60,8 @@ __all__ = [
     "PermissionDeniedError",
     "Predictions",
     "ResourceExhaustedError",
+    "RiskGroup",
+    "Survival",
     "UnauthenticatedError",
     "UnavailableError",
     "__version__",
@@ -66,11 +70,13 @@ __all__ = [
 
 if TYPE_CHECKING:
     from ._estimator import MILClassifier as MILClassifier
+    from ._estimator import MILRegressor as MILRegressor
+    from ._estimator import MILSurvival as MILSurvival
 else:
 
     def __getattr__(name: str) -> type:
-        if name != "MILClassifier":
+        if name not in ("MILClassifier", "MILRegressor", "MILSurvival"):
             raise AttributeError(f"module 'milserve' has no attribute {name!r}")
-        from ._estimator import MILClassifier
+        from . import _estimator
 
-        return MILClassifier
+        return getattr(_estimator, name)

@@ -51,15 +51,22 @@ def to_matrix(value: Any, bag_id: str) -> Matrix:
     return matrix
 
 
+def _row_blocks(matrix: Matrix, itemsize: int) -> Iterator[Matrix]:
+    step = max(1, BLOCK_BYTES // (matrix.shape[1] * itemsize))
+    return (matrix[first : first + step] for first in range(0, len(matrix), step))
+
+
+def count_missing(matrix: Matrix) -> int:
+    return sum(int(np.isnan(block).sum()) for block in _row_blocks(matrix, 1))
+
+
 def wire_type(dtype: np.dtype[Any]) -> str:
     return "ELEMENT_TYPE_FLOAT16" if dtype == FLOAT16 else "ELEMENT_TYPE_FLOAT32"
 
 
 def packed_blocks(matrix: Matrix, dtype: np.dtype[Any], columns: list[int] | None = None) -> Iterator[bytes]:
     """Whole rows, about a MiB at a time, so that a large bag is never copied whole."""
-    step = max(1, BLOCK_BYTES // (matrix.shape[1] * dtype.itemsize))
-    for first in range(0, len(matrix), step):
-        block = matrix[first : first + step]
+    for block in _row_blocks(matrix, dtype.itemsize):
         # What overflows becomes infinite, and the server then names its place.
         with np.errstate(over="ignore"):
             packed = np.asarray(block if columns is None else block[:, columns], dtype)

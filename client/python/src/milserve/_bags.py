@@ -2,25 +2,26 @@
 
 import copy
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from os import PathLike
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, Literal, TypeAlias, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ._arrays import FLOAT16, FLOAT32, Matrix, to_array, to_matrix
+from ._arrays import FLOAT16, FLOAT32, Matrix, count_missing, to_array, to_matrix
 from ._columns import find_columns, has_columns, names_of
 from ._frames import split_frame
-from ._spelling import text_key, unify_spellings, value_key
+from ._outcome import LabelsLike, Outcome, Survival
+from ._per_bag import BagOrder, PerBag, Table, doubled, to_list
+from ._spelling import text_key, value_key
 from ._text import is_pandas, listed, to_text
 from .errors import InvalidArgumentError
 
 # Matrices in a list, or by id in a mapping; a data frame with a row for each instance; or `Bags`.
 BagsLike: TypeAlias = Iterable[Any]
-# One value for each bag: in the bags' order, or by id in a mapping.
-PerBag: TypeAlias = Iterable[Any]
+# A frame, a structured array or a dict of columns, or a dict of values for each bag.
+CovariatesLike: TypeAlias = Iterable[Any]
 Role: TypeAlias = str | int | Literal[False] | None
 
 
@@ -29,13 +30,21 @@ class Inspection:
     bags: int
     instances: int
     features: int
-    # Bags in each class; empty without labels.
+    # None without labels.
+    task: str | None
+    # Bags in each class, or with each of several labels.
     classes: dict[str, int]
+    # Of survival: the bags with an event, and what is taken for one.
+    events: int | None
+    event_meaning: str | None
+    covariates: tuple[str, ...]
     groups: int
     smallest_bag: int
     largest_bag: int
     # Positions of the features that never vary. Training ignores them.
     constant_features: tuple[int, ...]
+    # Features that are NaN, counted over all instances.
+    missing_values: int
 
 
 class Bags(Sequence[Matrix]):
@@ -46,6 +55,10 @@ class Bags(Sequence[Matrix]):
     bag, in order or in a mapping by id. Ids, labels and groups become text. Bags of one group stay on
     one side of every split. Instance labels are 0 or 1, and only measure localization.
 
+    Labels are classes unless `task` is "regression", or they are a table of 1, 0 and NaN with a column for each of
+    several labels, or a `Survival` or scikit-survival's structured array. `covariates` is a frame or a dict of
+    columns with a value for each bag. A column is categorical if its dtype is, or if it holds words.
+
     `encoder` names what made the features, and `bag_by` the column by which smaller bags were joined into
     these, such as "patient_id". A model records both, and refuses the features of another encoder.
     """
@@ -53,8 +66,10 @@ class Bags(Sequence[Matrix]):
     def __init__(
         self,
         bags: BagsLike,
-        labels: PerBag | None = None,
+        labels: LabelsLike | None = None,
         *,
+        task: str | None = None,
+        covariates: CovariatesLike | None = None,
         ids: Iterable[object] | None = None,
         groups: PerBag | None = None,
         feature_names: Iterable[str] | None = None,
@@ -69,11 +84,11 @@ class Bags(Sequence[Matrix]):
             if ids is not None:
                 raise InvalidArgumentError("the keys of a mapping are the ids of its bags; leave out ids")
             ids, bags = bags.keys(), bags.values()
-        given = _to_list(bags, "bags")
+        given = to_list(bags, "bags")
         if not given:
             raise InvalidArgumentError("there are no bags")
-        self._named = ids is not None
-        self.ids = _check_ids(range(len(given)) if ids is None else _to_list(ids, "ids"), len(given))
+        checked = _check_ids(range(len(given)) if ids is None else to_list(ids, "ids"), len(given))
+        self._order = BagOrder(checked, named=ids is not None)
         given, columns = _align_frames(given, self.ids)
         self._column_labels = tuple(map(str, columns))
         self._matrices = [to_matrix(bag, bag_id) for bag, bag_id in zip(given, self.ids, strict=True)]
@@ -83,8 +98,10 @@ class Bags(Sequence[Matrix]):
         self.encoder = to_text(encoder, "encoder") or None
         self.bag_by = to_text(bag_by, "bag_by") or None
         self.dtype: np.dtype[Any] = FLOAT16 if all(one.dtype == np.float16 for one in self._matrices) else FLOAT32
-        self.labels = self._texts(labels, "label")
-        self.groups = self._texts(groups, "group")
+        self.groups: tuple[str, ...] | None = None
+        self._outcome: Outcome | None = None
+        self._covariates = Table()
+        self._describe(labels, task, groups, covariates)
         self.instance_ids = self._per_instance(instance_ids, "instance_ids")
         self.instance_labels = self._per_instance(instance_labels, "instance_labels")
         for bag_id, flags in zip(self.ids, self.instance_labels or (), strict=False):
@@ -97,7 +114,9 @@ class Bags(Sequence[Matrix]):
         frame: Any,
         *,
         bag: str | int | None = None,
-        label: Role = None,
+        label: Role | Sequence[str | int] | Survival = None,
+        task: str | None = None,
+        covariates: Sequence[str | int] = (),
         group: Role = None,
         instance_id: Role = None,
         instance_label: Role = None,
@@ -110,26 +129,49 @@ class Bags(Sequence[Matrix]):
         Each role names a column. None looks for the usual name (bag_id or slide_id; label; one such as
         patient_id or case_id; instance_id; instance_label), and False does without. By default the features are
         all columns without a role or such a name. A `bag` that joins several slides becomes `bag_by`.
+
+        `label` may also list the columns of several labels, or be a `Survival` that names its two.
         """
-        roles: dict[str, object] = {"bag": bag, "label": label, "group": group}
+        roles: dict[str, object] = {"bag": bag, "group": group}
         roles |= {"instance_id": instance_id, "instance_label": instance_label}
-        return cls(**split_frame(frame, roles, features, ignore), encoder=encoder)
+        return cls(**split_frame(frame, roles, label, covariates, features, ignore), task=task, encoder=encoder)
+
+    @property
+    def ids(self) -> tuple[str, ...]:
+        return self._order.ids
+
+    @property
+    def labels(self) -> tuple[str, ...] | None:
+        """The class of each bag; None for other tasks."""
+        return self._outcome.labels if self._outcome else None
+
+    @property
+    def shape(self) -> tuple[int]:
+        """With this, scikit-learn's splits are `Bags` too, and keep their covariates."""
+        return (len(self),)
 
     def inspect(self) -> Inspection:
         """Counts what is there. Needs no server."""
         sizes = [len(matrix) for matrix in self]
         low, high = self[0][0], self[0][0]
         for matrix in self:
-            low, high = np.minimum(low, matrix.min(axis=0)), np.maximum(high, matrix.max(axis=0))
+            low, high = np.fmin(low, np.fmin.reduce(matrix)), np.fmax(high, np.fmax.reduce(matrix))
+        outcome = self._outcome.settled() if self._outcome else None
+        survival = outcome if outcome and outcome.task == "survival" else None
         return Inspection(
             bags=len(self),
             instances=sum(sizes),
             features=self.features,
-            classes=dict(sorted(Counter(unify_spellings(self.labels or ())).items())),
+            task=outcome.task if outcome else None,
+            classes=outcome.count_classes(self._order) if outcome else {},
+            events=int(survival.values(self._order)[:, 1].sum()) if survival else None,
+            event_meaning=survival.event_meaning if survival else None,
+            covariates=tuple(column.name for column in self._covariates),
             groups=len(set(map(value_key, self.groups or ()))),
             smallest_bag=min(sizes),
             largest_bag=max(sizes),
             constant_features=tuple(np.flatnonzero(low == high).tolist()),
+            missing_values=sum(map(count_missing, self)),
         )
 
     def __len__(self) -> int:
@@ -138,17 +180,23 @@ class Bags(Sequence[Matrix]):
     @overload
     def __getitem__(self, index: int) -> Matrix: ...
     @overload
-    def __getitem__(self, index: slice) -> "Bags": ...
-    def __getitem__(self, index: int | slice) -> "Matrix | Bags":
-        if not isinstance(index, slice):
-            return self._matrices[index]
-        if not self._matrices[index]:
+    def __getitem__(self, index: slice | list[int] | NDArray[Any]) -> "Bags": ...
+    def __getitem__(self, index: Any) -> "Matrix | Bags":
+        if hasattr(index, "__index__") and np.ndim(index) == 0:
+            return self._matrices[int(index)]
+        if not (positions := np.arange(len(self))[index].tolist()):
             raise InvalidArgumentError("there are no bags in that slice")
         part = copy.copy(self)
-        for name in ("_matrices", "ids", "labels", "groups", "instance_ids", "instance_labels"):
+        for name in ("_matrices", "groups", "instance_ids", "instance_labels"):
             if (column := getattr(self, name)) is not None:
-                setattr(part, name, column[index])
+                setattr(part, name, type(column)(column[position] for position in positions))
+        part._order = replace(self._order, ids=tuple(self.ids[position] for position in positions))
+        part._outcome = self._outcome.take(positions) if self._outcome else None
+        part._covariates = Table(column.take(positions) for column in self._covariates)
         return part
+
+    def __iter__(self) -> Iterator[Matrix]:
+        return iter(self._matrices)
 
     def __repr__(self) -> str:
         return f"<Bags: {len(self)} bags, {sum(map(len, self))} instances, {self.features} features>"
@@ -161,41 +209,32 @@ class Bags(Sequence[Matrix]):
                 )
         if self.feature_names and len(self.feature_names) != self.features:
             raise InvalidArgumentError(f"there are {len(self.feature_names)} names for {self.features} features")
-        if doubled := _doubled(self.feature_names):
-            raise InvalidArgumentError(f"more than one feature is named {listed(doubled)}")
+        if twice := doubled(self.feature_names):
+            raise InvalidArgumentError(f"more than one feature is named {listed(twice)}")
 
-    def _in_order(self, values: PerBag, what: str) -> list[Any]:
-        if isinstance(values, Mapping):
-            keys = [to_text(key, f"a key of {what}") for key in values]
-            by_id = dict(zip(keys, values.values(), strict=True))
-            if doubled := _doubled(keys):
-                raise InvalidArgumentError(f"{what} has more than one entry for bags {listed(doubled)}")
-            if missing := [bag_id for bag_id in self.ids if bag_id not in by_id]:
-                raise InvalidArgumentError(f"{what} has no entry for bags {listed(missing)}")
-            return [by_id[bag_id] for bag_id in self.ids]
-        if self._named and is_pandas(values, "Series") and _index_disagrees(values, self.ids):
-            raise InvalidArgumentError(
-                f"the index of {what} holds bag ids, but not in the order of the bags; "
-                f"give {what}.to_dict() to match by id, or {what}.tolist() to take them in order"
-            )
-        ordered = _to_list(values, what)
-        if len(ordered) != len(self):
-            raise InvalidArgumentError(f"there are {len(self)} bags, but {what} has {len(ordered)} entries")
-        return ordered
-
-    def _texts(self, values: PerBag | None, what: str) -> tuple[str, ...] | None:
-        if values is None:
-            return None
-        pairs = zip(self.ids, self._in_order(values, f"{what}s"), strict=True)
-        texts = {bag_id: to_text(value, f"the {what} of bag {bag_id!r}") for bag_id, value in pairs}
-        if blank := [bag_id for bag_id, text in texts.items() if not text]:
-            raise InvalidArgumentError(f"these bags have no {what}: {listed(blank)}")
-        return tuple(texts.values())
+    def _describe(
+        self, labels: LabelsLike | None, task: str | None, groups: PerBag | None, covariates: CovariatesLike | None
+    ) -> None:
+        """What is None stays as it is."""
+        if labels is not None:
+            self._outcome = Outcome.read(labels, self._order)
+        if self._outcome and task is not None:
+            self._outcome = self._outcome.for_task(task)
+        if self._outcome and self._outcome.labels:
+            self._order.filled(self._outcome.columns[0], "label")
+        if groups is not None:
+            self.groups = self._order.filled(self._order.column(groups, "groups"), "group")
+        if covariates is not None:
+            self._covariates = self._order.table(covariates, "covariates")
+            if not all(column.name for column in self._covariates):
+                raise InvalidArgumentError("covariates need names; give a frame, or a dict such as {'age': ages}")
+            if twice := doubled(column.name for column in self._covariates):
+                raise InvalidArgumentError(f"more than one covariate is named {listed(twice)}")
 
     def _per_instance(self, values: PerBag | None, what: str) -> tuple[NDArray[Any], ...] | None:
         if values is None:
             return None
-        arrays = tuple(map(to_array, self._in_order(values, what)))
+        arrays = tuple(map(to_array, self._order.arrange(values, what)))
         for bag_id, matrix, array in zip(self.ids, self, arrays, strict=True):
             if array.shape != (len(matrix),):
                 raise InvalidArgumentError(
@@ -204,26 +243,14 @@ class Bags(Sequence[Matrix]):
         return arrays
 
 
-def _to_list(values: Any, what: str) -> list[Any]:
-    # A set has no order, and a frame would give the names of its columns.
-    wrong = isinstance(values, str | bytes | PathLike | set | frozenset) or is_pandas(values, "DataFrame")
-    if wrong or not (hasattr(values, "__iter__") or hasattr(values, "__getitem__")):
-        raise InvalidArgumentError(f"{what} needs a list with an entry for each bag, not a {type(values).__name__}")
-    return list(values)
-
-
-def _doubled(texts: Iterable[str]) -> list[str]:
-    return [text for text, count in Counter(texts).items() if count > 1]
-
-
 def _check_ids(given: Sequence[object], count: int) -> tuple[str, ...]:
     ids = tuple(to_text(value, f"ids[{position}]") for position, value in enumerate(given))
     if len(ids) != count:
         raise InvalidArgumentError(f"there are {count} bags, but {len(ids)} ids")
     if "" in ids:
         raise InvalidArgumentError(f"ids[{ids.index('')}] is blank")
-    if doubled := _doubled(ids):
-        raise InvalidArgumentError(f"more than one bag has the id {listed(doubled)}")
+    if twice := doubled(ids):
+        raise InvalidArgumentError(f"more than one bag has the id {listed(twice)}")
     keys = Counter(map(text_key, ids))
     if alike := [bag_id for bag_id in ids if keys[text_key(bag_id)] > 1]:
         raise InvalidArgumentError(
@@ -231,14 +258,6 @@ def _check_ids(given: Sequence[object], count: int) -> tuple[str, ...]:
             "spell them alike if they are one bag, and rename them if not"
         )
     return ids
-
-
-def _index_disagrees(series: Any, ids: tuple[str, ...]) -> bool:
-    """Whether taking the series in order and looking the ids up in it could both be meant, and differ."""
-    index = tuple(str(key).strip() for key in series.index)
-    shared = set(index) & set(ids)
-    only_counts = index == tuple(map(str, range(len(index))))
-    return index != ids and (len(shared) == len(ids) or (bool(shared) and not only_counts))
 
 
 def _align_frames(bags: list[Any], ids: tuple[str, ...]) -> tuple[list[Any], list[Any]]:

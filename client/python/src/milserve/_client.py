@@ -10,14 +10,17 @@ from typing import Any, TypeAlias
 
 from . import _records, _settings
 from ._arrays import BLOCK_BYTES
-from ._bags import Bags, BagsLike, PerBag
+from ._bags import Bags, BagsLike, CovariatesLike
 from ._connection import Connection, Fields
 from ._endpoint import Endpoint, FilePath
+from ._evaluations import Evaluation, HeldOut, read_held_out
 from ._files import write_whole
 from ._folds import fold_plan
 from ._inputs import check_precision, labelled, model_columns, unlabelled
+from ._outcome import LabelsLike
+from ._per_bag import PerBag
 from ._progress import Progress, Report, reporting
-from ._records import Dataset, Evaluation, HeldOut, Job, Model, ModelId, ModelVersion
+from ._records import Dataset, Job, Model, ModelId, ModelVersion
 from ._results import Localizations, Predictions, read_localization, read_predictions
 from ._schema import enum_word
 from ._scoring import Scorer
@@ -104,9 +107,11 @@ class Client:
         self,
         name: str,
         bags: BagsLike,
-        labels: PerBag | None = None,
+        labels: LabelsLike | None = None,
         *,
+        task: str | None = None,
         groups: PerBag | None = None,
+        covariates: CovariatesLike | None = None,
         promote: bool = True,
         replace: bool = False,
         request_id: str | None = None,
@@ -115,15 +120,16 @@ class Client:
         """Trains a new version of the model `name`, and waits for it. An interrupt cancels the job.
 
         `bags` is a list of arrays or tensors of (instances, features), a dict of them by id, a pandas frame
-        with a row for each instance, or `Bags`. `labels` and `groups` have an entry for each bag, or name
-        columns of the frame. `settings` are the fields of settings.proto, such as `algorithm="jc2mil"`,
-        `recipe="paper"`, `seed=1` or `concepts=40`; what is not given is searched.
+        with a row for each instance, or `Bags`. `labels`, `task`, `groups` and `covariates` are as in `Bags`, or
+        name columns of the frame. `settings` are the fields of settings.proto, such as `algorithm="jc2mil"`,
+        `missing="impute"`, `seed=1` or `concepts=40`; what is not given is searched.
 
-        With `promote=False` the bare name keeps its version. A version with other features or classes than the
+        With `promote=False` the bare name keeps its version. A version with other inputs or answers than the
         one that serves needs that or `replace=True`. The same call with the same `request_id` finds the first
         job and makes no second.
         """
-        options: Fields = {"groups": groups, "promote": promote, "replace": replace, "request_id": request_id}
+        options: Fields = {"task": task, "groups": groups, "covariates": covariates}
+        options |= {"promote": promote, "replace": replace, "request_id": request_id}
         model = self._finish(self.start_training(name, bags, labels, **options, **settings)).model
         assert model is not None
         return self._added(model, promote)
@@ -132,29 +138,30 @@ class Client:
         self,
         name: str,
         bags: BagsLike,
-        labels: PerBag | None = None,
+        labels: LabelsLike | None = None,
         *,
+        task: str | None = None,
         groups: PerBag | None = None,
+        covariates: CovariatesLike | None = None,
         promote: bool = True,
         replace: bool = False,
         request_id: str | None = None,
         **settings: Any,
     ) -> Job:
         """As `train`, but returns once the job is queued. See `wait`."""
-        work = {
-            "model_name": _checked_name(name),
-            "settings": _settings.to_message(settings),
-            "no_promote": not promote,
-            "replace": replace,
-        }
-        return self._submit(labelled(bags, labels, groups), None, request_id, train=work)
+        message = _settings.to_message(settings)
+        work = {"model_name": _checked_name(name), "settings": message, "no_promote": not promote, "replace": replace}
+        data = labelled(bags, labels, task=task, groups=groups, covariates=covariates)
+        return self._submit(data, None, _settings.imputes(message), request_id, train=work)
 
     def evaluate(
         self,
         bags: BagsLike,
-        labels: PerBag | None = None,
+        labels: LabelsLike | None = None,
         *,
+        task: str | None = None,
         groups: PerBag | None = None,
+        covariates: CovariatesLike | None = None,
         cv: int | None = None,
         repeats: int | None = None,
         folds: PerBag | None = None,
@@ -177,7 +184,8 @@ class Client:
         """
         plan: Fields = {"cv": cv, "repeats": repeats, "folds": folds, "model": model}
         plan |= {"leave_out_seen": leave_out_seen, "other_cohort": other_cohort, "by_position": by_position}
-        job = self.start_evaluation(bags, labels, groups=groups, request_id=request_id, **plan, **settings)
+        about: Fields = {"task": task, "groups": groups, "covariates": covariates, "request_id": request_id}
+        job = self.start_evaluation(bags, labels, **about, **plan, **settings)
         evaluation = self._finish(job).evaluation
         assert evaluation is not None
         return evaluation
@@ -185,9 +193,11 @@ class Client:
     def start_evaluation(
         self,
         bags: BagsLike,
-        labels: PerBag | None = None,
+        labels: LabelsLike | None = None,
         *,
+        task: str | None = None,
         groups: PerBag | None = None,
+        covariates: CovariatesLike | None = None,
         cv: int | None = None,
         repeats: int | None = None,
         folds: PerBag | None = None,
@@ -204,18 +214,20 @@ class Client:
             if needless := [name for name, value in test.items() if value]:
                 raise InvalidArgumentError(f"{listed(needless)} is for testing a trained model; give model too")
             message = _settings.to_message(settings)
-            data = labelled(bags, labels, groups)
+            data = labelled(bags, labels, task=task, groups=groups, covariates=covariates)
             work = {"settings": message, "plan": fold_plan(data, cv, repeats, folds)}
-            return self._submit(data, None, request_id, cross_validate=work)
+            return self._submit(data, None, _settings.imputes(message), request_id, cross_validate=work)
         options = {"cv": cv, "repeats": repeats, "folds": folds, **settings}
         if needless := [name for name, value in options.items() if value is not None]:
             raise InvalidArgumentError(f"testing a trained model fits nothing; leave out {listed(needless)}")
         found = self.get_model(model)
-        data = labelled(bags, labels, groups, found, by_position)
+        data = labelled(
+            bags, labels, task=task, groups=groups, covariates=covariates, model=found, by_position=by_position
+        )
         columns = model_columns(data, found, by_position)
         # The columns are matched by now, also those that differ from the model's in letter case.
         work = test | {"model": _reference(found), "by_position": by_position or columns is not None}
-        return self._submit(data, columns, request_id, test=work)
+        return self._submit(data, columns, found.imputes, request_id, test=work)
 
     def held_out(self, evaluation: Evaluation | Job | str) -> HeldOut:
         """The predictions behind an evaluation, given itself or its job."""
@@ -223,22 +235,25 @@ class Client:
         if job.evaluation is None:
             raise FailedPreconditionError(f"job {job.id} is not an evaluation that succeeded")
         parts = self._connection.repeat(lambda: list(self._connection.call("ReadPredictions", [{"job_id": job.id}])))
-        return _records.read_held_out(job.evaluation.classes, [one for part in parts for one in part.predictions])
+        return read_held_out(job.evaluation, [one for part in parts for one in part.predictions])
 
     # Asking a model
 
-    def predict(self, model: ModelLike, bags: BagsLike, *, by_position: bool = False) -> Predictions:
+    def predict(
+        self, model: ModelLike, bags: BagsLike, *, covariates: CovariatesLike | None = None, by_position: bool = False
+    ) -> Predictions:
         """What is each bag? One version answers for all.
 
         Features are matched by name if both sides have names. Plain arrays are taken in their order, and so, with
-        `by_position`, are columns whose names the model does not know.
+        `by_position`, are columns whose names the model does not know. A model's covariates come from `covariates`,
+        the `Bags` or the frame.
         """
         found = self.get_model(model)
-        data = unlabelled(bags, found, by_position)
+        data = unlabelled(bags, covariates, found, by_position)
         columns = model_columns(data, found, by_position)
         with reporting(self._progress, "Predicting") as report:
-            answers = list(Scorer(self._connection, found, data, columns, report).classify())
-        result = read_predictions(_id_of_model(found), found.classes, answers)
+            answers = list(Scorer(self._connection, found, data, columns, report).predict())
+        result = read_predictions(found, answers)
         _warn_of_bags(result.warnings)
         return result
 
@@ -247,6 +262,7 @@ class Client:
         model: ModelLike,
         bags: BagsLike,
         *,
+        covariates: CovariatesLike | None = None,
         top: int | None = None,
         class_name: object = None,
         matches: int | None = 10,
@@ -254,8 +270,11 @@ class Client:
     ) -> Localizations:
         """Which instances say so? Explains `class_name`, else the model's `witness_class`, else the predicted one.
 
+        Of several labels, `class_name` names one; the default is the most probable. Regression and survival explain
+        their value or risk.
+
         `top` asks for only the best instances of each bag, and `matches` for only the strongest concepts.
-        None means all. `by_position` is as in `predict`.
+        None means all. `covariates` and `by_position` are as in `predict`.
         """
         options = {
             "class_name": to_text(class_name, "class_name"),
@@ -264,14 +283,14 @@ class Client:
         }
         found = self.get_model(model)
         classes = found.classes
-        data = unlabelled(bags, found, by_position)
+        data = unlabelled(bags, covariates, found, by_position)
         columns = model_columns(data, found, by_position)
         with reporting(self._progress, "Localizing") as report:
             answers = Scorer(self._connection, found, data, columns, report).localize(options)
             rows = zip(answers, data, data.instance_ids or [None] * len(data), strict=True)
             results = tuple(read_localization(answer, classes, len(bag), ids) for answer, bag, ids in rows)
         _warn_of_bags({one.bag_id: one.warnings for one in results if one.warnings})
-        return Localizations(_id_of_model(found), classes, results)
+        return Localizations(ModelId(found.name, found.version, found.digest), classes, results)
 
     # Jobs
 
@@ -325,6 +344,25 @@ class Client:
         """Adds a model file as a new version of `name`, with the options of `train`. Never repeated."""
         with Path(path).open("rb") as file:
             return self._import(name, iter(lambda: file.read(BLOCK_BYTES), b""), promote, replace)
+
+    def set_threshold(
+        self,
+        model: ModelLike,
+        threshold: float | None = None,
+        *,
+        target_sensitivity: float | None = None,
+        positive_class: object = None,
+        promote: bool = True,
+    ) -> Model:
+        """Adds a version of a model of two classes that differs only in its threshold. Never repeated.
+
+        Give the probability from which a bag is positive, or the share of positive bags to find. If neither the
+        names nor training said which class is positive, confirm the model's second as `positive_class`.
+        """
+        given = {"threshold": threshold, "target_sensitivity": target_sensitivity, "positive_class": positive_class}
+        wanted = _settings.to_keywords(_settings.to_message(given))
+        version = self._connection.ask_once("SetThreshold", model=self._exact(model), no_promote=not promote, **wanted)
+        return self._added(_records.read_model_id(version.id), promote)
 
     def promote_model(self, model: ModelLike) -> ModelVersion:
         """Pins the name to this version; a bare name, to its newest, unless that could undo a rollback."""
@@ -380,14 +418,17 @@ class Client:
         (version,) = self._connection.call("ImportModel", requests())
         return self._added(_records.read_model_id(version.id), promote)
 
-    def _submit(self, bags: Bags, columns: list[int] | None, request_id: str | None, **work: Fields) -> Job:
+    def _submit(
+        self, bags: Bags, columns: list[int] | None, imputing: bool, request_id: str | None, **work: Fields
+    ) -> Job:
         # The id makes it safe to repeat.
         request = {"request_id": request_id or uuid.uuid4().hex, **work}
+        manifest = outline(bags, columns, imputing)
         # Hashing may take minutes, so all that can be refused without it is refused first.
-        self._connection.ask("CheckJob", job=request, manifest=outline(bags, columns))
+        self._connection.ask("CheckJob", job=request, manifest=manifest)
         check_precision(bags, columns)
         with reporting(self._progress, "Uploading") as report:
-            upload = Upload(bags, columns, report)
+            upload = Upload(bags, columns, manifest, report)
             dataset = self._connection.repeat(lambda: upload.send(self._connection, "from Python"))
         return _records.read_job(self._connection.ask("CreateJob", dataset_id=dataset.id, **request))
 
@@ -437,10 +478,6 @@ def _reference(model: ModelLike) -> Fields:
     if not re.fullmatch("[1-9][0-9]{0,17}", version):
         raise InvalidArgumentError(f"a model is NAME or NAME:VERSION, with versions from 1, not {model!r}")
     return {"name": _checked_name(name), "version": int(version)}
-
-
-def _id_of_model(model: Model) -> ModelId:
-    return ModelId(model.name, model.version, model.digest)
 
 
 def _id_of(thing: Job | Dataset | str) -> str:

@@ -6,24 +6,28 @@ import functools
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 try:
-    from sklearn.base import BaseEstimator, ClassifierMixin
+    from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
     from sklearn.utils import check_random_state
     from sklearn.utils.multiclass import check_classification_targets
     from sklearn.utils.validation import check_is_fitted
 except ModuleNotFoundError as error:
-    raise ModuleNotFoundError("MILClassifier needs scikit-learn: pip install scikit-learn", name=error.name) from error
+    raise ModuleNotFoundError("the estimators need scikit-learn: pip install scikit-learn", name=error.name) from error
 
 from ._arrays import BLOCK_BYTES, to_array
-from ._bags import BagsLike, PerBag
+from ._bags import Bags, BagsLike, CovariatesLike
 from ._client import Client
+from ._concordance import concordance
 from ._inputs import labelled
 from ._local import local
+from ._outcome import LabelsLike
+from ._per_bag import PerBag
 from ._records import Model
 from ._results import Localizations, Predictions
 from ._spelling import unify_spellings, value_key
@@ -45,16 +49,16 @@ def _positions(names: Sequence[str], classes: Sequence[str]) -> list[int]:
     return [classes.index(name) if name in classes else keys.index(value_key(name)) for name in names]
 
 
-class MILClassifier(ClassifierMixin, BaseEstimator):
-    """A classifier whose samples are bags: X is a list of matrices of (instances, features).
+class _MILEstimator(BaseEstimator):
+    """An estimator whose samples are bags: X is a list of matrices of (instances, features), or `Bags`.
 
     `client` is a `Client` or an address. By default each process starts one `local()` server for all its
-    classifiers. A fit adds a version to the model `name`, without serving it under the bare name.
-    `settings` is a dict of further keyword arguments for `Client.train`, and the other parameters are
-    the commonest of those. None leaves the choice to the recipe.
+    estimators. A fit adds a version to the model `name`, without serving it under the bare name.
+    `settings` is a dict of further keyword arguments for `Client.train`. In `fit`, `groups` keeps bags together
+    in the recipe's own validation. Covariates follow scikit-learn's splits if X is `Bags` that hold them.
 
-    A fitted classifier holds its model file, and imports it where the server lacks it, so a pickle
-    outlives the server. It has `classes_` (sorted), `n_features_in_` and `model_`.
+    A fitted estimator holds its model file, and imports it where the server lacks it, so a pickle
+    outlives the server. It has `n_features_in_` and `model_`.
     """
 
     def __init__(
@@ -62,68 +66,15 @@ class MILClassifier(ClassifierMixin, BaseEstimator):
         client: Client | str | None = None,
         *,
         algorithm: str = "auto",
-        recipe: str = "tuned",
-        scaling: str | None = None,
-        pca: int | None = None,
-        concepts: int | None = None,
-        gamma: float | None = None,
-        width: float | None = None,
-        rounds: int | None = None,
-        positive_class: object = None,
-        threshold: float | None = None,
-        target_sensitivity: float | None = None,
         settings: Mapping[str, Any] | None = None,
         random_state: int | np.random.RandomState | None = 0,
         name: str = "sklearn",
     ) -> None:
         self.client = client
         self.algorithm = algorithm
-        self.recipe = recipe
-        self.scaling = scaling
-        self.pca = pca
-        self.concepts = concepts
-        self.gamma = gamma
-        self.width = width
-        self.rounds = rounds
-        self.positive_class = positive_class
-        self.threshold = threshold
-        self.target_sensitivity = target_sensitivity
         self.settings = settings
         self.random_state = random_state
         self.name = name
-
-    def fit(self, X: BagsLike, y: PerBag, groups: PerBag | None = None) -> "MILClassifier":
-        """`groups` keeps bags together in the recipe's own validation."""
-        bags = labelled(X, y, groups)
-        if y is None or isinstance(y, str):
-            raise InvalidArgumentError("y needs a label for each bag")
-        targets = to_array(y if hasattr(y, "shape") and not is_pandas(y, "Series") else bags._in_order(y, "y"))
-        check_classification_targets(targets)
-        # Of labels such as "Tumour" and "tumour", one stands for all.
-        texts = [to_text(one, "a class") for one in targets]
-        names = unify_spellings(texts)
-        classes = np.unique(targets[[text == name for text, name in zip(texts, names, strict=True)]])
-        settings = self._settings()
-        if self.positive_class is not None and self.positive_class in targets.tolist():
-            settings["positive_class"] = names[targets.tolist().index(self.positive_class)]
-        with self._connected() as client:
-            self.model_ = client.train(self.name, bags, names, promote=False, **settings)
-            self._model_file = client._export(self.model_)
-        self._served = self.model_
-        self._class_names = [to_text(one, "a class") for one in classes]
-        self.classes_ = classes
-        self.n_features_in_ = bags.features
-        return self
-
-    def predict(self, X: BagsLike) -> NDArray[Any]:
-        """With two classes it applies `model_.threshold`, which need not be 0.5."""
-        labels = self._predictions(X).labels
-        return np.asarray(self.classes_[_positions(labels.tolist(), self._class_names)])
-
-    def predict_proba(self, X: BagsLike) -> NDArray[np.float64]:
-        """(bags, classes), in the order of `classes_`."""
-        predictions = self._predictions(X)
-        return predictions.probabilities[:, _positions(self._class_names, predictions.classes)]
 
     def localize(self, X: BagsLike, **options: Any) -> Localizations:
         """As `Client.localize`."""
@@ -131,10 +82,17 @@ class MILClassifier(ClassifierMixin, BaseEstimator):
         with self._connected() as client:
             return client.localize(self._model_on(client), X, **options)
 
-    def _predictions(self, X: BagsLike) -> Predictions:
+    def _train(self, bags: Bags, settings: Mapping[str, Any]) -> None:
+        with self._connected() as client:
+            self.model_ = client.train(self.name, bags, promote=False, **settings)
+            self._model_file = client._export(self.model_)
+        self._served = self.model_
+        self.n_features_in_ = bags.features
+
+    def _predictions(self, X: BagsLike, covariates: CovariatesLike | None) -> Predictions:
         check_is_fitted(self)
         with self._connected() as client:
-            return client.predict(self._model_on(client), X)
+            return client.predict(self._model_on(client), X, covariates=covariates)
 
     def _settings(self) -> dict[str, Any]:
         parameters = self.get_params(deep=False)
@@ -165,3 +123,136 @@ class MILClassifier(ClassifierMixin, BaseEstimator):
             chunks = (file[first : first + BLOCK_BYTES] for first in range(0, len(file), BLOCK_BYTES))
             self._served = client._import(self.name, chunks, promote=False)
             return self._served
+
+
+class MILClassifier(ClassifierMixin, _MILEstimator):
+    """Predicts the class of a bag. It has `classes_`, which are sorted.
+
+    The parameters from `recipe` to `target_sensitivity` are the commonest `settings`, and None leaves the choice
+    to the recipe. The others are those of all estimators here; see docs/python.md.
+    """
+
+    def __init__(
+        self,
+        client: Client | str | None = None,
+        *,
+        algorithm: str = "auto",
+        recipe: str = "tuned",
+        scaling: str | None = None,
+        pca: int | None = None,
+        concepts: int | None = None,
+        gamma: float | None = None,
+        width: float | None = None,
+        rounds: int | None = None,
+        positive_class: object = None,
+        threshold: float | None = None,
+        target_sensitivity: float | None = None,
+        settings: Mapping[str, Any] | None = None,
+        random_state: int | np.random.RandomState | None = 0,
+        name: str = "sklearn",
+    ) -> None:
+        super().__init__(client, algorithm=algorithm, settings=settings, random_state=random_state, name=name)
+        self.recipe = recipe
+        self.scaling = scaling
+        self.pca = pca
+        self.concepts = concepts
+        self.gamma = gamma
+        self.width = width
+        self.rounds = rounds
+        self.positive_class = positive_class
+        self.threshold = threshold
+        self.target_sensitivity = target_sensitivity
+
+    def fit(
+        self, X: BagsLike, y: PerBag, groups: PerBag | None = None, covariates: CovariatesLike | None = None
+    ) -> "MILClassifier":
+        bags = labelled(X, y, task="classes", groups=groups, covariates=covariates)
+        if y is None or isinstance(y, str):
+            raise InvalidArgumentError("y needs a label for each bag")
+        targets = to_array(y if hasattr(y, "shape") and not is_pandas(y, "Series") else bags._order.arrange(y, "y"))
+        check_classification_targets(targets)
+        # Of labels such as "Tumour" and "tumour", one stands for all.
+        texts = [to_text(one, "a class") for one in targets]
+        names = unify_spellings(texts)
+        classes = np.unique(targets[[text == name for text, name in zip(texts, names, strict=True)]])
+        settings = self._settings()
+        if self.positive_class is not None and self.positive_class in targets.tolist():
+            settings["positive_class"] = names[targets.tolist().index(self.positive_class)]
+        self._train(labelled(bags, names, task="classes"), settings)
+        self._class_names = [to_text(one, "a class") for one in classes]
+        self.classes_ = classes
+        return self
+
+    def predict(self, X: BagsLike, covariates: CovariatesLike | None = None) -> NDArray[Any]:
+        """With two classes it applies `model_.threshold`, which need not be 0.5."""
+        labels = self._predictions(X, covariates).labels
+        return np.asarray(self.classes_[_positions(labels.tolist(), self._class_names)])
+
+    def predict_proba(self, X: BagsLike, covariates: CovariatesLike | None = None) -> NDArray[np.float64]:
+        """(bags, classes), in the order of `classes_`."""
+        predictions = self._predictions(X, covariates)
+        return predictions.probabilities[:, _positions(self._class_names, predictions.classes)]
+
+
+class MILRegressor(RegressorMixin, _MILEstimator):
+    """Predicts a measurement of a bag. `score` is R squared."""
+
+    def fit(
+        self, X: BagsLike, y: PerBag, groups: PerBag | None = None, covariates: CovariatesLike | None = None
+    ) -> "MILRegressor":
+        self._train(labelled(X, y, task="regression", groups=groups, covariates=covariates), self._settings())
+        return self
+
+    def predict(self, X: BagsLike, covariates: CovariatesLike | None = None) -> NDArray[np.float64]:
+        return self._predictions(X, covariates).values
+
+    def predict_interval(self, X: BagsLike, covariates: CovariatesLike | None = None) -> NDArray[np.float64]:
+        """(bags, 2): intervals that hold 90% of the true values."""
+        return self._predictions(X, covariates).intervals
+
+
+@dataclass(frozen=True, eq=False)
+class StepFunction:
+    """As scikit-survival's: the chance `y[i]` to be without an event holds from the time `x[i]`."""
+
+    x: NDArray[np.float64]
+    y: NDArray[np.float64]
+
+    def __call__(self, times: ArrayLike) -> Any:
+        return np.append(1.0, self.y)[np.searchsorted(self.x, np.asarray(times, np.float64), side="right")]
+
+
+class MILSurvival(_MILEstimator):
+    """Predicts the time to an event. `y` is scikit-survival's structured array, or a `Survival`.
+
+    It has `unique_times_`, at which its survival curves are given.
+    """
+
+    def fit(
+        self, X: BagsLike, y: LabelsLike, groups: PerBag | None = None, covariates: CovariatesLike | None = None
+    ) -> "MILSurvival":
+        bags = labelled(X, y, task="survival", groups=groups, covariates=covariates)
+        self._train(bags, self._settings())
+        self.unique_times_ = self._predictions(bags[:1], None).survival_times
+        return self
+
+    def predict(self, X: BagsLike, covariates: CovariatesLike | None = None) -> NDArray[np.float64]:
+        """Risks: higher is sooner."""
+        return self._predictions(X, covariates).risks
+
+    def predict_survival_function(
+        self, X: BagsLike, return_array: bool = False, covariates: CovariatesLike | None = None
+    ) -> NDArray[Any]:
+        """A function of time for each bag, or with `return_array` their values as (bags, unique_times_)."""
+        found = self._predictions(X, covariates)
+        if return_array:
+            return found.survival
+        return np.array([StepFunction(found.survival_times, curve) for curve in found.survival], object)
+
+    def score(self, X: BagsLike, y: LabelsLike, covariates: CovariatesLike | None = None) -> float:
+        """Harrell's concordance."""
+        check_is_fitted(self)
+        bags = labelled(X, y, covariates=covariates, model=self.model_)
+        assert bags._outcome is not None
+        times, events = bags._outcome.values(bags._order).T.tolist()
+        return concordance(times, events, self.predict(bags).tolist())

@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from ._bags import Bags, PerBag
+from ._bags import Bags
+from ._per_bag import PerBag, is_row
 from ._settings import whole_number
 from ._text import to_text
 from .errors import InvalidArgumentError
@@ -21,8 +22,8 @@ def fold_plan(bags: Bags, cv: int | None, repeats: int | None, folds: PerBag | N
     if not isinstance(folds, Mapping) and not hasattr(folds, "__len__"):
         raise InvalidArgumentError("folds needs an entry for each bag; for a number of folds, give cv")
     rows = []
-    for bag_id, entry in zip(bags.ids, bags._in_order(folds, "folds"), strict=True):
-        cells = entry if isinstance(entry, list | tuple) or getattr(entry, "ndim", 0) == 1 else [entry]
+    for bag_id, entry in zip(bags.ids, bags._order.arrange(folds, "folds"), strict=True):
+        cells = entry if is_row(entry) else [entry]
         rows.append([to_text(cell, f"the fold of bag {bag_id!r}") for cell in cells])
         if not rows[-1] or len(rows[-1]) != len(rows[0]):
             raise InvalidArgumentError(f"bag {bag_id!r} needs one fold for each repeat, but has {len(rows[-1])}")

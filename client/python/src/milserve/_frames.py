@@ -7,6 +7,8 @@ import numpy as np
 
 from ._arrays import to_array
 from ._columns import find_columns, name_key, names_of
+from ._outcome import Survival
+from ._per_bag import Column, Table, is_categorical, is_row
 from ._spelling import names_a_subject, value_key
 from ._text import listed, to_text
 from .errors import InvalidArgumentError
@@ -85,25 +87,67 @@ def _one_for_each_bag(cells: Sequence[object], rows: dict[str, list[int]], role:
     return values
 
 
+def _find_all(names: Any, columns: list[Any]) -> list[int]:
+    return find_columns([names] if isinstance(names, str | int) else list(names), columns, "the frame")
+
+
+def _find_labels(label: object, columns: list[Any]) -> list[int]:
+    if isinstance(label, Survival):
+        names = [label.times, label.censored if label.events is None else label.events]
+        if not all(isinstance(name, str | int) for name in names):
+            raise InvalidArgumentError("a Survival for a frame must name two of its columns")
+        return _find_all(names, columns)
+    if is_row(label):
+        return _find_all(label, columns)
+    found = _find_role("label", label, columns)
+    return [] if found is None else [found]
+
+
+def _table(frame: Any, columns: list[int], rows: dict[str, list[int]]) -> Table:
+    named = ((str(frame.columns[column]), frame.iloc[:, column]) for column in columns)
+    return Table(
+        Column(name, tuple(_one_for_each_bag(cells.tolist(), rows, name)), is_categorical(cells))
+        for name, cells in named
+    )
+
+
+def _as_labels(label: object, table: Table) -> Table | Survival | None:
+    if not isinstance(label, Survival):
+        return table or None
+    times, flags = Table(table[:1]), Table(table[1:])
+    return Survival(times, censored=flags) if label.events is None else Survival(times, events=flags)
+
+
 def split_frame(
-    frame: Any, roles: dict[str, object], features: Sequence[object] | None, ignore: Sequence[object]
+    frame: Any,
+    roles: dict[str, object],
+    label: object,
+    covariates: Sequence[object],
+    features: Sequence[object] | None,
+    ignore: Sequence[object],
 ) -> dict[str, Any]:
     """Gives the arguments of `Bags`. A role that is None is found by its usual name."""
     columns = list(frame.columns)
-    ignored = find_columns([ignore] if isinstance(ignore, str) else list(ignore), columns, "the frame")
+    ignored = _find_all(ignore, columns)
+    labels = [column for column in _find_labels(label, columns) if column not in ignored]
+    facts = _find_all(covariates, columns)
+    if both := [columns[column] for column in facts if column in labels]:
+        raise InvalidArgumentError(f"column {both[0]!r} cannot be both a label and a covariate")
     found = {role: _find_role(role, given, columns) for role, given in roles.items()}
     if roles["group"] is None:
-        found["group"] = _find_group(frame, {*ignored, *(found[role] for role in found.keys() - {"bag"})})
+        found["group"] = _find_group(
+            frame, {*ignored, *labels, *facts, *(found[role] for role in found.keys() - {"bag"})}
+        )
     played = {role: column for role, column in found.items() if column is not None and column not in ignored}
     if "bag" not in played:
         raise InvalidArgumentError(
             f"which column names the bag? None of {listed(columns)} is called bag_id. "
             "Use Bags.from_frame(frame, bag=COLUMN), or give [frame] if it is one bag"
         )
-    if played.get("label") == played["bag"]:
+    if played["bag"] in labels:
         raise InvalidArgumentError(f"column {columns[played['bag']]!r} cannot be both the bag and its label")
     if features is None:
-        taken = {*ignored, *played.values()}
+        taken = {*ignored, *labels, *facts, *played.values()}
         kept = [column for column, name in enumerate(columns) if column not in taken and _could_be_feature(name)]
     else:
         kept = find_columns(list(features), columns, "the frame")
@@ -118,9 +162,10 @@ def split_frame(
         "bags": {bag_id: matrix[np.array(own)] for bag_id, own in rows.items()},
         "feature_names": names_of(columns[column] for column in kept) or None,
         "bag_by": str(columns[played["bag"]]) if _joins_bags(frame, played["bag"]) else None,
+        "labels": _as_labels(label, _table(frame, labels, rows)),
+        "covariates": _table(frame, facts, rows),
+        "groups": _one_for_each_bag(cells["group"], rows, "group") if "group" in cells else None,
     }
-    for role in cells.keys() & {"label", "group"}:
-        parts[f"{role}s"] = _one_for_each_bag(cells[role], rows, role)
     for role in cells.keys() & {"instance_id", "instance_label"}:
         parts[f"{role}s"] = [[cells[role][row] for row in own] for own in rows.values()]
     return parts

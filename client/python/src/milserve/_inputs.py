@@ -2,15 +2,43 @@
 
 import copy
 from collections import Counter
+from dataclasses import replace
 from typing import Any
 
-from ._bags import Bags, BagsLike, PerBag
+from ._bags import Bags, BagsLike, CovariatesLike
 from ._columns import find_columns, has_columns
+from ._outcome import LabelsLike, Survival
+from ._per_bag import PerBag, Table, doubled
 from ._precision import lost_columns
 from ._records import Model
 from ._spelling import names_a_subject, text_key
 from ._text import is_pandas, listed
 from .errors import InvalidArgumentError
+
+
+def _names_columns(given: object, frame: Any) -> bool:
+    """Whether an argument names columns of the frame, and does not hold a value for each bag."""
+    if isinstance(given, Survival):
+        return isinstance(given.times, str)
+    if isinstance(given, list | tuple) and all(isinstance(name, str) for name in given):
+        return not doubled(given) and any(has_columns([name], frame.columns) for name in given)
+    return isinstance(given, str)
+
+
+def _covariate_columns(given: CovariatesLike | None, model: Model | None) -> Any:
+    """The `covariates` of Bags.from_frame; None if they are given apart from the frame."""
+    if given is None:
+        return tuple(model.covariates) if model else ()
+    is_text = isinstance(given, list | tuple) and all(isinstance(name, str) for name in given)
+    return given if is_text or isinstance(given, str) else None
+
+
+def _label_columns(given: LabelsLike | None, frame: Any, model: Model | None) -> Any:
+    """The `label` of Bags.from_frame."""
+    if given is not None:
+        return given if _names_columns(given, frame) else False
+    names = model.targets if model and model.task != "survival" else ()
+    return [name for name in names if has_columns([name], frame.columns)] or None
 
 
 def _read_frame(frame: Any, model: Model | None, by_position: bool, **roles: Any) -> Bags:
@@ -23,31 +51,63 @@ def _read_frame(frame: Any, model: Model | None, by_position: bool, **roles: Any
             "add it, or use Bags.from_frame(frame, bag=COLUMN) with the column that stands for it"
         )
     by_name = model.feature_names and (not by_position or has_columns(model.feature_names, frame.columns))
-    return Bags.from_frame(frame, bag=model.bag_by, features=model.feature_names if by_name else None, **roles)
+    features = model.feature_names if by_name else None
+    facts = [name for name in (*model.targets, *model.covariates) if has_columns([name], frame.columns)]
+    if features is None and roles["label"] is False:
+        roles["ignore"] = facts
+    return Bags.from_frame(frame, bag=model.bag_by, features=features, **roles)
+
+
+def _keep_covariates(bags: Bags, model: Model) -> None:
+    """Only those that the model takes, under its names for them."""
+    given = [column.name for column in bags._covariates]
+    if missing := [name for name in model.covariates if not has_columns([name], given)]:
+        raise InvalidArgumentError(f"{model} needs the covariates {listed(missing)}; give them as covariates=")
+    pairs = zip(model.covariates, find_columns(list(model.covariates), given, "covariates"), strict=True)
+    bags._covariates = Table(replace(bags._covariates[position], name=name) for name, position in pairs)
 
 
 def labelled(
-    data: BagsLike, labels: PerBag | None, groups: PerBag | None, model: Model | None = None, by_position: bool = False
+    data: BagsLike,
+    labels: LabelsLike | None,
+    *,
+    task: str | None = None,
+    groups: PerBag | None = None,
+    covariates: CovariatesLike | None = None,
+    model: Model | None = None,
+    by_position: bool = False,
 ) -> Bags:
-    """Bags to learn from, or to test `model` on. With a frame, `labels` and `groups` may name columns."""
+    """Bags to learn from, or to test `model` on. With a frame, labels, groups and covariates may name columns."""
+    task = task or (model.task if model else None)
     if is_pandas(data, "DataFrame"):
-        label, group = (one if isinstance(one, str | None) else False for one in (labels, groups))
-        data = _read_frame(data, model, by_position, label=label, group=group)
+        label, facts = _label_columns(labels, data, model), _covariate_columns(covariates, model)
+        group = groups if isinstance(groups, str | None) else False
+        data = _read_frame(data, model, by_position, label=label, task=task, group=group, covariates=facts or ())
         data.bag_by = data.bag_by or (model.bag_by if model else None)
-        labels, groups = (None if isinstance(one, str) else one for one in (labels, groups))
+        labels, groups = labels if label is False else None, groups if group is False else None
+        covariates = covariates if facts is None else None
     bags = copy.copy(data) if isinstance(data, Bags) else Bags(data)
-    bags.labels = bags._texts(labels, "label") or bags.labels
-    bags.groups = bags._texts(groups, "group") or bags.groups
-    if bags.labels is None:
+    bags._describe(labels, task, groups, covariates)
+    if bags._outcome is None:
         raise InvalidArgumentError("the bags have no labels; give labels, or a frame with a column called label")
+    bags._outcome = bags._outcome.settled()
+    if model:
+        bags._outcome = bags._outcome.named_as(model.targets)
+        _keep_covariates(bags, model)
     return bags
 
 
-def unlabelled(data: BagsLike, model: Model, by_position: bool) -> Bags:
+def unlabelled(data: BagsLike, covariates: CovariatesLike | None, model: Model, by_position: bool) -> Bags:
     """Bags for `model` to score."""
     if is_pandas(data, "DataFrame"):
-        return _read_frame(data, model, by_position, label=False, group=False, instance_label=False)
-    bags = data if isinstance(data, Bags) else Bags(data)
+        facts = _covariate_columns(covariates, model)
+        data = _read_frame(
+            data, model, by_position, label=False, group=False, instance_label=False, covariates=facts or ()
+        )
+        covariates = covariates if facts is None else None
+    bags = copy.copy(data) if isinstance(data, Bags) else Bags(data)
+    bags._describe(None, None, None, covariates)
+    _keep_covariates(bags, model)
     if bags.groups and not bags.bag_by and names_a_subject(model.bag_by):
         group, count = Counter(map(text_key, bags.groups)).most_common(1)[0]
         if count > 1:

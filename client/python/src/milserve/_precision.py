@@ -22,7 +22,9 @@ def _sample(bags: Sequence[Matrix], columns: list[int]) -> NDArray[np.float64]:
     return np.concatenate(parts, dtype=np.float64)
 
 
-def _is_lost(bags: Sequence[Matrix], column: int, sample: NDArray[np.float64], middle: float) -> bool:
+def _is_lost(bags: Sequence[Matrix], column: int, sample: NDArray[np.float64]) -> bool:
+    sample = sample[np.isfinite(sample)]
+    middle = float(np.median(sample)) if sample.size else 0.0
     offsets = sample - middle
     errors = np.abs(sample.astype(FLOAT32).astype(np.float64) - float(np.float32(middle)) - offsets)
     # What float64's own rounding leaves in a constant is no variation.
@@ -32,7 +34,7 @@ def _is_lost(bags: Sequence[Matrix], column: int, sample: NDArray[np.float64], m
     error, spread = np.median(errors[varying]), np.median(np.abs(offsets[varying]))
     if error > _TOLERANCE * spread and abs(middle) < _LARGE_OFFSET:
         # A probability may be all but constant in most rows, and tell by the few others.
-        spread = max(np.abs(bag[:, column] - middle).max() for bag in bags)
+        spread = max(np.fmax.reduce(np.abs(bag[:, column] - middle), initial=0) for bag in bags)
     return bool(error > _TOLERANCE * spread)
 
 
@@ -42,9 +44,4 @@ def lost_columns(bags: Sequence[Matrix], columns: list[int]) -> list[int]:
         return []
     sample = _sample(bags, columns)
     with np.errstate(all="ignore"):
-        middles = np.median(sample, axis=0).tolist()
-        return [
-            column
-            for column, values, middle in zip(columns, sample.T, middles, strict=True)
-            if _is_lost(bags, column, values, middle)
-        ]
+        return [column for column, values in zip(columns, sample.T, strict=True) if _is_lost(bags, column, values)]

@@ -1,13 +1,11 @@
-# mypy: disable-error-code="import-untyped,import-not-found"
-"""What the server keeps: models, data sets, jobs and their evaluations."""
+"""What the server keeps: models, data sets and jobs."""
 
 from dataclasses import dataclass, field
 from datetime import datetime, timezone
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
+from ._answers import positive_of
+from ._evaluations import Evaluation, read_evaluation
 from ._schema import Message, enum_word, optional
 from ._settings import to_keywords
 
@@ -44,11 +42,22 @@ class Model(ModelVersion):
 
     features: int
     feature_names: tuple[str, ...] = field(repr=False)
-    # Of two, the second is the positive one.
+    task: str
+    # The names of several labels, of the measurement or of the time; empty for classes.
+    targets: tuple[str, ...]
+    # The classes, or the names of several labels. Of two classes, the second is the positive one.
     classes: tuple[str, ...]
     positive_class: str | None
     # Of two classes, a bag is positive from this probability up.
     threshold: float | None
+    # The same for each of several labels.
+    label_thresholds: dict[str, float] = field(repr=False, hash=False)
+    # Of survival, what was taken for an event.
+    event_meaning: str | None
+    # By name, the categories of each; none for a number.
+    covariates: dict[str, tuple[str, ...]] = field(repr=False, hash=False)
+    # Whether it fills missing features and covariates.
+    imputes: bool = field(repr=False)
     # Of two classes, the one that `Client.localize` explains by default.
     witness_class: str | None = field(repr=False)
     # As in the `Bags` that it was trained on.
@@ -66,64 +75,11 @@ class Dataset:
     bags: int
     instances: int
     features: int
+    task: str
     # Bags in each class.
     classes: dict[str, int] = field(hash=False)
     feature_bytes: int
     create_time: datetime
-
-
-@dataclass(frozen=True)
-class Evaluation:
-    """Figures on bags that the model did not see, as means over the test folds. None where undefined."""
-
-    accuracy: float | None
-    balanced_accuracy: float | None
-    auc: float | None
-    average_precision: float | None
-    brier_score: float | None
-    calibration_error: float | None
-    sensitivity: float | None
-    specificity: float | None
-    instance_average_precision: float | None
-    top1_hit_rate: float | None
-    classes: tuple[str, ...]
-    positive_class: str | None
-    # The 95% interval of each figure, by its name.
-    intervals: dict[str, tuple[float, float]] = field(repr=False)
-    # [true class, predicted class]
-    confusion: NDArray[np.int64] = field(repr=False, compare=False)
-    # For each: "repeat", "fold", "bags", "fit_seconds" and its figures.
-    folds: tuple[dict[str, Any], ...] = field(repr=False)
-    fit_seconds: float = field(repr=False)
-    tested_bags: int
-    tested_groups: int
-    warnings: tuple[str, ...]
-    job_id: str
-
-
-@dataclass(frozen=True, eq=False)
-class HeldOut:
-    """The predictions behind an evaluation, with an entry for each time that a bag was tested."""
-
-    classes: tuple[str, ...]
-    bag_ids: NDArray[np.str_]
-    # Positions in the evaluated bags.
-    bag_indexes: NDArray[np.int64]
-    # From 1.
-    repeats: NDArray[np.int64]
-    folds: NDArray[np.str_]
-    labels: NDArray[np.str_]
-    predicted: NDArray[np.str_]
-    # (entries, classes)
-    probabilities: NDArray[np.float64]
-
-    def to_frame(self) -> Any:
-        """A pandas frame with the columns of `milserve evaluate --output`."""
-        import pandas
-
-        columns = {"bag_id": self.bag_ids, "repeat": self.repeats, "fold": self.folds, "label": self.labels}
-        columns |= {"predicted": self.predicted, **probability_columns(self.classes, self.probabilities)}
-        return pandas.DataFrame(columns)
 
 
 @dataclass(frozen=True)
@@ -157,14 +113,6 @@ class Job:
     @property
     def done(self) -> bool:
         return self.state in ("SUCCEEDED", "FAILED", "CANCELLED")
-
-
-def positive_of(classes: tuple[str, ...]) -> str | None:
-    return classes[1] if len(classes) == 2 else None
-
-
-def probability_columns(classes: tuple[str, ...], probabilities: NDArray[np.float64]) -> dict[str, Any]:
-    return {f"probability_{name}": column for name, column in zip(classes, probabilities.T, strict=True)}
 
 
 def _time(stamp: Message) -> datetime:
@@ -203,14 +151,23 @@ def read_version(version: Message) -> ModelVersion:
 
 def read_model(model: Message) -> Model:
     signature = model.signature
+    task, classes = enum_word(signature.outcome, "task"), tuple(signature.classes)
     return Model(
         **vars(read_version(model.version)),
         features=signature.features,
         feature_names=tuple(signature.feature_names),
-        classes=tuple(signature.classes),
-        positive_class=positive_of(tuple(signature.classes)),
+        task=task,
+        targets=tuple(signature.outcome.names),
+        classes=classes,
+        positive_class=positive_of(task, classes),
         threshold=signature.threshold.probability if signature.HasField("threshold") else None,
-        witness_class=signature.witness_class or positive_of(tuple(signature.classes)),
+        label_thresholds={
+            name: one.probability for name, one in zip(classes, signature.label_thresholds, strict=False)
+        },
+        event_meaning=signature.outcome.event_meaning or None,
+        covariates={one.name: tuple(one.categories) for one in signature.covariates},
+        imputes=signature.imputes,
+        witness_class=signature.witness_class or positive_of(task, classes),
         encoder=signature.encoder or None,
         bag_by=signature.bag_by or None,
         card=_plain(model.card),
@@ -224,49 +181,10 @@ def read_dataset(dataset: Message) -> Dataset:
         bags=dataset.bags,
         instances=dataset.instances,
         features=dataset.features,
+        task=enum_word(dataset, "task"),
         classes=dict(sorted(dataset.classes.items())),
         feature_bytes=dataset.feature_bytes,
         create_time=_time(dataset.create_time),
-    )
-
-
-def _figures(figures: Message) -> dict[str, Any]:
-    defined = {one.name: figure.value for one, figure in figures.ListFields()}
-    return {one.name: defined.get(one.name) for one in figures.DESCRIPTOR.fields}
-
-
-def _read_evaluation(report: Message, job_id: str) -> Evaluation:
-    classes = tuple(report.classes)
-    figures = report.figures.ListFields()
-    return Evaluation(
-        **_figures(report.figures),
-        classes=classes,
-        positive_class=positive_of(classes),
-        intervals={one.name: (figure.low, figure.high) for one, figure in figures if figure.HasField("low")},
-        confusion=np.array(report.confusion, np.int64).reshape(len(classes), len(classes)),
-        folds=tuple(
-            {"repeat": one.repeat, "fold": one.fold, "bags": one.bags, "fit_seconds": one.fit_seconds}
-            | _figures(one.figures)
-            for one in report.folds
-        ),
-        fit_seconds=report.fit_seconds,
-        tested_bags=report.bags,
-        tested_groups=report.groups,
-        warnings=tuple(report.warnings),
-        job_id=job_id,
-    )
-
-
-def read_held_out(classes: tuple[str, ...], predictions: list[Message]) -> HeldOut:
-    return HeldOut(
-        classes=classes,
-        bag_ids=np.array([one.bag_id for one in predictions]),
-        bag_indexes=np.array([one.bag_index for one in predictions], np.int64),
-        repeats=np.array([one.repeat for one in predictions], np.int64),
-        folds=np.array([one.fold for one in predictions]),
-        labels=np.array([classes[one.true_class] for one in predictions]),
-        predicted=np.array([classes[one.predicted_class] for one in predictions]),
-        probabilities=np.array([list(one.probabilities) for one in predictions]),
     )
 
 
@@ -289,5 +207,5 @@ def read_job(job: Message) -> Job:
         fit_seconds=job.fit_seconds if trained else None,
         serving=job.serving if trained else None,
         warnings=tuple(job.warnings),
-        evaluation=None if report is None else _read_evaluation(report, job.id),
+        evaluation=None if report is None else read_evaluation(report, job.id),
     )

@@ -8,43 +8,60 @@ from typing import Any, overload
 import numpy as np
 from numpy.typing import NDArray
 
-from ._records import ModelId, positive_of, probability_columns
-from ._schema import Message, enum_words, message_class
+from ._answers import columns_by_name, gather, positive_of
+from ._records import Model, ModelId
+from ._schema import Message, enum_words, message_class, optional
 
 _MILES_WORDS = enum_words(message_class("InstanceEvidence").DESCRIPTOR.fields_by_name["labels"])
 
 
 @dataclass(frozen=True, eq=False)
 class Predictions:
-    """An entry for each bag, in the order in which they were given."""
+    """An entry for each bag, in the order in which they were given. An array of another task is empty."""
 
     model: ModelId
-    # Of two, the second is the positive one.
+    task: str
+    # The classes, or the names of several labels. Of two classes, the second is the positive one.
     classes: tuple[str, ...]
     bag_ids: NDArray[np.str_]
-    # Text, whatever type the training labels had.
-    labels: NDArray[np.str_]
+    # Classes: text, whatever type the training labels had. Several labels: (bags, labels) of booleans.
+    labels: NDArray[Any]
     # (bags, classes)
     probabilities: NDArray[np.float64]
-    # By bag id, for the bags that lie far from all training data.
+    # Regression: the measurements, and (bags, 2) of intervals that hold 90% of the true ones.
+    values: NDArray[np.float64]
+    intervals: NDArray[np.float64]
+    # Survival: higher is sooner. `survival` is (bags, times), the chance to pass each time without an event.
+    risks: NDArray[np.float64]
+    survival_times: NDArray[np.float64]
+    survival: NDArray[np.float64]
+    # How many missing features and covariates were filled in each bag.
+    imputed: NDArray[np.int64]
+    # By bag id, for the bags that lie far from all training data or had values filled.
     warnings: dict[str, tuple[str, ...]]
 
     @property
     def positive_class(self) -> str | None:
-        return positive_of(self.classes)
+        return positive_of(self.task, self.classes)
 
     def __len__(self) -> int:
-        return len(self.labels)
+        return len(self.bag_ids)
 
     def to_frame(self) -> Any:
         """A pandas frame with the columns of `milserve predict --output`."""
         import pandas
 
-        columns = {
-            "bag_id": self.bag_ids,
-            "label": self.labels,
-            **probability_columns(self.classes, self.probabilities),
-        }
+        columns: dict[str, Any] = {"bag_id": self.bag_ids}
+        if self.task == "classes":
+            columns |= {"label": self.labels}
+        elif self.task == "multilabel":
+            columns |= columns_by_name("predicted", self.classes, self.labels.astype(int))
+        elif self.task == "regression":
+            columns |= {"value": self.values, **columns_by_name("interval", ("low", "high"), self.intervals)}
+        else:
+            times = [f"{time:.10g}" for time in self.survival_times]
+            columns |= {"risk": self.risks, **columns_by_name("survival", times, self.survival)}
+        columns |= columns_by_name("probability", self.classes, self.probabilities)
         return pandas.DataFrame(columns | {"warnings": ["; ".join(self.warnings.get(i, ())) for i in self.bag_ids]})
 
 
@@ -65,19 +82,33 @@ class Localization:
     """The evidence in one bag. Every array but `ranking` is in the order of the bag's rows."""
 
     bag_id: str
-    # The predicted class, and the probability of each.
+    # The bag's answer, as in `Predictions`: its class, or those of several labels that it has, and so on.
+    # What belongs to another task is empty or None.
     label: str
+    labels: tuple[str, ...]
     probabilities: dict[str, float]
-    # The class that is explained. Its log-odds, `score`, is `base` plus the contributions of all instances.
+    value: float | None
+    interval: tuple[float, ...]
+    risk: float | None
+    survival_times: NDArray[np.float64] = field(repr=False)
+    survival: NDArray[np.float64] = field(repr=False)
+    imputed: int = field(repr=False)
+    # The class, label, measurement or time that is explained. Its log-odds, value or risk, `score`, is `base` plus
+    # the contributions of all instances.
     class_name: str
     score: float
     base: float
+    # The part of `base` that each covariate gave.
+    covariate_terms: dict[str, float]
     # Rows, best first; with `top`, only that many.
     ranking: NDArray[np.int64] = field(repr=False)
-    # How strongly each instance alone shows the class, in log-odds. NaN where `top` left it out.
+    # How strongly each instance alone shows the outcome, on one scale for all bags. NaN where `top` left it out.
     scores: NDArray[np.float32] = field(repr=False)
     # The signed share of each instance in `score`. NaN where `top` left it out.
     contributions: NDArray[np.float64] = field(repr=False)
+    # Whether each score is above `flag_above`, and False where `top` left it out. None if there is no such cut-off.
+    flagged: NDArray[np.bool_] | None = field(repr=False)
+    flag_above: float | None = field(repr=False)
     # "positive", "negative" or "void", and "" where `top` left it out. None unless all members are JC2MIL models.
     miles_labels: NDArray[np.str_] | None = field(repr=False)
     instance_ids: NDArray[Any] | None = field(repr=False)
@@ -90,7 +121,7 @@ class Localization:
         import pandas
 
         per_row: dict[str, Any] = {"score": self.scores, "contribution": self.contributions}
-        extra = {"instance_id": self.instance_ids, "miles_label": self.miles_labels}
+        extra = {"flagged": self.flagged, "instance_id": self.instance_ids, "miles_label": self.miles_labels}
         columns = {name: column[self.ranking] for name, column in (per_row | extra).items() if column is not None}
         return pandas.DataFrame({"bag_id": self.bag_id, "class": self.class_name, "index": self.ranking, **columns})
 
@@ -128,13 +159,23 @@ class Localizations(Sequence[Localization]):
         return pandas.concat([bag.to_frame() for bag in self], ignore_index=True)
 
 
-def read_predictions(model: ModelId, classes: tuple[str, ...], answers: list[Message]) -> Predictions:
+def read_predictions(model: Model, answers: list[Message]) -> Predictions:
+    labels: list[Any] = [one.label for one in answers if model.task == "classes"]
+    if model.task == "multilabel":
+        labels = [[name in one.labels for name in model.classes] for one in answers]
     return Predictions(
-        model=model,
-        classes=classes,
+        model=ModelId(model.name, model.version, model.digest),
+        task=model.task,
+        classes=model.classes,
         bag_ids=np.array([one.bag_id for one in answers]),
-        labels=np.array([one.label for one in answers]),
-        probabilities=np.array([list(one.probabilities) for one in answers]),
+        labels=np.array(labels),
+        probabilities=gather(answers, "probabilities"),
+        values=gather(answers, "value"),
+        intervals=gather(answers, "interval"),
+        risks=gather(answers, "risk"),
+        survival_times=np.array(answers[0].survival_times, np.float64),
+        survival=gather(answers, "survival"),
+        imputed=np.array([one.imputed for one in answers], np.int64),
         warnings={one.bag_id: tuple(one.warnings) for one in answers if one.warnings},
     )
 
@@ -155,12 +196,22 @@ def read_localization(
         bag_id=prediction.bag_id,
         label=prediction.label,
         probabilities=dict(zip(classes, prediction.probabilities, strict=True)),
+        labels=tuple(prediction.labels),
+        value=optional(prediction, "value"),
+        interval=tuple(prediction.interval),
+        risk=optional(prediction, "risk"),
+        survival_times=np.array(prediction.survival_times, np.float64),
+        survival=np.array(prediction.survival, np.float64),
+        imputed=prediction.imputed,
         class_name=answer.class_name,
         score=answer.score,
         base=answer.base,
+        covariate_terms={term.name: term.contribution for term in answer.covariate_terms},
         ranking=ranking,
         scores=by_row(np.array(evidence.scores, np.float32), np.nan),
         contributions=by_row(np.array(evidence.contributions, np.float64), np.nan),
+        flagged=by_row(np.array(evidence.flagged, bool), False) if evidence.flagged else None,
+        flag_above=optional(answer, "flag_above"),
         miles_labels=by_row(np.array(miles_labels), "") if miles_labels else None,
         instance_ids=instance_ids,
         matches=tuple(Match(m.member, m.point, m.instance, m.distance, m.contribution) for m in answer.matches),

@@ -34,14 +34,14 @@ class Scorer:
         self._total_rows = sum(map(len, bags))
         self._done_rows = 0
 
-    def classify(self) -> Iterator[Message]:
+    def predict(self) -> Iterator[Message]:
         """A BagPrediction for each bag."""
 
         def batch(bags: list[Fields]) -> list[Message]:
-            return list(self._checked(self._connection.ask_once("Classify", model=self._model, bags=bags)).predictions)
+            return list(self._checked(self._connection.ask_once("Predict", model=self._model, bags=bags)).predictions)
 
         def stream(position: int) -> list[Message]:
-            (answer,) = self._connection.call("ClassifyStream", self._stream(position, passes=1))
+            (answer,) = self._connection.call("PredictStream", self._stream(position, passes=1))
             return [self._checked(answer).prediction]
 
         return self._send(0, batch, stream)
@@ -100,11 +100,15 @@ class Scorer:
 
     def _packed(self, position: int) -> Fields:
         instances = self._instances(b"".join(self._blocks(position)))
-        return {"id": self._bags.ids[position], "instances": instances, "encoder": self._bags.encoder}
+        return {"id": self._bags.ids[position], "instances": instances, **self._about(position)}
+
+    def _about(self, position: int) -> Fields:
+        covariates = {column.name: column.cells[position] for column in self._bags._covariates}
+        return {"encoder": self._bags.encoder, "covariates": covariates}
 
     def _stream(self, position: int, passes: int, **opening: Fields) -> Iterator[Fields]:
         header = {"model": self._model, "bag_id": self._bags.ids[position], "rows": len(self._bags[position])}
-        yield {"header": header | {"encoder": self._bags.encoder}, **opening}
+        yield {"header": header | self._about(position), **opening}
         sent_rows = 0
         for _ in range(passes):
             for block in self._blocks(position):

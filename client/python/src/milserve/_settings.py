@@ -13,6 +13,9 @@ _FIELDS = message_class("TrainingSettings").DESCRIPTOR.fields_by_name
 # A field that is a message holds the settings of the algorithm that it is named after.
 _ALGORITHMS = {name: field.message_type.fields_by_name for name, field in _FIELDS.items() if field.message_type}
 _COMMON = [name for name in _FIELDS if name not in _ALGORITHMS]
+# What the descriptors cannot say of the algorithm "auto".
+_ONLY_ON_REQUEST = {"attention"}
+_USUAL_PAPER = "misboost"
 
 
 def whole_number(value: object, what: str, least: int = 0, bits: int = 32) -> int:
@@ -79,10 +82,10 @@ def _in_use(settings: Message, owners: Mapping[str, list[str]]) -> set[str]:
     if (algorithm := enum_word(settings, "algorithm")) != "auto":
         return {algorithm}
     if enum_word(settings, "recipe") == "tuned":
-        return set(_ALGORITHMS)
+        return _ALGORITHMS.keys() - _ONLY_ON_REQUEST
     # The paper recipe runs one algorithm: that whose own settings are given.
     named = {algorithms[0] for algorithms in owners.values() if len(algorithms) == 1}
-    return named if len(named) == 1 else {"misboost"}
+    return named if len(named) == 1 else {_USUAL_PAPER}
 
 
 def to_message(given: Mapping[str, Any]) -> Message:
@@ -101,6 +104,10 @@ def to_message(given: Mapping[str, Any]) -> Message:
             for name, value in (given[key] if key in _ALGORITHMS else {key: given[key]}).items():
                 _assign(getattr(settings, algorithm), name, value)
     return settings
+
+
+def imputes(settings: Message) -> bool:
+    return enum_word(settings, "missing") == "impute"
 
 
 def to_keywords(settings: Message) -> dict[str, Any]:

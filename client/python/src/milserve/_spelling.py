@@ -28,6 +28,10 @@ def value_key(text: str) -> str:
     return repr(float(key) + 0.0) if _NUMBER.fullmatch(key) and abs(float(key)) < 2**53 else key
 
 
+def number_of(text: str) -> float | None:
+    return float(text) if _NUMBER.fullmatch(text.lower()) else None
+
+
 def names_a_subject(column: object) -> bool:
     """Whether a column of this name says whose the data is, as patient_id, SubjectID and donor do."""
     return bool(_SUBJECT_COLUMN.fullmatch(text_key(str(column)).translate(_WITHOUT_PUNCTUATION)))

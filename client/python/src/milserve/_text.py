@@ -24,6 +24,8 @@ def to_text(value: Any, what: str) -> str:
     """Gives "" for a missing value. `what` is such as "the label of bag 'a'"."""
     if isinstance(value, list | tuple | set | dict) or getattr(value, "ndim", 0) != 0:
         raise InvalidArgumentError(f"{what} must be one value, not a {type(value).__name__}")
+    if value is np.ma.masked:
+        return ""
     if hasattr(value, "item") and not isinstance(value, np.generic):
         value = value.item()
     if value is None or type(value).__name__ in ("NAType", "NaTType") or value != value:

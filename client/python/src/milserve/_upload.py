@@ -8,17 +8,23 @@ from contextlib import closing
 from ._arrays import BLOCK_BYTES, packed_blocks, wire_type
 from ._bags import Bags
 from ._connection import Connection, Fields
+from ._outcome import TASK_NUMBERS
 from ._progress import Report
 from ._schema import Message
 
 
-def outline(bags: Bags, columns: list[int] | None) -> Fields:
+def outline(bags: Bags, columns: list[int] | None, imputing: bool) -> Fields:
     """The manifest without what takes a pass over the features."""
     names = bags.feature_names or bags._column_labels
+    outcome = bags._outcome
+    assert outcome is not None and outcome.task is not None
+    values = None if outcome.task == "classes" else outcome.values(bags._order).tolist()
+    covariates = list(zip(*(column.cells for column in bags._covariates), strict=True))
     entries = [{"id": bag_id, "rows": len(matrix)} for bag_id, matrix in zip(bags.ids, bags, strict=True)]
-    for key, texts in (("label", bags.labels), ("group", bags.groups)):
-        for entry, text in zip(entries, texts or (), strict=False):
-            entry[key] = text
+    for key, column in {"label": bags.labels, "group": bags.groups, "values": values, "covariates": covariates}.items():
+        for entry, cell in zip(entries, column or (), strict=False):
+            entry[key] = cell
+    described = {"task": TASK_NUMBERS[outcome.task], "names": outcome.names, "event_meaning": outcome.event_meaning}
     return {
         "features": bags.features if columns is None else len(columns),
         "feature_names": bags.feature_names if columns is None else [names[column] for column in columns],
@@ -26,17 +32,21 @@ def outline(bags: Bags, columns: list[int] | None) -> Fields:
         "encoder": bags.encoder,
         "bag_by": bags.bag_by,
         "bags": entries,
+        "outcome": None if outcome.task == "classes" else described,
+        "covariates": [{"name": one.name, "categorical": one.categorical} for one in bags._covariates],
+        "missing_values": imputing,
     }
 
 
 class Upload:
     """Hashing is the first half of the progress, and sending the second."""
 
-    def __init__(self, bags: Bags, columns: list[int] | None, report: Report) -> None:
+    def __init__(self, bags: Bags, columns: list[int] | None, manifest: Fields, report: Report) -> None:
+        """Completes `manifest`, which is an outline."""
         self._bags = bags
         self._columns = columns
         self._report = report
-        self._manifest = outline(bags, columns)
+        self._manifest = manifest
         self._add_hashes()
 
     def send(self, connection: Connection, description: str) -> Message:

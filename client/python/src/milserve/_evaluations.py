@@ -1,0 +1,207 @@
+# mypy: disable-error-code="import-untyped,import-not-found"
+"""How well a model or a recipe did on bags that it did not see."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._answers import columns_by_name, gather, positive_of
+from ._schema import Message, enum_word, message_class, optional
+
+_FIGURES = tuple(message_class("Figures").DESCRIPTOR.fields_by_name)
+
+
+@dataclass(frozen=True, eq=False)
+class RiskGroup:
+    """The Kaplan-Meier curve of the tested bags on one side of their model's median training risk."""
+
+    name: str
+    bags: int
+    events: int
+    times: NDArray[np.float64] = field(repr=False)
+    # The share without an event just after each time, and the bags at risk just before it.
+    survival: NDArray[np.float64] = field(repr=False)
+    at_risk: NDArray[np.int64] = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """Figures on bags that the model did not see, as means over the test folds.
+
+    Each field of Figures in evaluation.proto, such as `auc` or `c_index`, is an attribute: None where undefined.
+    """
+
+    task: str
+    # Those that are defined, by name.
+    figures: dict[str, float]
+    # The classes, or the names of several labels.
+    classes: tuple[str, ...]
+    positive_class: str | None
+    # The 95% interval of each figure, by its name.
+    intervals: dict[str, tuple[float, float]] = field(repr=False)
+    # The figures over all held-out predictions at once.
+    pooled: dict[str, float] = field(repr=False)
+    # Those of a linear model on the bags' means, and of the covariates alone; empty where there is no such model.
+    baseline: dict[str, float] = field(repr=False)
+    covariates_alone: dict[str, float] = field(repr=False)
+    # A sentence on whether the model is better than each of those two.
+    verdicts: tuple[str, ...]
+    # Of two classes: the mean over the folds' models, and how it was chosen.
+    threshold: float | None = field(repr=False)
+    threshold_method: str | None = field(repr=False)
+    # Of classes: [true class, predicted class].
+    confusion: NDArray[np.int64] = field(repr=False, compare=False)
+    # Of several labels, by name: "bags", "positives", "threshold", "intervals" and its figures.
+    targets: dict[str, dict[str, Any]] = field(repr=False)
+    # Of survival: the tested bags with an event, what was taken for one, and the test between the risk groups.
+    events: int | None
+    event_meaning: str | None
+    risk_groups: tuple[RiskGroup, ...] = field(repr=False, compare=False)
+    log_rank_statistic: float | None = field(repr=False)
+    log_rank_p: float | None = field(repr=False)
+    # For each: "repeat", "fold", "bags", "fit_seconds" and its figures.
+    folds: tuple[dict[str, Any], ...] = field(repr=False)
+    fit_seconds: float = field(repr=False)
+    tested_bags: int
+    tested_groups: int
+    warnings: tuple[str, ...]
+    job_id: str
+
+    def __getattr__(self, name: str) -> float | None:
+        if name not in _FIGURES:
+            raise AttributeError(f"an Evaluation has no attribute {name!r}; its figures are {', '.join(_FIGURES)}")
+        return self.figures.get(name)
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *_FIGURES]
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    """The predictions behind an evaluation, with an entry for each time that a bag was tested.
+
+    An array that does not belong to the task is empty.
+    """
+
+    task: str
+    classes: tuple[str, ...]
+    bag_ids: NDArray[np.str_]
+    # Positions in the evaluated bags.
+    bag_indexes: NDArray[np.int64]
+    # From 1.
+    repeats: NDArray[np.int64]
+    folds: NDArray[np.str_]
+    # The truth: a class, a row of 1, 0 or NaN for several labels, the measurement, or the time.
+    labels: NDArray[Any]
+    # A class, or a row of booleans for several labels.
+    predicted: NDArray[Any]
+    # (entries, classes)
+    probabilities: NDArray[np.float64]
+    # Regression, as in `Predictions`.
+    values: NDArray[np.float64]
+    intervals: NDArray[np.float64]
+    # Survival: whether the time ended in an event, the risk, and the risk group.
+    events: NDArray[np.bool_]
+    risks: NDArray[np.float64]
+    high_risk: NDArray[np.bool_]
+
+    def to_frame(self) -> Any:
+        """A pandas frame with the columns of `milserve evaluate --output`."""
+        import pandas
+
+        columns: dict[str, Any] = {"bag_id": self.bag_ids, "repeat": self.repeats, "fold": self.folds}
+        if self.task == "classes":
+            columns |= {"label": self.labels, "predicted": self.predicted}
+        elif self.task == "multilabel":
+            columns |= columns_by_name("label", self.classes, self.labels)
+            columns |= columns_by_name("predicted", self.classes, self.predicted.astype(int))
+        elif self.task == "regression":
+            columns |= {"label": self.labels, "value": self.values}
+            columns |= columns_by_name("interval", ("low", "high"), self.intervals)
+        else:
+            columns |= {"time": self.labels, "event": self.events.astype(int), "risk": self.risks}
+            columns |= {"risk_group": np.where(self.high_risk, "high", "low")}
+        return pandas.DataFrame(columns | columns_by_name("probability", self.classes, self.probabilities))
+
+
+def _defined(figures: Message) -> dict[str, float]:
+    return {one.name: figure.value for one, figure in figures.ListFields()}
+
+
+def _all(figures: Message) -> dict[str, Any]:
+    return dict.fromkeys(_FIGURES) | _defined(figures)
+
+
+def _intervals(figures: Message) -> dict[str, tuple[float, float]]:
+    return {one.name: (figure.low, figure.high) for one, figure in figures.ListFields() if figure.HasField("low")}
+
+
+def _read_risk_group(group: Message) -> RiskGroup:
+    curve = np.array(group.times), np.array(group.survival), np.array(group.at_risk, np.int64)
+    return RiskGroup(group.name, group.bags, group.events, *curve)
+
+
+def read_evaluation(report: Message, job_id: str) -> Evaluation:
+    task, classes = enum_word(report.outcome, "task"), tuple(report.classes)
+    side = len(classes) if task == "classes" else 0
+    return Evaluation(
+        task=task,
+        figures=_defined(report.figures),
+        classes=classes,
+        positive_class=positive_of(task, classes),
+        intervals=_intervals(report.figures),
+        pooled=_defined(report.pooled),
+        baseline=_defined(report.baseline),
+        covariates_alone=_defined(report.covariates_alone),
+        verdicts=tuple(report.verdicts),
+        threshold=optional(report, "threshold"),
+        threshold_method=report.threshold_method or None,
+        confusion=np.array(report.confusion, np.int64).reshape(side, side),
+        targets={
+            one.name: {"bags": one.bags, "positives": one.positives, "threshold": one.threshold}
+            | {"intervals": _intervals(one.figures), **_all(one.figures)}
+            for one in report.targets
+        },
+        events=report.events if task == "survival" else None,
+        event_meaning=report.outcome.event_meaning or None,
+        risk_groups=tuple(map(_read_risk_group, report.risk_groups)),
+        log_rank_statistic=optional(report, "log_rank_statistic"),
+        log_rank_p=optional(report, "log_rank_p"),
+        folds=tuple(
+            {"repeat": one.repeat, "fold": one.fold, "bags": one.bags, "fit_seconds": one.fit_seconds}
+            | _all(one.figures)
+            for one in report.folds
+        ),
+        fit_seconds=report.fit_seconds,
+        tested_bags=report.bags,
+        tested_groups=report.groups,
+        warnings=tuple(report.warnings),
+        job_id=job_id,
+    )
+
+
+def read_held_out(evaluation: Evaluation, predictions: list[Message]) -> HeldOut:
+    task, classes = evaluation.task, evaluation.classes
+    truth, predicted = gather(predictions, "truth"), gather(predictions, "predicted_labels", bool)
+    if task == "classes":
+        truth = np.array([classes[one.true_class] for one in predictions])
+        predicted = np.array([classes[one.predicted_class] for one in predictions])
+    timed = predictions if task == "survival" else []
+    return HeldOut(
+        task=task,
+        classes=classes,
+        bag_ids=np.array([one.bag_id for one in predictions]),
+        bag_indexes=np.array([one.bag_index for one in predictions], np.int64),
+        repeats=np.array([one.repeat for one in predictions], np.int64),
+        folds=np.array([one.fold for one in predictions]),
+        labels=truth if classes else truth[:, 0],
+        predicted=predicted,
+        probabilities=gather(predictions, "probabilities"),
+        values=gather(predictions, "value"),
+        intervals=gather(predictions, "interval"),
+        events=np.array([one.truth[1] for one in timed], bool),
+        risks=gather(predictions, "risk"),
+        high_risk=np.array([one.high_risk for one in timed], bool),
+    )

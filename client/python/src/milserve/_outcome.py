@@ -1,0 +1,204 @@
+"""What is to be learned of each bag: a class, several labels, a measurement or the time to an event."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._columns import name_key
+from ._per_bag import BagOrder, Column, PerBag, Table, field_names
+from ._schema import enum_words, message_class
+from ._spelling import number_of, unify_spellings
+from ._text import listed
+from .errors import InvalidArgumentError
+
+TASK_NUMBERS = {word: n for n, word in enum_words(message_class("Outcome").DESCRIPTOR.fields_by_name["task"]).items()}
+_NAMES_CENSORING = re.compile("censor(ed|ing|ship)")
+
+
+@dataclass(frozen=True, eq=False)
+class Survival:
+    """Times to an event, as the labels of bags. Give one of `events` and `censored`.
+
+    `events` is 1 or True where the event came at that time, and `censored` where observation ended without it.
+    Each has an entry for each bag, or names a column of the frame of instances.
+    """
+
+    times: PerBag
+    events: PerBag | None = field(default=None, kw_only=True)
+    censored: PerBag | None = field(default=None, kw_only=True)
+
+    def __post_init__(self) -> None:
+        if (self.events is None) == (self.censored is None):
+            raise InvalidArgumentError("give either events (1 for an event) or censored (1 for none) beside the times")
+
+
+LabelsLike: TypeAlias = PerBag | Survival
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """The user's columns. For survival they are the time, and then the events or the censoring."""
+
+    columns: Table
+    # None until the user, a model or `settled` decides it.
+    task: str | None
+    censoring: bool = False
+
+    @classmethod
+    def read(cls, labels: LabelsLike, order: BagOrder) -> "Outcome":
+        if field_names(labels):
+            labels = _from_structured(labels)
+        if isinstance(labels, Survival):
+            return _read_survival(labels, order)
+        if not (columns := order.table(labels, "labels")):
+            raise InvalidArgumentError("labels has no columns")
+        return cls(columns, None)
+
+    def take(self, positions: Sequence[int]) -> "Outcome":
+        return replace(self, columns=Table(column.take(positions) for column in self.columns))
+
+    def for_task(self, task: str) -> "Outcome":
+        if task not in TASK_NUMBERS:
+            raise InvalidArgumentError(f"task takes one of {listed(TASK_NUMBERS)}, not {task!r}")
+        if self.task not in (None, task):
+            raise InvalidArgumentError(f"the task is {task}, but the labels are for {self.task}")
+        if self.task is None and task == "survival":
+            raise InvalidArgumentError(
+                "survival needs to know which times ended in an event; give as the labels "
+                "milserve.Survival(times, events=...) or milserve.Survival(times, censored=...)"
+            )
+        if self.task is None and task != "multilabel" and len(self.columns) > 1:
+            raise InvalidArgumentError(f"for {task}, a bag's label must be one value, not {len(self.columns)}")
+        return replace(self, task=task)
+
+    def settled(self) -> "Outcome":
+        """With the task that its shape implies, unless it has one. Stops where two could be meant."""
+        if self.task is not None:
+            return self
+        if len(self.columns) == 1 and _look_like_measurements(cells := self.columns[0].cells):
+            raise InvalidArgumentError(
+                f"the labels look like measurements, with {len(set(cells))} values such as {listed(cells[:3])}; "
+                "give task='regression', or task='classes' if each is a class"
+            )
+        if len(self.columns) > 1 and _look_one_hot(self.columns):
+            raise InvalidArgumentError(
+                "every bag has exactly one of the labels, as if they were classes; "
+                "give each bag's class as one value, or task='multilabel' if a bag could have none or several"
+            )
+        return self.for_task("classes" if len(self.columns) == 1 else "multilabel")
+
+    def named_as(self, names: Sequence[str]) -> "Outcome":
+        """Several labels without names are a model's, in its order."""
+        if self.task != "multilabel" or any(column.name for column in self.columns):
+            return self
+        if len(names) != len(self.columns):
+            raise InvalidArgumentError(
+                f"the model has the labels {listed(names)}, but each bag has {len(self.columns)}"
+            )
+        pairs = zip(self.columns, names, strict=True)
+        return replace(self, columns=Table(replace(column, name=name) for column, name in pairs))
+
+    @property
+    def labels(self) -> tuple[str, ...] | None:
+        """Of one column that may be classes."""
+        return self.columns[0].cells if self.task in (None, "classes") and len(self.columns) == 1 else None
+
+    @property
+    def names(self) -> list[str]:
+        """As in the Outcome of outcome.proto."""
+        if self.task == "multilabel":
+            return [column.name or str(position) for position, column in enumerate(self.columns)]
+        return (
+            [] if self.task == "classes" else [self.columns[0].name or ("time" if self.task == "survival" else "value")]
+        )
+
+    @property
+    def event_meaning(self) -> str:
+        if self.task != "survival":
+            return ""
+        return (
+            f"{self.columns[1].name or 'censored'} = 0" if self.censoring else f"{self.columns[1].name or 'event'} = 1"
+        )
+
+    def count_classes(self, order: BagOrder) -> dict[str, int]:
+        """Bags in each class, or with each of several labels."""
+        if self.task == "multilabel":
+            return dict(zip(self.names, (self.values(order) == 1).sum(axis=0).tolist(), strict=True))
+        return dict(sorted(Counter(unify_spellings(self.labels or ())).items()))
+
+    def values(self, order: BagOrder) -> NDArray[np.float64]:
+        """For any task but classes, a row for each bag: the `values` of a BagManifest."""
+        if self.task == "multilabel":
+            pairs = zip(self.columns, self.names, strict=True)
+            return np.column_stack([_flags(column, order, f"the label {name!r}") for column, name in pairs])
+        if self.task == "regression":
+            return np.column_stack([_numbers(self.columns[0], order, "label")])
+        what = "censoring" if self.censoring else "event"
+        order.filled(self.columns[1], what)
+        flags = _flags(self.columns[1], order, f"the {what}")
+        return np.column_stack([_numbers(self.columns[0], order, "time"), 1 - flags if self.censoring else flags])
+
+
+def _from_structured(labels: Any) -> Survival:
+    """scikit-survival's y."""
+    kinds = {name: labels.dtype[name].kind for name in field_names(labels)}
+    flags, times = ([name for name, kind in kinds.items() if kind in wanted] for wanted in ("b", "iuf"))
+    if (len(kinds), len(flags), len(times)) != (2, 1, 1):
+        raise InvalidArgumentError(
+            "a structured array of labels needs a boolean field for the event and a number for the time; "
+            "else give milserve.Survival(times, events=...) or milserve.Survival(times, censored=...)"
+        )
+    return Survival(labels[times], events=labels[flags])
+
+
+def _read_survival(survival: Survival, order: BagOrder) -> Outcome:
+    censoring = survival.events is None
+    flags = order.table(survival.censored, "censored") if censoring else order.table(survival.events, "events")
+    columns = Table((*order.table(survival.times, "times"), *flags))
+    if len(columns) != 2 or len(flags) != 1:
+        raise InvalidArgumentError("survival takes one time for each bag, and one event or censoring")
+    if not censoring and _NAMES_CENSORING.search(name_key(flags[0].name)):
+        raise InvalidArgumentError(
+            f"{flags[0].name!r} is given as the events, but its name says that 1 is no event; "
+            "give milserve.Survival(times, censored=...), or rename it"
+        )
+    return Outcome(columns, "survival", censoring)
+
+
+def _flag_of(cell: str) -> float | None:
+    return {"true": 1.0, "false": 0.0}.get(cell.lower(), number_of(cell))
+
+
+def _flags(column: Column, order: BagOrder, what: str) -> NDArray[np.float64]:
+    """1, 0, or NaN for a blank."""
+    for bag_id, cell in zip(order.ids, column.cells, strict=True):
+        if cell and _flag_of(cell) not in (0, 1):
+            raise InvalidArgumentError(f"{what} of bag {bag_id!r} is {cell!r}; map it to 1 or 0, or to True or False")
+    return np.array([_flag_of(cell) if cell else math.nan for cell in column.cells], np.float64)
+
+
+def _numbers(column: Column, order: BagOrder, what: str) -> NDArray[np.float64]:
+    numbers = list(map(number_of, order.filled(column, what)))
+    if None in numbers:
+        first = numbers.index(None)
+        raise InvalidArgumentError(f"the {what} of bag {order.ids[first]!r} is {column.cells[first]!r}, not a number")
+    return np.array(numbers, np.float64)
+
+
+def _look_like_measurements(cells: Sequence[str]) -> bool:
+    """Numbers with fractions, or many whole numbers of which some hardly recur."""
+    counts = Counter(number_of(cell) for cell in cells if cell)
+    if len(counts) <= 2 or None in counts:
+        return False
+    return any(number % 1 for number in counts if number) or (len(counts) > 10 and min(counts.values()) < 3)
+
+
+def _look_one_hot(columns: Table) -> bool:
+    rows = ([_flag_of(cell) for cell in row] for row in zip(*(column.cells for column in columns), strict=True))
+    return all(row.count(1) == 1 and row.count(0) == len(row) - 1 for row in rows)
