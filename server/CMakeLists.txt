@@ -30,9 +30,9 @@ milserve_library(rpc
   PRIVATE milserve::runtime gRPC::grpc++ OpenSSL::Crypto)
 
 milserve_library(services
-  SOURCES services/answers.cc services/datasets.cc services/health.cc services/inference.cc services/models.cc
-          services/prediction.cc services/reflection.cc services/scoring.cc services/services.cc
-          services/tensors.cc services/training.cc
+  SOURCES services/answers.cc services/datasets.cc services/health.cc services/inference.cc
+          services/inference_inputs.cc services/inference_outputs.cc services/models.cc services/prediction.cc
+          services/reflection.cc services/scoring.cc services/services.cc services/training.cc
   PUBLIC milserve::jobs milserve::registry milserve::rpc
   PRIVATE milserve::inference_proto milserve::standard_proto)
 

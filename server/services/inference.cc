@@ -1,8 +1,12 @@
+#include <algorithm>
+
 #include "absl/strings/numbers.h"
+#include "absl/strings/str_join.h"
 #include "core/base/version.h"
-#include "server/jobs/input_checks.h"
+#include "server/services/answers.h"
+#include "server/services/inference_inputs.h"
+#include "server/services/inference_outputs.h"
 #include "server/services/scoring.h"
-#include "server/services/tensors.h"
 
 namespace milserve::server {
 namespace {
@@ -22,14 +26,21 @@ absl::StatusOr<ModelHandle> Find(Backend& backend, Call& call, const std::string
   return FindModel(backend, call, ref);
 }
 
-// Of the request or of a tensor.
-template <typename Parameters>
-absl::Status CheckEncoderParameter(const Parameters& parameters, const Model& model) {
-  const auto found = parameters.find("encoder");
-  if (found == parameters.end()) return absl::OkStatus();
-  if (found->second.parameter_choice_case() != oip::InferParameter::kStringParam)
-    return Invalid("the parameter 'encoder' must be a string");
-  return Within(CheckEncoder(found->second.string_param(), model), "the input");
+void WriteParameters(const ServedModel& served, const Inferred& result, bool localized,
+                     oip::ModelInferResponse& response) {
+  auto& parameters = *response.mutable_parameters();
+  const auto& [answer, evidence] = result;
+  parameters["digest"].set_string_param(served.id.digest());
+  if (!answer.warnings().empty())
+    parameters["warning"].set_string_param(absl::StrJoin(answer.warnings(), "; "));
+  if (answer.imputed() > 0)
+    parameters["imputed"].set_int64_param(static_cast<int64_t>(answer.imputed()));
+  if (!localized) return;
+  parameters["class_name"].set_string_param(
+      served.model->link().TargetName(evidence.explained_class));
+  parameters["score"].set_double_param(evidence.score);
+  parameters["base"].set_double_param(evidence.base);
+  if (evidence.flag_above) parameters["flag_above"].set_double_param(*evidence.flag_above);
 }
 
 absl::StatusOr<oip::ModelInferResponse> Infer(Backend& backend, Call& call,
@@ -38,40 +49,33 @@ absl::StatusOr<oip::ModelInferResponse> Infer(Backend& backend, Call& call,
   MILSERVE_ASSIGN_OR_RETURN(const ModelHandle served,
                             Find(backend, call, request.model_name(), request.model_version()));
   const Model& model = *served->model;
-  MILSERVE_ASSIGN_OR_RETURN(const std::vector<Output> outputs, RequestedOutputs(request));
+  MILSERVE_ASSIGN_OR_RETURN(const std::vector<Output> outputs, RequestedOutputs(request, model));
   std::vector<float> narrowed;
   MILSERVE_ASSIGN_OR_RETURN(const BagView bag, ViewInput(request, narrowed));
-  MILSERVE_RETURN_IF_ERROR(CheckEncoderParameter(request.parameters(), model));
-  MILSERVE_RETURN_IF_ERROR(CheckEncoderParameter(request.inputs(0).parameters(), model));
-  const bool localize = std::ranges::max(outputs) >= kInstanceScores;
+  MILSERVE_ASSIGN_OR_RETURN(const InferParameters given, ReadParameters(request, model));
+  const bool localize = std::ranges::any_of(outputs, &Output::of_instances);
   if (localize && bag.rows() > 100'000)
     MILSERVE_RETURN_IF_ERROR(call.Reserve(bag.rows() * kBytesPerInstance));
-  MILSERVE_RETURN_IF_ERROR(CheckClassifies(model));
-  Localization result;
+  Inferred result;
+  Prediction& prediction = result.evidence.classification;
   const absl::Status status = Score(backend, call, model, bag.rows(), [&] {
     if (localize) {
-      MILSERVE_ASSIGN_OR_RETURN(result, Localize(model, bag, {}, call.progress()));
+      MILSERVE_ASSIGN_OR_RETURN(
+          result.evidence, Localize(model, bag, given.target, call.progress(), given.covariates));
     } else {
-      MILSERVE_ASSIGN_OR_RETURN(result.classification, Predict(model, bag, {}, call.progress()));
+      MILSERVE_ASSIGN_OR_RETURN(prediction, Predict(model, bag, given.covariates, call.progress()));
     }
     return absl::OkStatus();
   });
   MILSERVE_RETURN_IF_ERROR(absl::IsInvalidArgument(status) ? Within(status, "the input") : status);
+  WritePrediction(model, request.id(), prediction, result.answer);
 
   oip::ModelInferResponse response;
   response.set_model_name(served->id.name());
   response.set_model_version(absl::StrCat(served->id.version()));
   response.set_id(request.id());
-  auto& parameters = *response.mutable_parameters();
-  parameters["digest"].set_string_param(served->id.digest());
-  if (!result.classification.familiar) parameters["warning"].set_string_param(kUnfamiliarWarning);
-  if (localize) {
-    parameters["class_name"].set_string_param(
-        model.signature().classes(static_cast<int>(result.explained_class)));
-    parameters["score"].set_double_param(result.score);
-    parameters["base"].set_double_param(result.base);
-  }
-  for (const Output output : outputs) AddOutput(output, model, result, response);
+  WriteParameters(*served, result, localize, response);
+  for (const Output& output : outputs) AddOutput(output, result, response);
   return response;
 }
 
@@ -86,14 +90,18 @@ absl::StatusOr<oip::ModelMetadataResponse> Metadata(Backend& backend, Call& call
     if (version.id().name() == request.name())
       response.add_versions(absl::StrCat(version.id().version()));
   }
-  DescribeTensors(*served->model, response);
+  DescribeInput(*served->model, response);
+  DescribeOutputs(*served->model, response);
   auto& properties = *response.mutable_properties();
   properties["digest"] = served->id.digest();
   const v1::ModelSignature& signature = served->model->signature();
+  properties["task"] = TaskName(signature.outcome().task());
   if (!signature.encoder().empty()) properties["encoder"] = signature.encoder();
   if (!signature.bag_by().empty()) properties["bag_by"] = signature.bag_by();
   const auto& classes = signature.classes();
   for (int i = 0; i < classes.size(); ++i) properties[absl::StrCat("class_", i)] = classes[i];
+  for (int i = 0; i < signature.covariates_size(); ++i)
+    properties[absl::StrCat("covariate_", i)] = signature.covariates(i).name();
   return response;
 }
 

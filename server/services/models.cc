@@ -1,4 +1,5 @@
 #include "core/model/model_file.h"
+#include "core/outcome/threshold.h"
 #include "server/services/services.h"
 #include "server/store/records.h"
 
@@ -50,21 +51,42 @@ absl::StatusOr<v1::GetModelResponse> Get(Backend& backend, Call& /*call*/,
   return response;
 }
 
+struct VersionFile {
+  v1::ModelId id;
+  std::string bytes;
+};
+
+absl::StatusOr<VersionFile> ReadVersion(Backend& backend, Call& call, const v1::ModelRef& ref) {
+  MILSERVE_ASSIGN_OR_RETURN(const v1::ModelVersion version, Freshest(backend).Describe(ref));
+  MILSERVE_RETURN_IF_ERROR(call.Reserve(std::min<size_t>(version.file_bytes(), 64 << 20)));
+  MILSERVE_ASSIGN_OR_RETURN(std::string bytes, backend.registry.ReadFile(RefTo(
+                                                   version.id().name(), version.id().version())));
+  return VersionFile{version.id(), std::move(bytes)};
+}
+
 absl::Status Export(Backend& backend, Call& call, const v1::ExportModelRequest& request) {
   constexpr size_t kChunkBytes = 1 << 20;
-  MILSERVE_ASSIGN_OR_RETURN(const v1::ModelVersion version,
-                            Freshest(backend).Describe(request.model()));
-  MILSERVE_RETURN_IF_ERROR(call.Reserve(std::min<size_t>(version.file_bytes(), 64 << 20)));
-  MILSERVE_ASSIGN_OR_RETURN(
-      const std::string file,
-      backend.registry.ReadFile(RefTo(version.id().name(), version.id().version())));
-  for (size_t at = 0; at < file.size(); at += kChunkBytes) {
+  MILSERVE_ASSIGN_OR_RETURN(const VersionFile file, ReadVersion(backend, call, request.model()));
+  for (size_t at = 0; at < file.bytes.size(); at += kChunkBytes) {
     v1::ExportModelResponse response;
-    if (at == 0) *response.mutable_model() = version.id();
-    response.set_chunk(file.substr(at, kChunkBytes));
+    if (at == 0) *response.mutable_model() = file.id;
+    response.set_chunk(file.bytes.substr(at, kChunkBytes));
     MILSERVE_RETURN_IF_ERROR(call.Write(response));
   }
   return absl::OkStatus();
+}
+
+absl::StatusOr<v1::ModelVersion> AddVersion(Backend& backend, const Store& store,
+                                            const std::string& name, Promotion promotion,
+                                            const std::string& file) {
+  MILSERVE_ASSIGN_OR_RETURN(const StagedModel staged, store.models().Stage(name, promotion, file));
+  MILSERVE_RETURN_IF_ERROR(store.models().CheckPromotion(name, promotion, staged.signature));
+  MILSERVE_ASSIGN_OR_RETURN(const PublishedModel added, store.models().Publish(staged));
+  // It is stored, so nothing that happens now may look like a failure.
+  v1::ModelVersion bare;
+  *bare.mutable_id() = added.id;
+  bare.set_serving(added.serving);
+  return Freshest(backend).Describe(RefTo(name, added.id.version())).value_or(bare);
 }
 
 absl::Status Import(Backend& backend, Call& call) {
@@ -83,15 +105,27 @@ absl::Status Import(Backend& backend, Call& call) {
     file += request.chunk();
     MILSERVE_ASSIGN_OR_RETURN(more, call.Read(request));
   }
-  MILSERVE_ASSIGN_OR_RETURN(const StagedModel staged, store->models().Stage(name, promotion, file));
-  MILSERVE_RETURN_IF_ERROR(store->models().CheckPromotion(name, promotion, staged.signature));
-  MILSERVE_ASSIGN_OR_RETURN(const PublishedModel added, store->models().Publish(staged));
-  // It is stored, so nothing that happens now may look like a failure.
-  v1::ModelVersion bare;
-  *bare.mutable_id() = added.id;
-  bare.set_serving(added.serving);
-  call.Reply(Freshest(backend).Describe(RefTo(name, added.id.version())).value_or(bare));
+  MILSERVE_ASSIGN_OR_RETURN(const v1::ModelVersion added,
+                            AddVersion(backend, *store, name, promotion, file));
+  call.Reply(added);
   return absl::OkStatus();
+}
+
+absl::StatusOr<v1::ModelVersion> SetThreshold(Backend& backend, Call& call,
+                                              const v1::SetThresholdRequest& request) {
+  MILSERVE_ASSIGN_OR_RETURN(const Store* store, backend.RequireStore());
+  const std::string& name = request.model().name();
+  MILSERVE_RETURN_IF_ERROR(backend.registry.CheckWritable(name));
+  MILSERVE_ASSIGN_OR_RETURN(const VersionFile file, ReadVersion(backend, call, request.model()));
+  MILSERVE_ASSIGN_OR_RETURN(v1::ModelData model, ReadModelData(file.bytes));
+  v1::TrainingSettings wanted;
+  if (request.has_threshold()) wanted.set_threshold(request.threshold());
+  if (request.has_target_sensitivity()) wanted.set_target_sensitivity(request.target_sensitivity());
+  wanted.set_positive_class(request.positive_class());
+  MILSERVE_RETURN_IF_ERROR(ReplaceThreshold(wanted, model));
+  return AddVersion(backend, *store, name,
+                    request.no_promote() ? Promotion::kNever : Promotion::kIfAlike,
+                    WriteModelFile(model));
 }
 
 absl::StatusOr<v1::ModelVersion> Promote(Backend& backend, const Store& store,
@@ -136,6 +170,7 @@ void AddModels(Backend& backend, Methods& methods) {
   add("ListModels", Role::kPredict, Unary<v1::ListModelsRequest>(bound(List)));
   add("GetModel", Role::kPredict, Unary<v1::GetModelRequest>(bound(Get)));
   add("ExportModel", Role::kTrain, WithRequest<v1::ExportModelRequest>(bound(Export)));
+  add("SetThreshold", Role::kTrain, Unary<v1::SetThresholdRequest>(bound(SetThreshold)));
   add("ImportModel", Role::kAdmin, bound(Import));
   add("PromoteModel", Role::kAdmin, OnStore<v1::PromoteModelRequest>(backend, bound(Promote)));
   add("UnpinModel", Role::kAdmin, OnStore<v1::UnpinModelRequest>(backend, bound(Unpin)));

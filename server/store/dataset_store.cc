@@ -6,6 +6,7 @@
 #include "core/bags/limits.h"
 #include "core/base/parallel.h"
 #include "core/base/sha256.h"
+#include "core/base/spelling.h"
 #include "core/base/status.h"
 #include "core/outcome/targets.h"
 #include "milserve/v1/training.pb.h"
@@ -37,11 +38,13 @@ v1::Dataset Summarize(const v1::DatasetManifest& manifest) {
   summary.set_task(manifest.outcome().task());
   summary.set_bags(manifest.bags_size());
   summary.set_features(manifest.features());
+  std::vector<std::string> labels;
   for (const v1::BagManifest& bag : manifest.bags()) {
     summary.set_instances(summary.instances() + bag.rows());
     summary.set_feature_bytes(summary.feature_bytes() + BagBytes(manifest, bag));
-    if (summary.task() == v1::TASK_CLASSES) ++(*summary.mutable_classes())[bag.label()];
+    if (summary.task() == v1::TASK_CLASSES) labels.push_back(bag.label());
   }
+  for (const std::string& label : UnifySpellings(labels)) ++(*summary.mutable_classes())[label];
   return summary;
 }
 

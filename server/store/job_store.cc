@@ -141,6 +141,8 @@ absl::StatusOr<v1::Job> JobStore::Cancel(const std::string& id) const {
 absl::Status JobStore::End(Sql& sql, const std::string& id, const v1::Job& outcome) {
   MILSERVE_ASSIGN_OR_RETURN(v1::Job job, Read(sql, id));
   if (HasEnded(job)) return absl::OkStatus();
+  // The release that planned the job may have ordered its classes otherwise.
+  if (!outcome.classes().empty()) job.clear_classes();
   job.MergeFrom(outcome);
   job.clear_report();
   MILSERVE_ASSIGN_OR_RETURN(*job.mutable_end_time(), Now(sql));

@@ -1,11 +1,14 @@
 #include "server/store/schema.h"
 
 #include "core/base/status.h"
+#include "milserve/v1/training.pb.h"
+#include "server/store/records.h"
 
 namespace milserve::server {
+namespace {
 
-std::span<const Migration> Migrations() {
-  static const std::vector<Migration> kMigrations = {{
+Migration CreateTables() {
+  return {{
       "CREATE TABLE identity (id TEXT NOT NULL)",
 
       // `summary` is a v1.Dataset, and `record` names a blob with a store.DatasetRecord.
@@ -40,6 +43,47 @@ std::span<const Migration> Migrations() {
       R"(CREATE TABLE results (job BIGINT NOT NULL, part BIGINT NOT NULL, result {bytes} NOT NULL,
            PRIMARY KEY (job, part)))",
   }};
+}
+
+// Schema 1 did not record whether a training's version served. It is taken to have, unless it was
+// not to be promoted, or its name is pinned to an older version.
+absl::Status RecordWhichTrainingsServed(Sql& sql) {
+  MILSERVE_ASSIGN_OR_RETURN(const Table rows,
+                            sql.Query("SELECT sequence, request, job FROM jobs WHERE state = $1",
+                                      {int64_t{v1::JOB_STATE_SUCCEEDED}}));
+  for (const Row& row : rows) {
+    const auto request = ParseStored<v1::CreateJobRequest>(row.cells[1]);
+    auto job = ParseStored<v1::Job>(row.cells[2]);
+    // A damaged record is reported when it is read, and must not keep the store shut.
+    if (!request.ok() || !job.ok() || !request->has_train() || request->train().no_promote())
+      continue;
+    MILSERVE_ASSIGN_OR_RETURN(
+        const uint64_t pinned,
+        sql.QueryInt("SELECT pinned FROM model_names WHERE name = $1", {job->model().name()}));
+    job->set_serving(pinned == 0 || pinned >= job->model().version());
+    MILSERVE_RETURN_IF_ERROR(sql.Execute("UPDATE jobs SET job = $1 WHERE sequence = $2",
+                                         {Bytes{job->SerializeAsString()}, row.Int(0)}));
+  }
+  return absl::OkStatus();
+}
+
+// The default recipe changed, and no evaluation may mix the folds of two recipes.
+Migration RestartOpenJobs() {
+  return {{
+              "DELETE FROM results WHERE job IN (SELECT job FROM tasks)",
+              // The part that writes the report comes back when the others are done.
+              "DELETE FROM tasks WHERE part = (SELECT parts FROM jobs WHERE sequence = tasks.job)",
+              "UPDATE tasks SET done = 0, millionths = 0, lease_end = 0, strikes = 0",
+              // An older node that is still running can then claim nothing.
+              "ALTER TABLE tasks RENAME COLUMN strikes TO open_attempts",
+          },
+          RecordWhichTrainingsServed};
+}
+
+}  // namespace
+
+std::span<const Migration> Migrations() {
+  static const std::vector<Migration> kMigrations = {CreateTables(), RestartOpenJobs()};
   return kMigrations;
 }
 
@@ -54,7 +98,9 @@ absl::Status Migrate(Database& database, std::span<const Migration> migrations) 
                                                         migrations.size(), "; upgrade it"));
     }
     for (const Migration& migration : migrations.subspan(version)) {
-      for (const char* statement : migration) MILSERVE_RETURN_IF_ERROR(sql.Execute(statement));
+      for (const char* statement : migration.statements)
+        MILSERVE_RETURN_IF_ERROR(sql.Execute(statement));
+      if (migration.edit_records != nullptr) MILSERVE_RETURN_IF_ERROR(migration.edit_records(sql));
       MILSERVE_RETURN_IF_ERROR(Increment(sql, "schema_version").status());
     }
     return absl::OkStatus();

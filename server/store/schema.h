@@ -9,8 +9,12 @@
 
 namespace milserve::server {
 
-// The statements that take a store from one schema version to the next.
-using Migration = std::vector<const char*>;
+// Takes a store from one schema version to the next.
+struct Migration {
+  std::vector<const char*> statements;
+  // For stored messages, which SQL cannot edit. Runs after the statements; may be null.
+  absl::Status (*edit_records)(Sql&) = nullptr;
+};
 
 // One for each version, from an empty database. A released one never changes.
 std::span<const Migration> Migrations();

@@ -36,11 +36,12 @@ absl::StatusOr<std::optional<Task>> TaskQueue::Claim(std::chrono::milliseconds l
   MILSERVE_ASSIGN_OR_RETURN(
       const Table rows,
       database_.Query(R"(
-      UPDATE tasks SET attempt = attempt + 1, strikes = strikes + 1, lease_end = {now} + $1, millionths = 0
+      UPDATE tasks SET attempt = attempt + 1, open_attempts = open_attempts + 1, millionths = 0,
+                       lease_end = {now} + $1
       WHERE (job, part) = (SELECT job, part FROM tasks WHERE done = 0 AND lease_end < {now}
                            ORDER BY job, part LIMIT 1 {skip_locked})
-        AND ($2 = 1 OR (strikes = 0 AND memory <= $3))
-      RETURNING job, part, attempt, strikes - 1, memory)",
+        AND ($2 = 1 OR (open_attempts = 0 AND memory <= $3))
+      RETURNING job, part, attempt, open_attempts - 1, memory)",
                       {int64_t{lease.count()}, int64_t{!spare_memory}, spare_memory.value_or(0)}));
   if (rows.empty()) return std::nullopt;
   const Row& row = rows[0];
@@ -65,7 +66,8 @@ absl::Status TaskQueue::Renew(const Task& task, std::chrono::milliseconds lease,
 }
 
 absl::Status TaskQueue::Release(const Task& task) const {
-  return UpdateHeld(database_, task, "lease_end = 0, millionths = 0, strikes = strikes - 1");
+  return UpdateHeld(database_, task,
+                    "lease_end = 0, millionths = 0, open_attempts = open_attempts - 1");
 }
 
 absl::Status TaskQueue::Finish(const Task& task, const TaskOutcome& outcome) const {
@@ -87,12 +89,14 @@ absl::Status TaskQueue::Finish(const Task& task, const TaskOutcome& outcome) con
       MILSERVE_ASSIGN_OR_RETURN(const PublishedModel added,
                                 models_.Publish(sql, trained->model, id));
       *ending.mutable_model() = added.id;
+      *ending.mutable_classes() = trained->model.signature.classes();
       ending.set_serving(added.serving);
       for (const std::string& warning : trained->warnings) ending.add_warnings(warning);
       if (added.held_back) ending.add_warnings(*added.held_back);
       ending.set_fit_seconds(trained->fit_seconds);
     } else {
       *ending.mutable_report() = std::get<v1::EvaluationReport>(outcome);
+      *ending.mutable_classes() = ending.report().classes();
     }
     return JobStore::End(sql, id, ending);
   });

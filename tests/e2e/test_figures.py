@@ -76,7 +76,7 @@ def test_regression(module_client):
     assert_figures(evaluation, held, oracles)
 
 
-def test_survival(module_client):
+def test_concordance(module_client):
     evaluation, held = evaluate(module_client, "survival")
     times, events, risks = held.labels, held.events, held.risks
     assert evaluation.events == events.sum() == STUDY.died.sum() and len(set(risks)) <= 90
@@ -87,6 +87,14 @@ def test_survival(module_client):
         return np.mean((np.sign(risks[:, None] - risks)[pairs] + 1) / 2)
 
     assert_figures(evaluation, held, {"c_index": concordance})
+
+
+def test_kaplan_meier_curves_and_the_log_rank_test(module_client):
+    # Without copies, since the test allows for the bags of a group being alike.
+    evaluation = module_client.evaluate(make_study(120).of("survival"), cv=3)
+    held = module_client.held_out(evaluation)
+    times, events = held.labels, held.events
+    assert len(set(times[events])) < events.sum() / 2
     expected = survdiff(times, events.astype(int), held.high_risk.astype(int))
     assert (evaluation.log_rank_statistic, evaluation.log_rank_p) == pytest.approx(expected, rel=1e-5)
     assert [group.name for group in evaluation.risk_groups] == ["low risk", "high risk"]

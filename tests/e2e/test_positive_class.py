@@ -36,11 +36,12 @@ def test_usual_names_and_the_greater_number_decide_whatever_the_counts(module_se
 
 
 def test_a_target_sensitivity_finds_the_tumours_where_they_are_the_commoner_class(module_client):
-    labels = np.where(sick(24), "tumour", "normal")
-    model = module_client.train("common", make_witnesses(sick(24), shift=2.5), labels, target_sensitivity=0.95)
+    ill = np.arange(200) < 120
+    bags, labels = make_witnesses(ill, shift=2), np.where(ill, "tumour", "normal")
+    model = module_client.train("common", bags, labels, target_sensitivity=0.95)
     assert model.positive_class == model.witness_class == "tumour"
-    found = module_client.predict(model, make_witnesses([True] * 200, seed=1, shift=2.5)).labels
-    assert np.mean(found == "tumour") >= 0.85
+    found = module_client.predict(model, make_witnesses([True] * 500, seed=1, shift=2)).labels
+    assert np.mean(found == "tumour") == pytest.approx(0.95, abs=0.04)
 
 
 def test_a_new_version_keeps_the_choice_of_the_one_that_serves(module_client):

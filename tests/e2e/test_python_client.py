@@ -3,6 +3,7 @@
 import dataclasses
 import io
 import pickle
+import re
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ import pytest
 import scipy.sparse
 from harness import make_bags
 from python_support import ENDLESS, QUICK, milserve
+from studies import make_study
 
 BAGS, LABELS = make_bags()
 NAMES = list("abcdef")
@@ -26,8 +28,8 @@ def client(module_client):
     return module_client
 
 
-def make_frame():
-    frame = pd.DataFrame(np.concatenate(BAGS), columns=NAMES)
+def make_frame(bags=BAGS):
+    frame = pd.DataFrame(np.concatenate(bags), columns=NAMES)
     row = np.tile(np.arange(10), len(BAGS))
     return frame.assign(
         bag_id=np.repeat(IDS, 10),
@@ -65,6 +67,37 @@ def test_a_frame_gives_what_the_command_line_gives_for_its_csv(module_server, cl
     counts, inspected = module_server.cli("inspect", table), milserve.Bags.from_frame(frame).inspect()
     for key in ("bags", "instances", "features", "classes", "groups"):
         assert getattr(inspected, key) == counts[key]
+
+
+@pytest.mark.parametrize(
+    ("labels", "task", "flags"),
+    [
+        (["KRAS", "BRAF"], None, "--label-column KRAS,BRAF"),
+        ("purity", "regression", "--label-column purity --task regression"),
+        (milserve.Survival("t", censored="alive"), None, "--time-column t --censored-column alive"),
+    ],
+    ids=["multilabel", "regression", "survival"],
+)
+def test_every_task_gives_what_the_command_line_gives(module_server, client, tmp_path, labels, task, flags):
+    study, table, output = make_study(40), tmp_path / "bags.csv", tmp_path / "out.csv"
+    known = study.labels("multilabel") | {"purity": study.purity, "t": study.months, "alive": ~study.died}
+    per_bag = {name: values.astype(int) for name, values in known.items() if name in re.split("[ ,]", flags)}
+    per_bag |= {"bag_id": [f"s{i}" for i in range(40)], "age": np.arange(40) % 13}
+    frame = pd.DataFrame(np.concatenate(study.bags), columns=NAMES)
+    frame = frame.assign(**{name: np.repeat(values, 8) for name, values in per_bag.items()})
+    frame.to_csv(table, index=False)
+
+    def assert_as_written(result, *command):
+        module_server.cli(*command, "--output", output)
+        written = pd.read_csv(output, dtype=str).filter(regex="^(?!survival_|warnings)")
+        own = result.to_frame().filter(regex="^(?!survival_|warnings)")
+        pd.testing.assert_frame_equal(own, written.astype(own.dtypes), rtol=1e-5, atol=1e-5)
+
+    model = client.train(tmp_path.name, frame, labels, task=task, covariates="age")
+    assert_as_written(client.predict(model, frame), "predict", model, table)
+    assert_as_written(client.localize(model, frame), "localize", model, table)
+    held = client.held_out(client.evaluate(frame, labels, task=task, covariates="age", cv=2))
+    assert_as_written(held, "evaluate", table, *flags.split(), "--covariates", "age", "--cv", 2)
 
 
 def test_evidence_is_in_the_order_of_the_rows(client):
@@ -119,9 +152,12 @@ def test_features_are_matched_by_name(client):
     assert np.array_equal(client.predict("named", frame[frame.columns[::-1]]).probabilities, expected)
     frames = [pd.DataFrame(bag, columns=NAMES)[list(np.roll(NAMES, i + 1))] for i, bag in enumerate(BAGS)]
     assert np.array_equal(client.predict("named", frames).probabilities, expected)
-    accuracy = np.mean(client.predict("named", BAGS).labels.astype(int) == LABELS)
-    assert client.evaluate(frames, LABELS, model="named").accuracy == accuracy
-    assert client.evaluate(make_frame().assign(note="text"), model="named").accuracy == accuracy
+    new = make_bags(seed=1)[0]
+    brier = pytest.approx(np.mean((client.predict("named", new).probabilities[:, 1] - LABELS) ** 2))
+    frames = [pd.DataFrame(bag, columns=NAMES)[NAMES[::-1]] for bag in new]
+    assert client.evaluate(frames, LABELS, model="named").brier_score == brier
+    frame = make_frame(new).assign(note="text")
+    assert client.evaluate(frame, model="named", other_cohort=True).brier_score == brier
 
 
 def test_labels_follow_ids_and_rows_need_not_be_adjacent(client):

@@ -71,10 +71,10 @@ def test_a_part_of_the_bags_keeps_its_outcomes_and_covariates(dataset_of):
 
 
 def test_numbers_are_classes_or_measurements_as_asked():
-    grades = [0.5, 1, 1.5] * 10
-    assert milserve.Bags(BAGS, grades, task="classes").inspect().classes == {"0.5": 10, "1": 10, "1.5": 10}
+    grades = np.arange(30) % 15 / 2
+    assert milserve.Bags(BAGS, grades, task="classes").inspect().classes == {str(i / 2): 2 for i in range(15)}
     assert milserve.Bags(BAGS, grades, task="regression").inspect().task == "regression"
-    assert milserve.Bags(BAGS, [0.0, 1.0, 2.0] * 10).inspect().task == "classes"
+    assert milserve.Bags(BAGS, 2 * grades).inspect().task == "classes"
 
 
 @pytest.mark.parametrize(

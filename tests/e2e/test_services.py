@@ -158,7 +158,7 @@ def test_features_are_stored_once_and_outlive_the_data_set_that_brought_them(ser
     assert (asked.missing_bags, dict(stored.dataset.classes)) == ([24], {"it's": 12, "x": 13})
     server.api.DeleteDataset(id=dataset)
     assert list(server.api.ListDatasets().datasets) == [stored.dataset]
-    assert server.api.train("m", stored.dataset.id).classes == ["x", "it's"]
+    assert server.api.train("m", stored.dataset.id).classes == ["it's", "x"]
 
 
 def test_jobs_queue_report_progress_and_stop_on_request(server, dataset):
@@ -217,16 +217,19 @@ def test_an_evaluation_reports_what_its_predictions_show(server):
     assert sum(job.report.confusion) == 120
 
 
-def test_a_test_of_a_trained_model_warns_of_seen_bags_and_leaves_undefined_figures_out(server, dataset):
+def test_a_test_of_a_trained_model_leaves_out_seen_bags_on_request_and_undefined_figures(server, dataset):
     server.api.train("m", dataset)
     cohort = server.api.upload([BAGS[1], *make_bags(seed=5)[0][1::2]], [1] * 13)
-    report = server.api.wait(server.api.CreateJob(dataset_id=cohort, test={"model": MODEL})).report
-    assert "1 of 13 tested bags have the same features" in report.warnings[0]
+    report = server.api.wait(
+        server.api.CreateJob(dataset_id=cohort, test={"model": MODEL, "leave_out_seen": True})
+    ).report
+    assert report.bags == 12 and "1 of the 13 bags were left out" in report.warnings[0]
     assert {field.name for field, _ in report.figures.ListFields()} == {
         "accuracy",
         "brier_score",
         "calibration_error",
         "sensitivity",
+        "positive_predictive_value",
     }
     other = server.api.upload(BAGS, ["0", "cat"] * 12)
     refused(lambda: server.api.CreateJob(dataset_id=other, test={"model": MODEL}), "INVALID_ARGUMENT", "no class 'cat'")

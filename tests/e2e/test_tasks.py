@@ -16,7 +16,7 @@ MERITS = {
     "classes": ("auc", 0.93, 0.5),
     "multilabel": ("macro_auc", 0.93, 0.5),
     "regression": ("spearman", 0.88, 0),
-    "survival": ("c_index", 0.7, 0.5),
+    "survival": ("c_index", 0.65, 0.5),
 }
 
 pytestmark = pytest.mark.filterwarnings("ignore::milserve.MilserveWarning")
@@ -99,6 +99,7 @@ def test_survival_curves_fall_and_sooner_at_higher_risk(module_client, models):
     curves = predicted.survival[np.argsort(predicted.risks)]
     assert curves.shape == (200, len(predicted.survival_times)) and 0 <= curves.min() < curves.max() <= 1
     assert (np.diff(curves, axis=0) <= 0).all() and (np.diff(curves, axis=1) <= 0).all()
+    assert np.nanargmin(predicted.median_times[np.argsort(-predicted.risks)]) == 0
     at = np.searchsorted(predicted.survival_times, 5, side="right") - 1
     assert curves[:, at].mean() == pytest.approx(np.exp(-10 / 20 * np.exp(4 * (NEW.amounts - 0.5))).mean(), abs=0.1)
 

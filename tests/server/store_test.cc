@@ -74,11 +74,11 @@ class StoreTest : public testing::Test {
 
 TEST_F(StoreTest, MigratesStepByStepAllOrNothingAndRefusesALaterSchema) {
   const auto database = Must(OpenSqlite(folder_ / "other.sqlite"));
-  std::vector<Migration> steps = {{"CREATE TABLE t (a BIGINT)", "INSERT INTO t VALUES (1)"}};
+  std::vector<Migration> steps = {{{"CREATE TABLE t (a BIGINT)", "INSERT INTO t VALUES (1)"}}};
   ASSERT_TRUE(Migrate(*database, steps).ok());
-  steps.push_back({"UPDATE t SET a = a + 1", "nonsense"});
+  steps.push_back({{"UPDATE t SET a = a + 1", "nonsense"}});
   EXPECT_FALSE(Migrate(*database, steps).ok());
-  steps.back().pop_back();
+  steps.back().statements.pop_back();
   ASSERT_TRUE(Migrate(*database, steps).ok() && Migrate(*database, steps).ok());
   EXPECT_EQ(Must(database->QueryInt("SELECT SUM(a) FROM t")), 2);
   EXPECT_TRUE(absl::IsFailedPrecondition(Migrate(*database, std::span(steps).first(1))));

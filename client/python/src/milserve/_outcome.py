@@ -18,6 +18,8 @@ from ._text import listed
 from .errors import InvalidArgumentError
 
 TASK_NUMBERS = {word: n for n, word in enum_words(message_class("Outcome").DESCRIPTOR.fields_by_name["task"]).items()}
+_MOST_FRACTIONS = 4
+_MOST_SCATTERED_CODES = 10
 _NAMES_CENSORING = re.compile("censor(ed|ing|ship)")
 
 
@@ -192,11 +194,14 @@ def _numbers(column: Column, order: BagOrder, what: str) -> NDArray[np.float64]:
 
 
 def _look_like_measurements(cells: Sequence[str]) -> bool:
-    """Numbers with fractions, or many whole numbers of which some hardly recur."""
-    counts = Counter(number_of(cell) for cell in cells if cell)
-    if len(counts) <= 2 or None in counts:
+    """As the command line judges: many numbers, unless they count up from 0 or 1."""
+    numbers = {number for number in map(number_of, cells) if number is not None}
+    # A few words, such as "<0.1", may stand among measurements.
+    words = {cell for cell in cells if number_of(cell) is None}
+    if len(numbers) <= max(_MOST_FRACTIONS, 4 * len(words)):
         return False
-    return any(number % 1 for number in counts if number) or (len(counts) > 10 and min(counts.values()) < 3)
+    counted = min(numbers) in (0, 1) and max(numbers) - min(numbers) < 1.1 * len(numbers)
+    return not (all(map(float.is_integer, numbers)) and (counted or len(numbers) <= _MOST_SCATTERED_CODES))
 
 
 def _look_one_hot(columns: Table) -> bool:

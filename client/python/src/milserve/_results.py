@@ -44,11 +44,16 @@ class Predictions:
     def positive_class(self) -> str | None:
         return positive_of(self.task, self.classes)
 
+    @property
+    def median_times(self) -> NDArray[np.float64]:
+        """Where each survival curve first falls to a half; NaN if it stays above."""
+        return np.array([next(iter(self.survival_times[curve <= 0.5]), np.nan) for curve in self.survival])
+
     def __len__(self) -> int:
         return len(self.bag_ids)
 
     def to_frame(self) -> Any:
-        """A pandas frame with the columns of `milserve predict --output`."""
+        """A pandas frame with the columns of `milserve predict --output`, but with whole survival curves."""
         import pandas
 
         columns: dict[str, Any] = {"bag_id": self.bag_ids}
@@ -60,7 +65,8 @@ class Predictions:
             columns |= {"value": self.values, **columns_by_name("interval", ("low", "high"), self.intervals)}
         else:
             times = [f"{time:.10g}" for time in self.survival_times]
-            columns |= {"risk": self.risks, **columns_by_name("survival", times, self.survival)}
+            columns |= {"risk": self.risks, "median_time": self.median_times}
+            columns |= columns_by_name("survival", times, self.survival)
         columns |= columns_by_name("probability", self.classes, self.probabilities)
         return pandas.DataFrame(columns | {"warnings": ["; ".join(self.warnings.get(i, ())) for i in self.bag_ids]})
 
@@ -121,7 +127,8 @@ class Localization:
         import pandas
 
         per_row: dict[str, Any] = {"score": self.scores, "contribution": self.contributions}
-        extra = {"flagged": self.flagged, "instance_id": self.instance_ids, "miles_label": self.miles_labels}
+        flags = None if self.flagged is None else self.flagged.astype(int)
+        extra = {"instance_id": self.instance_ids, "miles_label": self.miles_labels, "flagged": flags}
         columns = {name: column[self.ranking] for name, column in (per_row | extra).items() if column is not None}
         return pandas.DataFrame({"bag_id": self.bag_id, "class": self.class_name, "index": self.ranking, **columns})
 

@@ -1,0 +1,108 @@
+#include "server/services/inference_inputs.h"
+
+#include "absl/strings/str_format.h"
+#include "core/bags/limits.h"
+#include "core/base/status.h"
+#include "server/jobs/input_checks.h"
+
+namespace milserve::server {
+namespace {
+
+constexpr char kInput[] = "instances";
+
+using ParameterMap = google::protobuf::Map<std::string, inference::InferParameter>;
+
+// Empty if it is absent.
+absl::StatusOr<std::string> StringParameter(const ParameterMap& parameters, const char* key) {
+  const auto found = parameters.find(key);
+  if (found == parameters.end()) return "";
+  if (found->second.parameter_choice_case() != inference::InferParameter::kStringParam)
+    return Invalid("the parameter '", key, "' must be a string");
+  return found->second.string_param();
+}
+
+std::string ParameterText(const inference::InferParameter& parameter) {
+  switch (parameter.parameter_choice_case()) {
+    case inference::InferParameter::kBoolParam:
+      return parameter.bool_param() ? "true" : "false";
+    case inference::InferParameter::kInt64Param:
+      return absl::StrCat(parameter.int64_param());
+    case inference::InferParameter::kUint64Param:
+      return absl::StrCat(parameter.uint64_param());
+    case inference::InferParameter::kDoubleParam:
+      return absl::StrFormat("%.17g", parameter.double_param());
+    default:
+      return parameter.string_param();
+  }
+}
+
+}  // namespace
+
+absl::StatusOr<BagView> ViewInput(const inference::ModelInferRequest& request,
+                                  std::vector<float>& narrowed) {
+  if (request.inputs_size() != 1 || request.inputs(0).name() != kInput)
+    return Invalid("give one input, named '", kInput, "'");
+  const auto& tensor = request.inputs(0);
+  if (tensor.shape_size() != 2 || tensor.shape(0) < 0 ||
+      tensor.shape(0) > static_cast<int64_t>(kMaxBagRows) || tensor.shape(1) < 1 ||
+      tensor.shape(1) > static_cast<int64_t>(kMaxFeatures)) {
+    return Invalid("the input's shape must be [instances, features]: one request is one bag");
+  }
+  const std::string& type = tensor.datatype();
+  const size_t element_bytes = type == "FP16" ? 2 : type == "FP32" ? 4 : type == "FP64" ? 8 : 0;
+  if (element_bytes == 0)
+    return Invalid("the input's type is '", type, "'; use FP32, FP16 or FP64");
+  if (request.raw_input_contents_size() > (tensor.has_contents() ? 0 : 1)) {
+    return Invalid("give the input once, as raw or as typed contents");
+  }
+  absl::string_view bytes;
+  if (type == "FP32") bytes = BytesOf(tensor.contents().fp32_contents());
+  if (type == "FP64") bytes = BytesOf(tensor.contents().fp64_contents());
+  if (request.raw_input_contents_size() == 1) bytes = request.raw_input_contents(0);
+  const size_t rows = tensor.shape(0);
+  const size_t features = tensor.shape(1);
+  if (bytes.size() != rows * features * element_bytes) {
+    return Invalid("the input has ", bytes.size(), " bytes, but its shape and type need ",
+                   rows * features * element_bytes);
+  }
+  if (type != "FP64")
+    return BagView(bytes.data(), rows, features,
+                   type == "FP16" ? ElementType::kFloat16 : ElementType::kFloat32);
+  const auto* wide = reinterpret_cast<const double*>(bytes.data());
+  narrowed.assign(wide, wide + rows * features);
+  return BagView(narrowed, features);
+}
+
+absl::StatusOr<InferParameters> ReadParameters(const inference::ModelInferRequest& request,
+                                               const Model& model) {
+  const ParameterMap& given = request.parameters();
+  for (const ParameterMap* parameters : {&given, &request.inputs(0).parameters()}) {
+    MILSERVE_ASSIGN_OR_RETURN(const std::string encoder, StringParameter(*parameters, "encoder"));
+    MILSERVE_RETURN_IF_ERROR(Within(CheckEncoder(encoder, model), "the input"));
+  }
+  InferParameters read;
+  MILSERVE_ASSIGN_OR_RETURN(const std::string target, StringParameter(given, "target"));
+  if (!target.empty()) {
+    MILSERVE_ASSIGN_OR_RETURN(read.target, model.FindClass(target));
+  }
+  for (const v1::Covariate& covariate : model.signature().covariates()) {
+    const std::string key = "covariate_" + covariate.name();
+    const auto found = given.find(key);
+    if (found == given.end()) {
+      return Invalid("the model needs the covariate '", covariate.name(),
+                     "'; give it as the request's parameter '", key, "'");
+    }
+    read.covariates[covariate.name()] = ParameterText(found->second);
+  }
+  return read;
+}
+
+void DescribeInput(const Model& model, inference::ModelMetadataResponse& response) {
+  auto& input = *response.add_inputs();
+  input.set_name(kInput);
+  input.set_datatype("FP32");
+  input.add_shape(-1);
+  input.add_shape(static_cast<int64_t>(model.features()));
+}
+
+}  // namespace milserve::server
