@@ -85,16 +85,21 @@ def test_a_model_is_not_tested_on_its_training_bags(module_client, model):
 def test_a_model_is_not_tested_on_other_slides_of_its_patients(module_client, model):
     slides = make_bags(count=40, seed=2)[0]
     bags = cohort(slides, 20)
-    with pytest.raises(milserve.MilserveError, match=r"\b2\d of .*leave_out_seen.*other_cohort"):
+    with pytest.raises(milserve.MilserveError, match=r"\b20 of .*leave_out_seen.*other_cohort"):
         module_client.evaluate(bags, model=model)
     tested = module_client.held_out(module_client.evaluate(bags, model=model, leave_out_seen=True)).bag_indexes
-    # A model knows its groups only by a few bits of their hashes, so a new one may be left out too.
-    assert tested.min() >= 20 and len(tested) >= 17
+    assert tested.tolist() == list(range(20, 40))
     assert module_client.evaluate(bags, model=model, other_cohort=True).tested_bags == 40
     assert module_client.evaluate(cohort(slides, 100), model=model).tested_bags == 40
 
 
-def test_an_exported_model_holds_no_id(module_client, model, tmp_path):
+def test_an_exported_model_holds_no_id_and_still_knows_its_patients(module_client, model, server, tmp_path):
     module_client.export_model(model, tmp_path / "file")
     content = (tmp_path / "file").read_bytes().lower()
     assert b"milserve model" in content and b"patient-" not in content and b"slide-of" not in content
+    slides = make_bags(count=40, seed=2)[0]
+    with milserve.Client(server.address) as elsewhere:
+        imported = elsewhere.import_model("m", tmp_path / "file")
+        with pytest.raises(milserve.MilserveError, match="other_cohort"):
+            elsewhere.evaluate(cohort(slides, 20), model=imported)
+        assert elsewhere.evaluate(cohort(slides, 100), model=imported).tested_bags == 40

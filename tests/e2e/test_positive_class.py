@@ -37,11 +37,13 @@ def test_usual_names_and_the_greater_number_decide_whatever_the_counts(module_se
 
 def test_a_target_sensitivity_finds_the_tumours_where_they_are_the_commoner_class(module_client):
     ill = np.arange(200) < 120
-    bags, labels = make_witnesses(ill, shift=2), np.where(ill, "tumour", "normal")
-    model = module_client.train("common", bags, labels, target_sensitivity=0.95)
-    assert model.positive_class == model.witness_class == "tumour"
-    found = module_client.predict(model, make_witnesses([True] * 500, seed=1, shift=2)).labels
-    assert np.mean(found == "tumour") == pytest.approx(0.95, abs=0.04)
+    labels, new, found = np.where(ill, "tumour", "normal"), make_witnesses([True] * 1000, seed=9, shift=2), []
+    # The threshold rests on the six lowest scores, so one cohort alone may be 0.05 off.
+    for seed in range(4):
+        model = module_client.train("common", make_witnesses(ill, seed, shift=2), labels, target_sensitivity=0.95)
+        assert model.positive_class == model.witness_class == "tumour"
+        found.append(module_client.predict(model, new).labels == "tumour")
+    assert np.mean(found) == pytest.approx(0.95, abs=0.04)
 
 
 def test_a_new_version_keeps_the_choice_of_the_one_that_serves(module_client):

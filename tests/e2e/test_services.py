@@ -230,6 +230,7 @@ def test_a_test_of_a_trained_model_leaves_out_seen_bags_on_request_and_undefined
         "calibration_error",
         "sensitivity",
         "positive_predictive_value",
+        "negative_predictive_value",
     }
     other = server.api.upload(BAGS, ["0", "cat"] * 12)
     refused(lambda: server.api.CreateJob(dataset_id=other, test={"model": MODEL}), "INVALID_ARGUMENT", "no class 'cat'")
