@@ -40,11 +40,11 @@ struct Forecast {
     double floats;
   };
 
-  // Seconds on one core: of Validate, and of Finish for all outputs.
+  // Seconds on one core: of Validate, and of FitWhole for all outputs.
   double validation = 0;
-  double finish = 0;
+  double whole = 0;
   std::map<std::string, Shared> shared = {};
-  // That each thread holds while it works, and that the finished members hold.
+  // That each thread holds while it works, and that the members of one fold hold.
   double scratch_floats = 0;
   double model_floats = 0;
 };
@@ -55,8 +55,8 @@ struct Trial {
   std::vector<std::vector<Member>> members = {};
   // [output][bag], out of fold. Left empty, it is found by scoring the bags with `members`.
   std::vector<std::vector<double>> scores = {};
-  // For each output the member on all bags, if that came at no extra cost.
-  std::vector<Member> finished = {};
+  // For each output a member on all bags, if that serves better than the mean of the folds'.
+  std::vector<Member> whole = {};
 };
 
 // When the default recipe runs a learner.
@@ -90,11 +90,10 @@ class Learner {
                                Progress progress) const = 0;
   virtual absl::StatusOr<Trial> Validate(const Workspace& space, const Syllabus& syllabus,
                                          Progress progress) const = 0;
-  // The member of one output on all training bags.
-  virtual absl::StatusOr<Member> Finish(const Workspace& /*space*/, const Syllabus& /*syllabus*/,
-                                        const Trial& trial, size_t output,
-                                        Progress /*progress*/) const {
-    return trial.finished[output];
+  // The member of one output on all training bags, for a family that has a paper recipe.
+  virtual absl::StatusOr<Member> FitWhole(const Workspace& /*space*/, const Syllabus& /*syllabus*/,
+                                          size_t /*output*/, Progress /*progress*/) const {
+    return absl::InternalError("this learner needs inner folds");
   }
 
   // How many of the members' Scorer::StageScores validation should choose among; 0 for no choice.

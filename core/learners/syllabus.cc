@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/base/statistics.h"
+#include "core/outcome/linear_fit.h"
 
 namespace milserve {
 
@@ -27,6 +28,7 @@ Syllabus::Syllabus(const Targets& targets, std::span<const uint32_t> bags,
     const ObjectivePtr even =
         targets.MakeObjective(output, bags, Weighting::kEven, offsets_[output]);
     responses_.push_back(even->Response());
+    judges_.push_back(targets.MakeObjective(output, bags, Weighting::kSoftened, offsets_[output]));
     known_.emplace_back();
     for (const float weight : even->weights()) known_.back().push_back(weight > 0);
   }
@@ -42,12 +44,22 @@ ObjectivePtr Syllabus::MakeObjective(size_t fold, size_t output) const {
   return targets_->MakeObjective(output, bags, weighting_, std::move(offsets));
 }
 
-double Syllabus::Merit(size_t output, std::span<const double> scores) const {
-  const double correlation = Correlation(scores, responses_[output], known_[output]).value_or(0);
-  return std::atanh(std::clamp(correlation, -0.999, 0.999));
+double Syllabus::Correlate(size_t output, std::span<const double> scores) const {
+  return Correlation(scores, responses_[output], known_[output]).value_or(0);
 }
 
-double Syllabus::merit_error() const { return 1 / std::sqrt(bags()); }
+double Syllabus::Merit(size_t output, std::span<const double> scores) const {
+  constexpr double kSmallGain = 1e-7;
+  const double centre = MeanOf(scores);
+  const double spread = std::max(DeviationOf(scores), 1e-9);
+  Matrix column(bags(), 1);
+  for (size_t bag = 0; bag < bags(); ++bag) *column.Row(bag) = (scores[bag] - centre) / spread;
+  const LinearHead without = *FitLinear({column.Row(0), bags(), 0}, *judges_[output], 0, {}, {}, kSmallGain);
+  const LinearHead with = *FitLinear(column.view(), *judges_[output], 0, {{0}, without.bias}, {}, kSmallGain);
+  // The root of the likelihood ratio's statistic, with more room where the loss nears 0.
+  const double gain = without.loss * std::log((without.loss + 1e-6) / (with.loss + 1e-6));
+  return std::copysign(std::sqrt(2 * std::max(gain, 0.0) * bags()), with.weights[0]);
+}
 
 Syllabus Syllabus::OfFirstOutput() const {
   Syllabus first = *this;

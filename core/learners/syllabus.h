@@ -33,10 +33,11 @@ class Syllabus {
   // Objective::Response over all bags, and 1 or 0 for whether each one's outcome is known.
   std::span<const double> response(size_t output) const { return responses_[output]; }
   std::span<const uint8_t> known(size_t output) const { return known_[output]; }
-  // How good some out-of-fold scores of all bags are: Fisher's z of their correlation with the
-  // response. Its standard error is about merit_error().
+  // Both take out-of-fold scores of all bags. The first is their correlation with the response. The
+  // second says in standard errors how far they lower the loss, once they are calibrated; it is
+  // negative if they point the wrong way.
+  double Correlate(size_t output, std::span<const double> scores) const;
   double Merit(size_t output, std::span<const double> scores) const;
-  double merit_error() const;
 
   Syllabus OfFirstOutput() const;
 
@@ -49,6 +50,7 @@ class Syllabus {
   std::vector<BagIndexes> held_out_;
   std::vector<std::vector<double>> responses_;
   std::vector<std::vector<uint8_t>> known_;
+  std::vector<ObjectivePtr> judges_;
 };
 
 // For each merit a weight that is 1 for the best, and falls as a bell curve of that width.

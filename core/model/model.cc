@@ -59,10 +59,7 @@ absl::Status CheckSize(const v1::ModelData& data) {
       if (member.preprocessing() >= widths.size()) {
         return Invalid("a member names a preprocessing that is missing");
       }
-      double stored = member.points_size();
-      for (const v1::AttentionNetwork& network : member.attention().networks()) {
-        stored += network.encoder_size();
-      }
+      double stored = member.points_size() + member.attention().encoder_size();
       for (const uint32_t index : member.shared()) {
         if (index >= static_cast<size_t>(data.shared_size())) {
           return Invalid("a member names a shared part that is missing");

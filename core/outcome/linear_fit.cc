@@ -89,7 +89,7 @@ absl::StatusOr<LinearHead> FitLinear(Rows features, const Objective& objective, 
     }
     if (before - loss < small_gain) break;
   }
-  return LinearHead{{at.data(), at.data() + features.columns}, at[features.columns]};
+  return LinearHead{{at.data(), at.data() + features.columns}, at[features.columns], loss};
 }
 
 }  // namespace milserve

@@ -13,6 +13,8 @@ namespace milserve {
 struct LinearHead {
   std::vector<double> weights = {};
   double bias = 0;
+  // What FitLinear reached.
+  double loss = 0;
 };
 
 // Minimizes the objective of `features` times the weights plus the bias, plus ridge / 2 times

@@ -40,29 +40,24 @@ Forecast WorkModel::Foresee(const Candidate& candidate) const {
   return named;
 }
 
-double WorkModel::OfValidation(const Candidate& candidate) const {
+double WorkModel::SecondsOf(const Candidate& candidate) const {
   const Forecast forecast = Foresee(candidate);
-  double seconds = size_.folds > 0 ? forecast.validation : 0;
+  double seconds = size_.folds > 0 ? forecast.validation : forecast.whole;
   for (const auto& [name, shared] : forecast.shared) seconds += shared.seconds;
   return seconds;
 }
 
-double WorkModel::OfFinish(const Candidate& candidate) const { return Foresee(candidate).finish; }
-
-double WorkModel::OfAll(const Candidate& candidate) const {
-  return OfValidation(candidate) + OfFinish(candidate) / (size_.folds > 0 ? 2 : 1);
-}
-
 double WorkModel::Add(const Candidate& candidate) {
-  const double seconds = OfAll(candidate);
+  const double seconds = SecondsOf(candidate);
   const Forecast forecast = Foresee(candidate);
   for (const auto& [name, shared] : forecast.shared) {
     prepared_.insert(name);
     kept_floats_ += shared.floats;
   }
-  kept_floats_ += (size_.folds + 4) * forecast.model_floats + 6 * size_.bags * size_.outputs;
-  model_floats_ += forecast.model_floats;
-  scratch_floats_.insert(scratch_floats_.end(), std::max<size_t>(size_.folds, 1),
+  const double members = std::max(size_.folds, 1.0);
+  kept_floats_ += 4 * members * forecast.model_floats + 6 * size_.bags * size_.outputs;
+  model_floats_ += members * forecast.model_floats;
+  scratch_floats_.insert(scratch_floats_.end(), members,
                          forecast.scratch_floats);
   seconds_ += seconds;
   return seconds;

@@ -27,12 +27,9 @@ class WorkModel {
 
   // Whether learners see every instance.
   bool complete() const { return size_.complete(); }
-  // Seconds on one core: of what validating the candidate would add, and of finishing it.
-  double OfValidation(const Candidate& candidate) const;
-  double OfFinish(const Candidate& candidate) const;
-  // Both, where the finish may not be needed.
-  double OfAll(const Candidate& candidate) const;
-  // Counts the candidate in. Returns OfAll.
+  // Seconds on one core that validating the candidate would add; without folds, fitting it.
+  double SecondsOf(const Candidate& candidate) const;
+  // Counts the candidate in. Returns SecondsOf.
   double Add(const Candidate& candidate);
   // The same count, for learners that take one output of several.
   WorkModel ForFirstOutput() const;

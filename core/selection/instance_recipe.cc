@@ -33,7 +33,7 @@ Mix MixForInstances(const Findings& findings, size_t output, ScorePlan& plan) {
                              std::ranges::max(InstanceMerits(findings, output, false));
   const std::vector<double> shares =
       SharesOf(InstanceMerits(findings, output, plan.witnesses_lower),
-               kInstanceTolerance * findings.syllabus.merit_error());
+               kInstanceTolerance);
   Mix mix;
   for (size_t i = 0; i < shares.size(); ++i) {
     const Validated& source = findings.candidates[i];
@@ -43,7 +43,7 @@ Mix MixForInstances(const Findings& findings, size_t output, ScorePlan& plan) {
     if (part == plan.parts.end()) {
       if (weight == 0) continue;
       part = plan.parts.insert(
-          part, {.source = &source, .learner = source.candidate.learner, .weight = 0, .share = 0});
+          part, {.source = &source, .weight = 0, .share = 0});
     }
     part->instance_weight = weight;
     part->instance_share = shares[i];

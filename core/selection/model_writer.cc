@@ -40,6 +40,24 @@ size_t Intern(const Message& item, std::vector<const Message*>& known,
   return position;
 }
 
+// A part's score is the mean of these. The tuned recipe keeps the folds' members: their mean varies
+// less than a new fit would, and behaves as the calibration and the flags' cut-offs saw it behave.
+absl::StatusOr<std::vector<Member>> MembersOf(const ScorePlan::Part& part, size_t output,
+                                              const Findings& findings, const TrainingSplit& split,
+                                              Progress progress) {
+  const Trial& trial = part.source->trial;
+  std::vector<Member> members;
+  if (part.learner) {
+    MILSERVE_ASSIGN_OR_RETURN(members.emplace_back(),
+                              part.learner->FitWhole(split.workspace(part.source->candidate.preprocess), findings.syllabus, output, progress));
+    return members;
+  }
+  MILSERVE_RETURN_IF_ERROR(progress.Advance(1));
+  if (!trial.whole.empty()) return std::vector{trial.whole[output]};
+  for (const std::vector<Member>& fold : trial.members) members.push_back(fold[output]);
+  return members;
+}
+
 void WriteScore(const ScorePlan& plan, v1::ClassScore& out) {
   out.set_slope(plan.calibration.slope);
   out.set_intercept(plan.calibration.intercept);
@@ -56,7 +74,7 @@ void WriteRankingFigures(const Findings& findings,
   Mean correlation;
   Mean auc;
   for (size_t output = 0; output < scores.size(); ++output) {
-    correlation.Add(std::tanh(findings.syllabus.Merit(output, scores[output])));
+    correlation.Add(findings.syllabus.Correlate(output, scores[output]));
     if (!findings.targets.yes_or_no()) continue;
     std::vector<uint8_t> positive;
     for (const double value : findings.targets.Values(output, findings.bags))
@@ -126,28 +144,23 @@ absl::StatusOr<v1::ModelData> FinishModel(const Findings& findings, const Traini
     if (!plans[output].calibration.fitted.empty())
       out_of_fold.push_back(plans[output].calibration.fitted);
   }
-  std::vector<Member> members(parts.size());
+  std::vector<std::vector<Member>> members(parts.size());
   MILSERVE_RETURN_IF_ERROR(ParallelFor(parts.size(), [&](size_t i) {
-    const auto [output, part] = parts[i];
-    const Workspace& space = split.workspace(part->source->candidate.preprocess);
-    MILSERVE_ASSIGN_OR_RETURN(
-        members[i], part->learner->Finish(space, findings.syllabus, part->source->trial, output,
-                                          progress.Part(1.0 / parts.size())));
+    MILSERVE_ASSIGN_OR_RETURN(members[i], MembersOf(*parts[i].second, parts[i].first, findings, split, progress.Part(1.0 / parts.size())));
     return absl::OkStatus();
   }));
   std::vector<const v1::Preprocessing*> preprocessings;
   std::vector<const v1::SharedPart*> shared;
   for (size_t i = 0; i < parts.size(); ++i) {
     const auto [output, part] = parts[i];
-    v1::MemberData& member = *model.mutable_scores(output)->add_members() =
-        std::move(members[i].data);
-    member.set_weight(part->weight);
-    if (part->instance_weight) member.set_instance_weight(*part->instance_weight);
-    member.set_preprocessing(
-        Intern(split.workspace(part->source->candidate.preprocess).preprocessor()->data(),
-               preprocessings, *model.mutable_preprocessings()));
-    for (const auto& own : members[i].shared)
-      member.add_shared(Intern(*own, shared, *model.mutable_shared()));
+    const Preprocessor& preprocessor = *split.workspace(part->source->candidate.preprocess).preprocessor();
+    for (Member& member : members[i]) {
+      v1::MemberData& out = *model.mutable_scores(output)->add_members() = std::move(member.data);
+      out.set_weight(part->weight / members[i].size());
+      if (part->instance_weight) out.set_instance_weight(*part->instance_weight / members[i].size());
+      out.set_preprocessing(Intern(preprocessor.data(), preprocessings, *model.mutable_preprocessings()));
+      for (const auto& own : member.shared) out.add_shared(Intern(*own, shared, *model.mutable_shared()));
+    }
   }
   if (findings.targets.classes().names.size() == 2) {
     model.mutable_signature()->set_witness_class(signature.classes(!plans.front().witnesses_lower));

@@ -15,8 +15,9 @@ namespace milserve {
 struct ScorePlan {
   struct Part {
     const Validated* source;
-    // The candidate's learner, or a shorter form of it.
-    LearnerPtr learner;
+    // To fit anew on all bags: the candidate's learner, or a shorter form of it. Null keeps the
+    // members of its trial.
+    LearnerPtr learner = {};
     // Before calibration.
     double weight = 1;
     // If it differs from `weight`.

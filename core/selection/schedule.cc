@@ -99,13 +99,13 @@ class Schedule::Runner {
     return split_.Validate(candidates, syllabus, schedule_.all_instances_, shares);
   }
 
-  // By the pace so far, and leaving time to finish the members.
+  // By the pace so far.
   bool HasTimeFor(std::span<const Candidate> next) const {
     if (!schedule_.time_budget_) return true;
     double seconds = counted_;
-    for (const Candidate& candidate : next) seconds += work_.OfAll(candidate);
+    for (const Candidate& candidate : next) seconds += work_.SecondsOf(candidate);
     const std::chrono::duration<double> spent = std::chrono::steady_clock::now() - began_;
-    return 1.2 * spent.count() * seconds / counted_ <= *schedule_.time_budget_;
+    return spent.count() * seconds / counted_ <= *schedule_.time_budget_;
   }
 
   // Runs the trials on the first output, and drops the candidates whose family did badly there
@@ -125,14 +125,13 @@ class Schedule::Runner {
                               Validate(trials, first, final ? work_ : work));
 
     const auto [best, best_of_instances] = BestMerits(done_, first);
-    const double slack = kPromise * first.merit_error();
     std::erase_if(wanted, [&](const Candidate& candidate) {
       return (final && IsTrial(candidate)) ||
              std::ranges::none_of(tried, [&](const Validated& one) {
                const auto [of_bags, of_instances] = MeritsOf(one, first);
                return one.candidate.family == candidate.family &&
                       one.candidate.preprocess == candidate.preprocess &&
-                      (of_bags > best - slack || of_instances > best_of_instances);
+                      (of_bags > best - kPromise || of_instances > best_of_instances);
              });
     });
     if (final) std::ranges::move(tried, std::back_inserter(done_));

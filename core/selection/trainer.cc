@@ -121,8 +121,8 @@ absl::StatusOr<Cost> Trainer::Estimate(std::span<const uint32_t> bags, size_t th
   const Schedule schedule(
       candidates_, settings_,
       WorkModel(data_->Views(bags), validates() ? folds : 0, targets_.outputs()));
-  // The paper recipe keeps one candidate.
-  if (schedule.most().model_floats() / (tuned() ? 1 : candidates_.size()) > kMaxModelFloats / 2) {
+  // The paper recipe keeps one member for each class.
+  if (schedule.most().model_floats() / (tuned() || !validates() ? 1 : folds * candidates_.size()) > kMaxModelFloats / 2) {
     return Invalid("the model would be too large to load; set pca, or fewer concepts or rounds");
   }
   const double most =
@@ -164,7 +164,7 @@ absl::StatusOr<v1::ModelData> Trainer::TrainScreened(std::span<const uint32_t> b
   TrainingSplit split(*data_, targets_, bags, random.Fork(kLearningStream));
   const WorkModel work(split.views(), folds, targets_.outputs());
 
-  const double search_share = validates() ? 0.85 : 0;
+  const double search_share = tuned() ? 0.96 : validates() ? 0.8 : 0;
   std::vector<Validated> validated = {{candidates_.front()}};
   if (validates()) {
     MILSERVE_ASSIGN_OR_RETURN(

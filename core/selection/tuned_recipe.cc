@@ -9,7 +9,7 @@ namespace milserve {
 namespace {
 
 // Inner validation is noisy, so the bell curve of the weights is this many standard errors wide.
-const double kTolerance = Tune("BELL", 1.5);
+const double kTolerance = Tune("BELL", 1);
 
 // For each output and candidate. What suits the other outputs likely suits this one, so half of
 // each merit is the candidate's mean.
@@ -51,7 +51,7 @@ absl::StatusOr<std::vector<ScorePlan>> Blend(const Findings& findings, Progress 
   std::vector<Calibration*> calibrations;
   for (size_t output = 0; output < plans.size(); ++output) {
     const std::vector<double> shares =
-        SharesOf(merits[output], kTolerance * findings.syllabus.merit_error());
+        SharesOf(merits[output], kTolerance);
     std::vector<double> mixed(shares.empty() ? 0 : findings.bags.size());
     for (size_t i = 0; i < shares.size(); ++i) {
       if (shares[i] == 0) continue;
@@ -59,7 +59,7 @@ absl::StatusOr<std::vector<ScorePlan>> Blend(const Findings& findings, Progress 
       const std::vector<double>& scores = source.held_out[output].scores;
       const double weight = WeightOf(shares[i], scores);
       plans[output].parts.push_back(
-          {&source, source.candidate.learner, weight, {}, shares[i], shares[i]});
+          {&source, nullptr, weight, {}, shares[i], shares[i]});
       for (size_t bag = 0; bag < mixed.size(); ++bag) mixed[bag] += weight * scores[bag];
     }
     MILSERVE_ASSIGN_OR_RETURN(plans[output].calibration,

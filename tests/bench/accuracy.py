@@ -1,7 +1,7 @@
 #!/usr/bin/python3
 """Measures the tables of docs/accuracy.md through the command line and a real server.
 
-Each result is kept in --results, so an interrupted run resumes. Delete that folder after changing the code.
+Needs `deploy/install-packages bench`. Each result is kept in --results, so an interrupted run resumes. Delete that folder after changing the code.
 """
 
 import argparse
@@ -10,21 +10,38 @@ import json
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 from statistics import mean
 from typing import Any
 
-from common import BASELINE, DATA, harness, one_repeat, publish, table
+from common import BASELINE, DATA, harness, one_repeat, output_of, publish, study, table
 
 PAGE = "accuracy.md"
 CLASSIC = ["musk1", "musk2", "elephant", "fox", "tiger"]
 COREL = ["corel1000", "corel2000"]
-LOCALIZATION = ["winter_wren", "hammonds_flycatcher", "hockey", "trouser", "bag"]
+TEXT = ["hockey", "rec_autos", "comp_graphics", "sci_crypt"]
+LOCALIZATION = ["winter_wren", "hammonds_flycatcher", "trouser", "bag", *TEXT]
+SURVIVAL = ["--time-column", "os_months", "--event-column", "os_event", "--drop-incomplete"]
+PURITY = ["--label-column", "purity", "--task", "regression", "--drop-incomplete"]
+# The data, the outcome, its flags, the main figure, and that of the portfolio as the baselines' README gives it.
+STUDIES = [
+    ("slides/lung", "subtype", ["--label-column", "subtype"], "auc", 0.942),
+    ("slides/kidney", "subtype", ["--label-column", "subtype"], "auc", 0.987),
+    ("slides/lung", "TP53", ["--label-column", "TP53", "--drop-incomplete"], "auc", 0.742),
+    ("slides/lung", "purity", PURITY, "spearman", 0.503),
+    ("slides/kidney", "purity", PURITY, "spearman", 0.628),
+    ("outcomes/affinity", "affinity", ["--label-column", "affinity", "--task", "regression"], "spearman", 0.992),
+    ("slides/lung", "survival", SURVIVAL, "c_index", 0.603),
+    ("slides/kidney", "survival", SURVIVAL, "c_index", 0.733),
+    ("outcomes/scenes", "five labels", ["--label-column", ",".join(f"label_{i}" for i in range(1, 6))], "macro_auc", 0.862),
+]
 CONCEPTS = [5, 10, 20, 40]
 JC2MIL = ["--recipe", "paper", "--algorithm", "jc2mil"]
 MISBOOST = ["--recipe", "paper", "--algorithm", "misboost"]
 METHODS = {
     "default": [],
+    "attention": ["--algorithm", "attention"],
     "jc2mil": JC2MIL,
     "misboost": MISBOOST,
     "literal": [*MISBOOST, "--set", "refined=100", "--set", "tolerance=1e-3"],
@@ -55,14 +72,19 @@ class Bench:
             subprocess.run([sys.executable, "-B", BASELINE / "fashion_bags.py", name, path], check=True)
         return path
 
-    def evaluate(self, method: str, name: str, repeat: int = 1) -> dict[str, Any]:
-        path = self.results / f"{method}-{name}-{repeat}.json"
+    def kept(self, key: str, *arguments: object) -> dict[str, Any]:
+        """The result of `milserve evaluate`, with the seconds that it took."""
+        path = self.results / f"{key}.json"
         if not path.exists():
-            folds = one_repeat(self.data(name), repeat, self.results)
-            flags = [*METHODS[method], "--folds", folds, "--output", path.with_suffix(".csv")]
-            path.write_text(json.dumps(self.server.cli("evaluate", self.data(name), *flags)))
+            began = time.monotonic()
+            found = self.server.cli("evaluate", *arguments, "--output", path.with_suffix(".csv"))
+            path.write_text(json.dumps(found | {"seconds": time.monotonic() - began}))
         result: dict[str, Any] = json.loads(path.read_text())
         return result
+
+    def evaluate(self, method: str, name: str, repeat: int = 1) -> dict[str, Any]:
+        folds = one_repeat(self.data(name), repeat, self.results)
+        return self.kept(f"{method}-{name}-{repeat}", self.data(name), *METHODS[method], "--folds", folds)
 
     def over_repeats(self, method: str, name: str, figure: str = "accuracy") -> float:
         return float(mean(self.evaluate(method, name, repeat)[figure] for repeat in self.repeats))
@@ -101,22 +123,41 @@ class Bench:
         publish(PAGE, "calibration", table(["default", *map(str.title, CLASSIC), "mean"], lines), self.write)
 
     def localization(self) -> None:
-        runs = [("default", name) for name in LOCALIZATION] + [(one, LOCALIZATION[1]) for one in ("jc2mil", "misboost")]
-        figures = ("auc", "top1_hit_rate", "instance_average_precision")
-        lines = [
-            [
-                f"`{name}`",
-                method if method == "default" else f"{method}, `paper`",
-                *(f"{self.evaluate(method, name)[figure]:.3f}" for figure in figures),
-            ]
-            for method, name in runs
-        ]
-        publish(
-            PAGE,
-            "localization",
-            table(["data", "recipe", "bag AUC", "top-1 hit rate", "instance AP"], lines),
-            self.write,
+        figures = ("auc", "top1_hit_rate", "instance_average_precision", "false_flag_rate", "flag_hit_rate")
+        rows = {f"`{name}`": [self.evaluate("default", name)[figure] for figure in figures] for name in LOCALIZATION}
+        rows["mean of the four text sets"] = list(map(mean, zip(*list(rows.values())[-len(TEXT) :], strict=True)))
+        header = ["data", "bag AUC", "top-1 hit rate", "instance AP", "false flags", "flagged witnesses"]
+        lines = [[title, *(f"{value:.3f}" for value in values)] for title, values in rows.items()]
+        publish(PAGE, "localization", table(header, lines), self.write)
+
+    def studies(self) -> None:
+        lines = []
+        for name, outcome, flags, figure, portfolio in STUDIES:
+            found = self.kept(f"default-{Path(name).name}-{outcome}", *study(name, *flags))
+            ours = f"**{found[figure]:.3f}** ({found['intervals'][figure][0]:.3f} to {found['intervals'][figure][1]:.3f})"
+            coverage = f"{found['interval_coverage']:.2f}" if "interval_coverage" in found else ""
+            lines.append([f"`{name}`", outcome, f"`{figure}`", ours, f"{found['baseline'][figure]:.3f}", portfolio, coverage])
+        header = ["data", "outcome", "figure", "default", "baseline", "portfolio", "inside the 90% interval"]
+        publish(PAGE, "studies", table(header, lines), self.write)
+
+    def attention(self) -> None:
+        rows = {"`--algorithm attention`": [self.evaluate("attention", name)["auc"] for name in TEXT]}
+        for scaling in ("zscore", "cosine"):
+            peer = [sys.executable, BASELINE / "evaluate.py", "abmil", "--scaling", scaling]
+            rows[f"`abmil.py`, {scaling}"] = [json.loads(output_of(*peer, self.data(name)))["auc"] for name in TEXT]
+        lines = [[title, *(f"{value:.3f}" for value in [*values, mean(values)])] for title, values in rows.items()]
+        publish(PAGE, "attention", table(["AUC", *(f"`{name}`" for name in TEXT), "mean"], lines), self.write)
+
+    def estimates(self) -> None:
+        """Of the default's runs so far, whose times need an otherwise idle machine."""
+        runs = {path.stem: json.loads(path.read_text()) for path in self.results.glob("default-*.json")}
+        ratios = {key: run["seconds"] / run["estimated_seconds"] for key, run in runs.items()}
+        print(*(f"{key}: {ratio:.2f}" for key, ratio in sorted(ratios.items())), sep="\n")
+        text = (
+            f"Over these {len(runs)} evaluations with no flags, the command took from {min(ratios.values()):.1f} to "
+            f"{max(ratios.values()):.1f} times its estimate."
         )
+        publish(PAGE, "estimates", text, self.write)
 
     def ablation(self) -> None:
         from matplotlib.figure import Figure
@@ -159,7 +200,7 @@ class Bench:
 
 
 def main() -> None:
-    parts = ["localization", "calibration", "accuracy", "ablation", "prototypes", "literal"]
+    parts = ["localization", "studies", "calibration", "accuracy", "estimates", "attention", "ablation", "prototypes", "literal"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     parser.add_argument("--repeats", type=int, choices=range(1, 6), default=5)

@@ -1,6 +1,8 @@
 """What the benchmarks share: the test harness, the machine's name, and tables in the docs."""
 
+import os
 import re
+import subprocess
 import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -15,6 +17,18 @@ PAPER_FIT = {
     "jc2mil": ["--recipe", "paper", "--algorithm", "jc2mil", "--set", "concepts=20", "--set", "width=1"],
     "misboost": ["--recipe", "paper", "--algorithm", "misboost", "--set", "rounds=60"],
 }
+ONE_THREAD = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "PYTHONDONTWRITEBYTECODE": "1"}
+
+
+def output_of(*command: object) -> str:
+    return subprocess.run(list(map(str, command)), stdout=subprocess.PIPE, text=True, check=True, env=ONE_THREAD).stdout
+
+
+def study(name: str, *outcome: str) -> list[object]:
+    """The arguments of `evaluate` for shared data with a table of outcomes, such as slides/lung, on its folds."""
+    stem = DATA / name
+    data = stem if stem.is_dir() else stem.with_suffix(".csv")
+    return [data, "--labels", stem.with_suffix(".labels.csv"), *outcome, "--folds", stem.with_suffix(".folds.csv")]
 
 
 def processor() -> str:

@@ -1,12 +1,11 @@
 #!/usr/bin/python3
 """Times milserve beside the peers in ../shared/baseline, and prints the tables of docs/speed.md.
 
-Needs an otherwise idle machine, tests/run and tests/install-tools.
+Needs an otherwise idle machine, tests/run, tests/install-tools and `deploy/install-packages bench`.
 """
 
 import argparse
 import json
-import os
 import subprocess
 import sys
 import tempfile
@@ -14,16 +13,11 @@ import time
 from pathlib import Path
 from typing import Any
 
-from common import BASELINE, DATA, PAPER_FIT, harness, one_repeat, processor, publish, table
+from common import BASELINE, DATA, ONE_THREAD, PAPER_FIT, harness, one_repeat, output_of, processor, publish, study, table
 
 PAGE = "speed.md"
 PEER_PYTHON = harness.TOOLS / "python"
-ONE_THREAD = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "PYTHONDONTWRITEBYTECODE": "1"}
 SERVED = [(8, 230), (10_000, 1024)]
-
-
-def output_of(*command: object) -> str:
-    return subprocess.run(list(map(str, command)), stdout=subprocess.PIPE, text=True, check=True, env=ONE_THREAD).stdout
 
 
 def duration(microseconds: float) -> str:
@@ -156,6 +150,22 @@ class Bench:
             self.write,
         )
 
+    def default(self) -> None:
+        rows = []
+        with harness.Server(self.folder / "default", "--threads", 1) as server:
+            for name in ("slides/lung", "slides/kidney"):
+                peer = json.loads(output_of(sys.executable, BASELINE / "study.py", DATA / name, "--columns", "subtype"))
+                ours = server.cli("evaluate", *study(name, "--label-column", "subtype"))
+                times = versus(f"`{name}`", peer["fit_seconds"] * 1e6, ours["fit_seconds"] * 1e6)
+                rows.append([*times, f"{peer['auc']:.3f}", f"{ours['auc']:.3f}"])
+            five, one = (
+                server.cli("evaluate", *study("outcomes/scenes", "--label-column", columns))["fit_seconds"]
+                for columns in (",".join(f"label_{i}" for i in range(1, 6)), "label_1")
+            )
+        header = ["one default fit", "portfolio", "milserve", "ratio", "portfolio's AUC", "milserve's AUC"]
+        labels = f"On `outcomes/scenes`, five labels take {five / one:.1f} times as long as the first alone."
+        publish(PAGE, "default", f"{table(header, rows)}\n\n{labels}", self.write)
+
     def threads(self) -> None:
         scored = [run["real_time"] for run in self.kernels("^threads").values()]
         jobs = []
@@ -219,7 +229,7 @@ class Bench:
 
 
 def main() -> None:
-    parts = ["scoring", "serving", "fitting", "threads", "latency", "tuned"]
+    parts = ["scoring", "serving", "default", "fitting", "threads", "latency", "tuned"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     parser.add_argument("--write", action="store_true", help="also update the docs")

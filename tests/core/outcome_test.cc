@@ -155,7 +155,7 @@ TEST(Covariates, AreCentredAndNeverTakenForZero) {
   for (const v1::Covariate& covariate : Must(FitCovariates(data, data.All())))
     *model.add_covariates() = covariate;
   EXPECT_EQ(Must(EncodeCovariates(model, {{"AGE", "53"}, {"sex", "M"}})).columns,
-            (std::vector{3, -0.75, 0.75}));
+            (std::vector{3.0, -0.75, 0.75}));
   EXPECT_TRUE(Says(EncodeCovariates(model, {{"sex", "m"}}).status(), "needs the covariate 'age'"));
   EXPECT_TRUE(Says(EncodeCovariates(model, {{"age", "1"}, {"sex", "x"}}).status(), "category 'x'"));
   EXPECT_TRUE(

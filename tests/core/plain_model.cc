@@ -85,21 +85,16 @@ void AddWitness(const v1::MemberData& member, const std::vector<Vector>& rows, d
                 PlainAnswer& answer) {
   const v1::WitnessHead& head = member.witness();
   answer.score += weight * head.bias();
-  for (int k = 0; k < head.radius_weights_size(); ++k) {
-    Vector scores;
-    for (const Vector& x : rows) {
-      const double radius = std::sqrt(std::inner_product(x.begin(), x.end(), x.begin(), 0.0));
-      scores.push_back(Dot(x, member.points().data() + k * x.size()) +
-                       head.radius_weights(k) * (radius - head.typical_radius()));
-    }
-    const auto [shares, log_mean] = Softmax(scores, 1 / head.temperature());
-    Share((head.lowers() ? -weight : weight) * head.temperature() * log_mean /
-              head.radius_weights_size(),
-          shares, answer);
+  Vector scores;
+  for (const Vector& x : rows) {
+    const double radius = std::sqrt(std::inner_product(x.begin(), x.end(), x.begin(), 0.0));
+    scores.push_back(Dot(x, member.points().data()) + head.radius_weight() * (radius - head.typical_radius()));
   }
+  const auto [shares, log_mean] = Softmax(scores, 1 / head.temperature());
+  Share((head.lowers() ? -weight : weight) * head.temperature() * log_mean, shares, answer);
 }
 
-void AddNetwork(const v1::AttentionNetwork& network, const std::vector<Vector>& rows, double weight,
+void AddNetwork(const v1::AttentionHead& network, const std::vector<Vector>& rows, double weight,
                 PlainAnswer& answer) {
   const int gates = network.attend_size();
   Vector logits;
@@ -216,9 +211,7 @@ PlainAnswer ScorePlainly(const v1::ModelData& model, int score, BagView bag) {
       AddConcept(member.jc2mil(), k, distances(k), weight, answer);
     for (int k = 0; k < member.misboost().beta0_size(); ++k)
       AddPrototype(member.misboost(), k, distances(k), weight, answer);
-    for (const v1::AttentionNetwork& network : member.attention().networks()) {
-      AddNetwork(network, rows, weight / member.attention().networks_size(), answer);
-    }
+    if (member.has_attention()) AddNetwork(member.attention(), rows, weight, answer);
     if (member.has_witness()) AddWitness(member, rows, weight, answer);
     if (member.has_summary()) AddSummary(model, member, rows, weight, answer);
   }

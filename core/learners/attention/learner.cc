@@ -52,7 +52,6 @@ class Adam {
   double steps_ = 0;
 };
 
-// The finished member is the mean of the folds' networks.
 class AttentionLearner final : public Learner {
  public:
   explicit AttentionLearner(const Options& options) : options_(options) {}
@@ -72,7 +71,7 @@ class AttentionLearner final : public Learner {
     return {.validation = size.folds * size.outputs * Epochs(training) * epoch,
             .shared = {ForeseeWorkingSet(size)},
             .scratch_floats = 8 * weights + 4 * size.rows / steps * (size.columns + 3 * hidden),
-            .model_floats = size.outputs * size.folds * weights};
+            .model_floats = size.outputs * weights};
   }
 
   absl::Status Prepare(Workspace& space, const Syllabus& /*syllabus*/,
@@ -84,23 +83,16 @@ class AttentionLearner final : public Learner {
                                  Progress progress) const override {
     const size_t outputs = syllabus.outputs();
     const size_t count = syllabus.folds() * outputs;
-    Trial trial{.members = {syllabus.folds(), std::vector<Member>(outputs)},
-                .finished = std::vector<Member>(outputs)};
+    Trial trial{.members = {syllabus.folds(), std::vector<Member>(outputs)}};
     MILSERVE_RETURN_IF_ERROR(ParallelFor(count, [&](size_t i) {
       const size_t fold = i / outputs;
       MILSERVE_ASSIGN_OR_RETURN(const Parameters parameters,
                                 Train(space.working_set(), syllabus.training(fold),
                                       *syllabus.MakeObjective(fold, i % outputs),
                                       space.random().Fork(5).Fork(i), progress.Part(1.0 / count)));
-      v1::AttentionHead& head = *trial.members[fold][i % outputs].data.mutable_attention();
-      head.set_hidden(options_.hidden);
-      head.set_gates(options_.hidden / 2);
-      SaveParameters(parameters, *head.add_networks());
+      SaveParameters(parameters, *trial.members[fold][i % outputs].data.mutable_attention());
       return absl::OkStatus();
     }));
-    for (size_t i = 0; i < count; ++i) {
-      trial.finished[i % outputs].data.MergeFrom(trial.members[i / outputs][i % outputs].data);
-    }
     return trial;
   }
 

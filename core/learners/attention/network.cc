@@ -69,7 +69,7 @@ Parameters RandomParameters(size_t features, size_t hidden, size_t gates, Random
   return parameters;
 }
 
-void SaveParameters(const Parameters& parameters, v1::AttentionNetwork& out) {
+void SaveParameters(const Parameters& parameters, v1::AttentionHead& out) {
   const std::array fields = {out.mutable_encoder(), out.mutable_encoder_biases(),
                              out.mutable_gate(),    out.mutable_gate_biases(),
                              out.mutable_attend(),  out.mutable_classify()};
@@ -78,8 +78,9 @@ void SaveParameters(const Parameters& parameters, v1::AttentionNetwork& out) {
   out.set_bias(*parameters[kBias].Row(0));
 }
 
-absl::StatusOr<Parameters> LoadParameters(const v1::AttentionNetwork& data, size_t hidden,
-                                          size_t gates, const Preprocessor& preprocessor) {
+absl::StatusOr<Parameters> LoadParameters(const v1::AttentionHead& data, const Preprocessor& preprocessor) {
+  const size_t hidden = data.classify_size();
+  const size_t gates = data.attend_size();
   const float bias = data.bias();
   const std::span<const float> fields[] = {SpanOf(data.encoder()),
                                            SpanOf(data.encoder_biases()),

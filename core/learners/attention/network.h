@@ -12,7 +12,7 @@
 
 namespace milserve::attention {
 
-// The parts of a v1::AttentionNetwork, in its order. Each vector is a matrix of one row.
+// The parts of a v1::AttentionHead, in its order. Each vector is a matrix of one row.
 enum Part : size_t {
   kEncoder,
   kEncoderBiases,
@@ -28,10 +28,9 @@ using Parameters = std::array<Matrix, kParts>;
 Parameters ZeroParameters(size_t features, size_t hidden, size_t gates);
 // Each uniform within 1 / sqrt(its inputs).
 Parameters RandomParameters(size_t features, size_t hidden, size_t gates, Random& random);
-void SaveParameters(const Parameters& parameters, v1::AttentionNetwork& out);
+void SaveParameters(const Parameters& parameters, v1::AttentionHead& out);
 // For rows as the preprocessor applies them. InvalidArgument unless they are well formed.
-absl::StatusOr<Parameters> LoadParameters(const v1::AttentionNetwork& data, size_t hidden,
-                                          size_t gates, const Preprocessor& preprocessor);
+absl::StatusOr<Parameters> LoadParameters(const v1::AttentionHead& data, const Preprocessor& preprocessor);
 
 // What a network computed for some rows. The tables keep their room from call to call.
 struct Activations {

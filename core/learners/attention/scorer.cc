@@ -10,20 +10,11 @@ namespace {
 class AttentionScorer final : public Scorer {
  public:
   absl::Status Load(const Preprocessor& preprocessor, std::span<const Member* const> members) {
-    constexpr size_t kMostUnits = 1024;
     for (const Member* member : members) {
       const v1::AttentionHead& head = member->data.attention();
-      if (head.networks().empty() || std::max(head.hidden(), head.gates()) > kMostUnits) {
-        return Invalid("an attention member has no network, or too large a one");
-      }
-      for (const v1::AttentionNetwork& data : head.networks()) {
-        MILSERVE_ASSIGN_OR_RETURN(Parameters parameters,
-                                  LoadParameters(data, head.hidden(), head.gates(), preprocessor));
-        networks_.emplace_back(std::move(parameters));
-        work_per_row_ +=
-            head.hidden() * (Padded(preprocessor.applied_width()) + 2 * size_t{head.gates()});
-      }
-      starts_.push_back(networks_.size());
+      MILSERVE_ASSIGN_OR_RETURN(Parameters parameters, LoadParameters(head, preprocessor));
+      networks_.emplace_back(std::move(parameters));
+      work_per_row_ += head.classify_size() * Padded(preprocessor.applied_width()) + head.gate_size();
     }
     return absl::OkStatus();
   }
@@ -71,21 +62,16 @@ class AttentionScorer final : public Scorer {
   }
 
   std::vector<double> Scores(const ScorerState& state, size_t /*rows*/) const override {
-    std::vector<double> scores(starts_.size() - 1);
-    for (size_t member = 0; member < scores.size(); ++member) {
-      for (size_t k = starts_[member]; k < starts_[member + 1]; ++k) {
-        const double mean = static_cast<double>(state.Row(kSum)[k]) / state.Row(kMass)[k];
-        scores[member] += (networks_[k].bias() + mean) / Count(member);
-      }
+    std::vector<double> scores(networks_.size());
+    for (size_t k = 0; k < scores.size(); ++k) {
+      scores[k] = networks_[k].bias() + static_cast<double>(state.Row(kSum)[k]) / state.Row(kMass)[k];
     }
     return scores;
   }
 
   void AddInstanceScores(const Tile& tile, size_t member, float weight, float* out) const override {
-    for (size_t k = starts_[member]; k < starts_[member + 1]; ++k) {
-      for (size_t row = 0; row < tile.table.rows; ++row) {
-        out[row] += weight * (networks_[k].bias() + tile.table.Row(row)[2 * k + 1]) / Count(member);
-      }
+    for (size_t row = 0; row < tile.table.rows; ++row) {
+      out[row] += weight * (networks_[member].bias() + tile.table.Row(row)[2 * member + 1]);
     }
   }
 
@@ -93,11 +79,8 @@ class AttentionScorer final : public Scorer {
                     Evidence& evidence) const override {
     std::vector<std::pair<size_t, double>> factors;
     for (const Role& role : roles) {
-      const double weight = role.weight / Count(role.member);
-      for (size_t k = starts_[role.member]; k < starts_[role.member + 1]; ++k) {
-        evidence.base += weight * networks_[k].bias();
-        factors.emplace_back(k, weight / state.Row(kMass)[k]);
-      }
+      evidence.base += role.weight * networks_[role.member].bias();
+      factors.emplace_back(role.member, role.weight / state.Row(kMass)[role.member]);
     }
     return [&state, &evidence, factors](const Tile& tile, size_t first_row) {
       for (size_t row = 0; row < tile.table.rows; ++row) {
@@ -133,11 +116,7 @@ class AttentionScorer final : public Scorer {
     state.Row(kSum)[k] = ours * state.Row(kSum)[k] + theirs * other.sum;
   }
 
-  double Count(size_t member) const { return starts_[member + 1] - starts_[member]; }
-
   std::vector<Network> networks_;
-  // Each member's first network, and the end of the last.
-  std::vector<size_t> starts_ = {0};
   size_t work_per_row_ = 0;
 };
 

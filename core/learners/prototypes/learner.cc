@@ -26,7 +26,7 @@ Forecast PointLearner::Foresee(const FitSize& size) const {
   const double pass = size.instances * size.columns;
   const double scoring = pass * size.outputs * points() * kProductSeconds * !size.complete();
   Forecast forecast{.shared = {ForeseeWorkingSet(size)}};
-  forecast.finish = size.outputs * (Work(size) + pass * kReadSeconds * !size.complete()) + scoring;
+  forecast.whole = size.outputs * (Work(size) + pass * kReadSeconds * !size.complete()) + scoring;
   forecast.validation =
       (size.folds - 1) * (size.outputs * Work(size) + size.rows * size.columns * kReadSeconds) +
       size.folds * scoring;
@@ -122,8 +122,7 @@ absl::StatusOr<Trial> PointLearner::Validate(const Workspace& space, const Sylla
   return trial;
 }
 
-absl::StatusOr<Member> PointLearner::Finish(const Workspace& space, const Syllabus& syllabus,
-                                            const Trial& /*trial*/, size_t output,
+absl::StatusOr<Member> PointLearner::FitWhole(const Workspace& space, const Syllabus& syllabus, size_t output,
                                             Progress progress) const {
   Lesson lesson{syllabus.whole(), output};
   MILSERVE_RETURN_IF_ERROR(Learn(space, syllabus, space.working_set(), lesson, progress));

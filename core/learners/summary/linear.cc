@@ -104,7 +104,7 @@ class LinearLearner final : public Learner {
             .scratch_floats = 1.3 * size.bags * width +
                               (size.folds + 1) * std::min<double>(size.outputs, kBatchOutputs) *
                                   (64 * width + 8 * size.bags),
-            .model_floats = size.outputs * width + landmarks_ * size.columns};
+            .model_floats = size.outputs * width};
   }
 
   absl::Status Prepare(Workspace& space, const Syllabus& /*syllabus*/,
@@ -163,11 +163,11 @@ class LinearLearner final : public Learner {
     for (size_t output = first; output < end; ++output) {
       scores.push_back(ScoreHeldOut(design, syllabus, paths_of(output)));
       for (size_t k = 0; k < merits.size(); ++k) {
-        merits[k] += syllabus.Merit(output, scores.back()[k]) / (end - first);
+        merits[k] += std::atanh(0.999 * syllabus.Correlate(output, scores.back()[k])) / (end - first);
       }
     }
     const std::vector<double> weights =
-        BellWeights(merits, Tune("PBELL", 0.5) * syllabus.merit_error());
+        BellWeights(merits, Tune("PBELL", 0.5) / std::sqrt(syllabus.bags()));
     const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
     for (size_t output = first; output < end; ++output) {
       std::vector<double> factors(weights.size());
@@ -180,7 +180,7 @@ class LinearLearner final : public Learner {
       for (size_t fold = 0; fold < syllabus.folds(); ++fold) {
         trial.members[fold][output] = design.Save(paths_of(output)[fold], factors);
       }
-      trial.finished[output] = design.Save(paths_of(output).back(), factors);
+      trial.whole[output] = design.Save(paths_of(output).back(), factors);
     }
     return absl::OkStatus();
   }

@@ -30,11 +30,6 @@ size_t LeastToSplit(double bags, double trees, double outputs) {
 
 // A forest, with the mean response [node][output] of the bags that reach each node.
 struct Grove {
-  void Add(const Grove& other) {
-    forest.MergeFrom(other.forest);
-    values.insert(values.end(), other.values.begin(), other.values.end());
-  }
-
   std::vector<Member> Save(const std::shared_ptr<const v1::SharedPart>& summary,
                            size_t outputs) const {
     auto part = std::make_shared<v1::SharedPart>();
@@ -196,7 +191,7 @@ class TreeLearner final : public Learner {
                 trees * ColumnsToTry(width) * (bags * std::log2(bags + 1) * visit + nodes * 2e-8),
             .shared = {{SummaryTable::Name(landmarks_), SummaryTable::Foresee(size, landmarks_)}},
             .scratch_floats = size.bags * (width + Padded(size.outputs)),
-            .model_floats = trees * nodes * (size.outputs + 3) + landmarks_ * size.columns};
+            .model_floats = trees_ * nodes * (size.outputs + 3)};
   }
 
   absl::Status Prepare(Workspace& space, const Syllabus& /*syllabus*/,
@@ -212,21 +207,19 @@ class TreeLearner final : public Learner {
     const size_t outputs = syllabus.outputs();
     const size_t folds = syllabus.folds();
     const Matrix columns = table.columns.Transposed();
-    std::vector<Grove> groves(folds);
     Trial trial{{folds, std::vector<Member>()}, {outputs, std::vector<double>(syllabus.bags())}};
     MILSERVE_RETURN_IF_ERROR(ParallelFor(folds, [&](size_t fold) {
       const Matrix responses = CentredResponses(syllabus, fold);
       TreeGrower grower(columns, responses, LeastToSplit(syllabus.bags(), folds * trees_, outputs),
                         space.random().Fork(4).Fork(landmarks_).Fork(fold));
+      Grove grove;
       for (size_t tree = 0; tree < trees_; ++tree) {
-        grower.Grow(syllabus.training(fold), groves[fold]);
+        grower.Grow(syllabus.training(fold), grove);
         MILSERVE_RETURN_IF_ERROR(progress.Advance(1.0 / (folds * trees_)));
       }
-      trial.members[fold] = groves[fold].Save(table.part, outputs);
+      trial.members[fold] = grove.Save(table.part, outputs);
       return ScoreHeldOut(table, syllabus.held_out(fold), trial.members[fold], trial.scores);
     }));
-    for (size_t fold = 1; fold < folds; ++fold) groves[0].Add(groves[fold]);
-    trial.finished = groves[0].Save(table.part, outputs);
     return trial;
   }
 

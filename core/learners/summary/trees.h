@@ -6,7 +6,7 @@
 namespace milserve::summary {
 
 // Extremely randomized trees (Geurts, Ernst and Wehenkel, 2006) on all columns of a summary. All
-// outputs share each tree, and the finished forest is that of all inner folds together.
+// outputs share each tree.
 LearnerPtr MakeTreeLearner(size_t trees_per_fold, size_t landmarks);
 
 }  // namespace milserve::summary

@@ -7,7 +7,6 @@
 namespace milserve::witness {
 namespace {
 
-// The finished member is the mean of the folds' models, which varies less than one fit would.
 class WitnessLearner final : public Learner {
  public:
   explicit WitnessLearner(const Options& options) : options_(options) {}
@@ -27,7 +26,7 @@ class WitnessLearner final : public Learner {
     return {.validation = size.outputs * (kSteps + 6) * evaluation,
             .shared = {ForeseeWorkingSet(size)},
             .scratch_floats = (size.rows + size.bags) * 40 + size.folds * size.columns * 40,
-            .model_floats = size.outputs * size.folds * size.columns};
+            .model_floats = size.outputs * size.columns};
   }
 
   absl::Status Prepare(Workspace& space, const Syllabus& /*syllabus*/,
@@ -38,8 +37,7 @@ class WitnessLearner final : public Learner {
   absl::StatusOr<Trial> Validate(const Workspace& space, const Syllabus& syllabus,
                                  Progress progress) const override {
     const size_t outputs = syllabus.outputs();
-    Trial trial{.members = {syllabus.folds(), std::vector<Member>(outputs)},
-                .finished = std::vector<Member>(outputs)};
+    Trial trial{.members = {syllabus.folds(), std::vector<Member>(outputs)}};
     MILSERVE_RETURN_IF_ERROR(ParallelFor(outputs, [&](size_t output) {
       WitnessLoss loss(space.working_set(), syllabus, output, options_, progress);
       Matrix parameters = loss.Origin();
@@ -48,9 +46,8 @@ class WitnessLearner final : public Learner {
                    Tune("WSTEPS", kSteps),
                    Tune("WUNIT", 1) / std::max(space.working_set().unit(), 1.0), parameters));
       for (size_t fold = 0; fold < syllabus.folds(); ++fold) {
-        trial.members[fold][output] = loss.Save(parameters, fold, 1);
+        trial.members[fold][output] = loss.Save(parameters, fold);
       }
-      trial.finished[output] = loss.Save(parameters, 0, syllabus.folds());
       return progress.Advance(1.0 / outputs);
     }));
     return trial;

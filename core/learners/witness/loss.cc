@@ -99,20 +99,17 @@ absl::StatusOr<double> WitnessLoss::Evaluate(const Matrix& parameters, Matrix& g
   return loss;
 }
 
-Member WitnessLoss::Save(const Matrix& parameters, size_t first, size_t count) const {
+Member WitnessLoss::Save(const Matrix& parameters, size_t fold) const {
   const size_t features = bags_.rows().columns();
   Member member;
   v1::WitnessHead& head = *member.data.mutable_witness();
   head.set_temperature(options_.temperature);
   head.set_typical_radius(typical_radius_);
   head.set_lowers(options_.lowers);
-  for (size_t k = first; k < first + count; ++k) {
-    const float* const row = parameters.Row(k);
-    member.data.mutable_points()->Add(row, row + features);
-    head.add_radius_weights(
-        std::clamp(row[features] * radius_scale_, -kMaxCoefficient, kMaxCoefficient));
-    head.set_bias(head.bias() + row[features + 1] / count);
-  }
+  const float* const row = parameters.Row(fold);
+  member.data.mutable_points()->Add(row, row + features);
+  head.set_radius_weight(std::clamp(row[features] * radius_scale_, -kMaxCoefficient, kMaxCoefficient));
+  head.set_bias(row[features + 1]);
   return member;
 }
 

@@ -29,8 +29,7 @@ class WitnessLoss {
 
   Matrix Origin() const { return {objectives_.size(), bags_.rows().columns() + 2}; }
   absl::StatusOr<double> Evaluate(const Matrix& parameters, Matrix& gradient);
-  // The mean of the models in `count` rows from `first`.
-  Member Save(const Matrix& parameters, size_t first, size_t count) const;
+  Member Save(const Matrix& parameters, size_t fold) const;
 
  private:
   // Fills maxima_ and shares_.

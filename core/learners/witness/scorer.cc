@@ -1,8 +1,6 @@
 #include <array>
 #include <cmath>
-#include <numeric>
 
-#include "core/bags/limits.h"
 #include "core/base/numbers.h"
 #include "core/kernels/distances.h"
 #include "core/kernels/pooling.h"
@@ -11,27 +9,23 @@
 namespace milserve::witness {
 namespace {
 
-// Its table holds minus the instances' scores, so that the kernels for distances pool them.
+// Its table has a column for each member, which holds minus the instances' scores, so that the kernels for distances pool them.
 class WitnessScorer final : public Scorer {
  public:
   absl::Status Load(const Preprocessor& preprocessor, std::span<const Member* const> members) {
     std::vector<float> opposites;
     for (const Member* member : members) {
       const v1::WitnessHead& head = member->data.witness();
-      const size_t count = head.radius_weights_size();
-      if (count == 0 || count * preprocessor.width() != SpanOf(member->data.points()).size() ||
+      if (SpanOf(member->data.points()).size() != preprocessor.width() ||
           !(head.temperature() >= 1e-4 && head.temperature() <= 1e4) ||
-          !AllWithin(head.radius_weights(), kMaxCoefficient) ||
-          !AllWithin(std::array{head.bias(), head.typical_radius()}, kMaxMagnitude)) {
+          !AllWithin(std::array{head.radius_weight(), head.bias()}, kMaxCoefficient) ||
+          !AllWithin(std::array{head.typical_radius()}, 1e19)) {
         return Invalid("a witness member is misshapen, or holds a number that is out of range");
       }
-      heads_.push_back(
-          {sharpness_.size(), count, (head.lowers() ? -1.0 : 1.0) / count, head.bias()});
+      heads_.push_back({static_cast<float>(head.radius_weight()), static_cast<float>(head.typical_radius()),
+                        head.lowers() ? -1.0 : 1.0, head.bias()});
+      sharpness_.push_back(1 / head.temperature());
       for (const float weight : member->data.points()) opposites.push_back(-weight);
-      for (const double weight : head.radius_weights()) {
-        radius_terms_.emplace_back(weight, head.typical_radius());
-        sharpness_.push_back(1 / head.temperature());
-      }
     }
     MILSERVE_ASSIGN_OR_RETURN(const Matrix widened, preprocessor.WidenAll(opposites, SIZE_MAX));
     directions_ = PointSet(widened.view());
@@ -49,8 +43,8 @@ class WitnessScorer final : public Scorer {
     for (size_t row = 0; row < rows.rows; ++row) {
       const float radius = std::sqrt(norms[row]);
       float* const values = table.Row(row);
-      for (size_t k = 0; k < radius_terms_.size(); ++k) {
-        values[k] -= radius_terms_[k].first * (radius - radius_terms_[k].second);
+      for (size_t k = 0; k < heads_.size(); ++k) {
+        values[k] -= heads_[k].radius_weight * (radius - heads_[k].typical_radius);
       }
     }
   }
@@ -66,23 +60,15 @@ class WitnessScorer final : public Scorer {
   }
 
   std::vector<double> Scores(const ScorerState& state, size_t rows) const override {
-    std::vector<double> scores;
-    scores.reserve(heads_.size());
-    for (const Head& head : heads_) {
-      double& score = scores.emplace_back(head.bias);
-      for (size_t k = head.first; k < head.first + head.count; ++k) {
-        score += head.factor * SoftMaximum(state, rows, k);
-      }
-    }
+    std::vector<double> scores(heads_.size());
+    for (size_t k = 0; k < scores.size(); ++k) scores[k] = heads_[k].bias + Term(state, rows, k);
     return scores;
   }
 
   void AddInstanceScores(const Tile& tile, size_t member, float weight, float* out) const override {
     const Head& head = heads_[member];
     for (size_t row = 0; row < tile.table.rows; ++row) {
-      const float* const values = tile.table.Row(row) + head.first;
-      out[row] +=
-          weight * (head.bias - head.factor * std::accumulate(values, values + head.count, 0.0));
+      out[row] += weight * (head.bias - head.sign * tile.table.Row(row)[member]);
     }
   }
 
@@ -90,11 +76,8 @@ class WitnessScorer final : public Scorer {
                     Evidence& evidence) const override {
     Floats amounts(Padded(columns()));
     for (const Role& role : roles) {
-      const Head& head = heads_[role.member];
-      evidence.base += role.weight * head.bias;
-      for (size_t k = head.first; k < head.first + head.count; ++k) {
-        amounts[k] = role.weight * head.factor * SoftMaximum(state, rows, k);
-      }
+      evidence.base += role.weight * heads_[role.member].bias;
+      amounts[role.member] = role.weight * Term(state, rows, role.member);
     }
     return [this, &state, &evidence, amounts](const Tile& tile, size_t first_row) {
       ShareOut(tile.table, sharpness_.data(), state.view(), amounts.data(),
@@ -104,24 +87,21 @@ class WitnessScorer final : public Scorer {
 
  private:
   struct Head {
-    // Its columns.
-    size_t first;
-    size_t count;
-    // Of each.
-    double factor;
+    float radius_weight;
+    float typical_radius;
+    double sign;
     double bias;
   };
 
-  double SoftMaximum(const ScorerState& state, size_t rows, size_t column) const {
-    return std::log(static_cast<double>(state.Row(kMass)[column]) / rows) / sharpness_[column] -
-           state.Row(kNearest)[column];
+  // The signed soft maximum.
+  double Term(const ScorerState& state, size_t rows, size_t member) const {
+    const double log_mean = std::log(static_cast<double>(state.Row(kMass)[member]) / rows);
+    return heads_[member].sign * (log_mean / sharpness_[member] - state.Row(kNearest)[member]);
   }
 
   std::vector<Head> heads_;
   size_t width_ = 0;
   PointSet directions_;
-  // For each column: the radius's weight and its typical value.
-  std::vector<std::pair<float, float>> radius_terms_;
   Floats sharpness_;
 };
 
