@@ -43,7 +43,7 @@ class FoldMeasurers {
     pooled_ = Measurer::Create(task, std::move(all));
   }
 
-  std::pair<int, double> MainFigure() const { return pooled_->MainFigure(); }
+  Measurer::Main MainFigure() const { return pooled_->MainFigure(); }
 
   Measurement Measure(std::span<const uint32_t> weights) const {
     Measurement result;
@@ -72,6 +72,13 @@ double VarianceOf(const std::vector<Measurement>& samples, FigureValues Measurem
     if (const auto& figure = (sample.*which)[field]) defined.push_back(figure->value);
   }
   return std::pow(DeviationOf(defined), 2);
+}
+
+// Resampling can leave a small fold with next to nothing, and its figure then jumps about far more
+// than it would on new bags. So the variance of the pooled figure bounds that of the mean.
+double VarianceOfMean(const std::vector<Measurement>& samples, size_t field) {
+  const double pooled = VarianceOf(samples, &Measurement::pooled, field);
+  return std::clamp(VarianceOf(samples, &Measurement::mean, field), pooled, 1.5 * pooled);
 }
 
 // How many predictions are worth one independent case, if those of a group are all alike.
@@ -119,22 +126,20 @@ absl::StatusOr<FoldSummary> FoldSummary::Create(const DataSet& data, v1::Task ta
   }));
 
   const Measurement found = measurers.Measure(std::vector<uint32_t>(data.size(), 1));
-  const auto [main, chance] = measurers.MainFigure();
+  const auto [main, name, chance] = measurers.MainFigure();
   FoldSummary summary{ToFigures(found.mean), ToFigures(found.pooled)};
   for (const FigureValues& fold : found.of_folds) summary.of_folds.push_back(ToFigures(fold));
-  summary.main_name = v1::Figures::descriptor()->FindFieldByNumber(main)->name();
+  summary.main_name = name;
   if (found.mean[main]) summary.main = found.mean[main]->value;
   for (const Measurement& sample : samples) {
-    summary.main_samples.push_back(sample.mean[main] ? sample.mean[main]->value : NAN);
+    summary.main_samples.push_back(sample.pooled[main] ? sample.pooled[main]->value : NAN);
   }
   const double factor = CrossValidationFactor(folds.size(), summary.main.value_or(chance), chance);
   const double redundancy = Redundancy(by_group);
   for (size_t field = 1; field < found.mean.size(); ++field) {
     if (!found.mean[field]) continue;
     const auto [value, cases] = *found.mean[field];
-    const double variance = std::max(VarianceOf(samples, &Measurement::mean, field),
-                                     VarianceOf(samples, &Measurement::pooled, field));
-    const Doubt doubt{factor * variance, cases / redundancy / factor,
+    const Doubt doubt{factor * VarianceOfMean(samples, field), cases / redundancy / factor,
                       found.pooled[field].value_or(*found.mean[field]).value};
     const auto [low, high] = IntervalOf(field, value, doubt);
     FieldOf(summary.figures, field).set_low(std::min(low, value));

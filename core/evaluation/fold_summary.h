@@ -23,7 +23,7 @@ struct FoldSummary {
   v1::Figures figures = {};
   v1::Figures pooled = {};
   std::vector<v1::Figures> of_folds = {};
-  // Measurer::MainFigure: its name, its value, and that in each resample or NaN.
+  // Measurer::MainFigure: its name, its value, and its pooled value in each resample or NaN.
   std::string main_name = {};
   std::optional<double> main = {};
   std::vector<double> main_samples = {};

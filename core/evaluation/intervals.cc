@@ -37,20 +37,24 @@ double Reach(double deviation, double cases) {
   return deviation * (1.96 + 8 / std::max(cases, 1.0));
 }
 
-// On the scale of its logarithm, whose deviation is at least `least` over the root of the cases.
-Interval OfPositive(double value, double least, const Doubt& doubt) {
+// On a scale that makes the error about normal, and the same everywhere: the logarithm, or Fisher's
+// z. `slope` is that of the scale at the pooled value. The deviation is at least `least` over the
+// root of the cases.
+double StretchedReach(double slope, double least, const Doubt& doubt) {
   const double deviation =
-      std::max(std::sqrt(doubt.variance) / (value + 1e-30), least / std::sqrt(doubt.cases));
-  const double factor = std::exp(std::min(Reach(deviation, doubt.cases), 20.0));
+      std::max(std::sqrt(doubt.variance) * slope, least / std::sqrt(doubt.cases));
+  return std::min(Reach(deviation, doubt.cases), 20.0);
+}
+
+Interval OfPositive(double value, double pooled, double least, const Doubt& doubt) {
+  const double factor = std::exp(StretchedReach(1 / (pooled + 1e-30), least, doubt));
   return {value / factor, value * factor};
 }
 
 Interval OfCorrelation(double value, const Doubt& doubt) {
-  const double bounded = std::clamp(value, -0.99999, 0.99999);
-  const double deviation = std::max(std::sqrt(doubt.variance) / (1 - bounded * bounded),
-                                    1 / std::sqrt(std::max(doubt.cases - 3, 0.1)));
-  const double reach = Reach(deviation, doubt.cases);
-  return {std::tanh(std::atanh(bounded) - reach), std::tanh(std::atanh(bounded) + reach)};
+  const double reach = StretchedReach(1 / (1 - 0.99999 * doubt.pooled * doubt.pooled), 1, doubt);
+  const double stretched = std::atanh(0.99999 * value);
+  return {std::tanh(stretched - reach), std::tanh(stretched + reach)};
 }
 
 // For a figure that small folds bias, and pooling does not.
@@ -90,10 +94,12 @@ Interval IntervalOf(int field, double value, const Doubt& doubt) {
       return WithPooled(value, doubt, [&](double at) { return OfCorrelation(at, doubt); });
     case Figures::kRmseFieldNumber:
     case Figures::kMaeFieldNumber:
-      return WithPooled(value, doubt, [&](double at) { return OfPositive(at, 0.75, doubt); });
+      return WithPooled(value, doubt,
+                        [&](double at) { return OfPositive(at, doubt.pooled, 0.75, doubt); });
     case Figures::kR2FieldNumber:
       return WithPooled(value, doubt, [&](double at) {
-        const auto [low, high] = OfPositive(1 - at, 2 * std::sqrt(std::max(at, 0.0)), doubt);
+        const auto [low, high] =
+            OfPositive(1 - at, 1 - doubt.pooled, 2 * std::sqrt(std::max(at, 0.0)), doubt);
         return Interval(1 - high, 1 - low);
       });
     default:

@@ -76,7 +76,7 @@ class ClassMeasurer final : public Measurer {
     }
   }
 
-  std::pair<int, double> MainFigure() const override { return {Figures::kAucFieldNumber, 0.5}; }
+  Main MainFigure() const override { return {Figures::kAucFieldNumber, "AUC", 0.5}; }
 
  private:
   void AddFigures(std::span<const uint32_t> weights, FigureValues& values) const override {
@@ -137,9 +137,7 @@ class LabelMeasurer final : public Measurer {
     }
   }
 
-  std::pair<int, double> MainFigure() const override {
-    return {Figures::kMacroAucFieldNumber, 0.5};
-  }
+  Main MainFigure() const override { return {Figures::kMacroAucFieldNumber, "macro AUC", 0.5}; }
 
  private:
   void AddFigures(std::span<const uint32_t> weights, FigureValues& values) const override {
@@ -175,7 +173,9 @@ class ValueMeasurer final : public Measurer {
         true_ranks_(truth_),
         ranks_(values_) {}
 
-  std::pair<int, double> MainFigure() const override { return {Figures::kSpearmanFieldNumber, 0}; }
+  Main MainFigure() const override {
+    return {Figures::kSpearmanFieldNumber, "Spearman correlation", 0};
+  }
 
  private:
   void AddFigures(std::span<const uint32_t> weights, FigureValues& values) const override {
@@ -223,7 +223,7 @@ class RiskMeasurer final : public Measurer {
         concordance_(Gather(predictions(), TimeOf),
                      Gather(predictions(), [](const auto& one) { return one.risk(); })) {}
 
-  std::pair<int, double> MainFigure() const override { return {Figures::kCIndexFieldNumber, 0.5}; }
+  Main MainFigure() const override { return {Figures::kCIndexFieldNumber, "concordance", 0.5}; }
 
  private:
   void AddFigures(std::span<const uint32_t> weights, FigureValues& values) const override {

@@ -34,6 +34,13 @@ inline TimeToEvent TimeOf(const v1::HeldOutPrediction& prediction) {
 // Measures some held-out predictions, under any weighting of their bags. Immutable.
 class Measurer {
  public:
+  // The figure that says how well the bags are ranked.
+  struct Main {
+    int field;
+    const char* name;
+    double under_chance;
+  };
+
   // There is at least one prediction, and they must outlive it.
   static std::unique_ptr<const Measurer> Create(v1::Task task, Predictions predictions);
 
@@ -41,8 +48,7 @@ class Measurer {
 
   // `weights` has an entry for each bag of the data set.
   FigureValues Measure(std::span<const uint32_t> weights) const;
-  // The field of the figure that says how well the bags are ranked, and its value under chance.
-  virtual std::pair<int, double> MainFigure() const = 0;
+  virtual Main MainFigure() const = 0;
 
  protected:
   explicit Measurer(Predictions predictions) : predictions_(std::move(predictions)) {}

@@ -94,11 +94,15 @@ absl::StatusOr<BagIndexes> FindNewBags(const Model& model, const DataSet& data,
     }
   }
   if (seen.empty() || (rules.leave_out_seen && !fresh.empty())) return fresh;
+  std::vector<std::string> causes;
+  if (same > 0) causes.push_back(absl::StrCat("it was trained on ", same, " of them"));
+  if (same < seen.size()) {
+    causes.push_back(absl::StrCat(seen.size() - same, " are of groups that it was trained on"));
+  }
   return absl::FailedPreconditionError(absl::StrCat(
       seen.size(), " of the ", data.size(),
       " bags are not new to the model, so the figures would be too good (", Listed(seen),
-      "): it was trained on ", same, " of them, and on other bags of the groups of ",
-      seen.size() - same,
+      "): ", absl::StrJoin(causes, ", and "),
       fresh.empty() ? ". --leave-out-seen (leave_out_seen) would leave none, so test it on other "
                       "bags, or cross-validate"
                     : ". Leave them out with --leave-out-seen (leave_out_seen)",

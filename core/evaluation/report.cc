@@ -124,6 +124,8 @@ absl::Status WriteLabel(const DataSet& data, const Targets& targets, Results res
 
 void AddVerdict(const FoldSummary& model, const FoldSummary& rival, const char* name,
                 v1::EvaluationReport& report) {
+  // In deviations, with room for the luck of training, which resampling does not see.
+  constexpr double kClearLead = 2.3;
   if (!model.main || !rival.main) return;
   std::vector<double> leads;
   for (size_t i = 0; i < model.main_samples.size(); ++i) {
@@ -131,7 +133,7 @@ void AddVerdict(const FoldSummary& model, const FoldSummary& rival, const char* 
     if (!std::isnan(lead)) leads.push_back(lead);
   }
   const double lead = *model.main - *rival.main;
-  const bool clear = lead > 1.96 * DeviationOf(leads);
+  const bool clear = lead > kClearLead * DeviationOf(leads);
   report.add_verdicts(absl::StrFormat("The model is %s than %s%s: %s %.3f against %.3f.",
                                       clear ? "better" : "no better", name,
                                       clear || lead <= 0 ? "" : ", as far as these bags can tell",

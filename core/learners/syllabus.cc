@@ -54,8 +54,10 @@ double Syllabus::Merit(size_t output, std::span<const double> scores) const {
   const double spread = std::max(DeviationOf(scores), 1e-9);
   Matrix column(bags(), 1);
   for (size_t bag = 0; bag < bags(); ++bag) *column.Row(bag) = (scores[bag] - centre) / spread;
-  const LinearHead without = *FitLinear({column.Row(0), bags(), 0}, *judges_[output], 0, {}, {}, kSmallGain);
-  const LinearHead with = *FitLinear(column.view(), *judges_[output], 0, {{0}, without.bias}, {}, kSmallGain);
+  const LinearHead without =
+      *FitLinear({column.Row(0), bags(), 0}, *judges_[output], 0, {}, {}, kSmallGain);
+  const LinearHead with =
+      *FitLinear(column.view(), *judges_[output], 0, {{0}, without.bias}, {}, kSmallGain);
   // The root of the likelihood ratio's statistic, with more room where the loss nears 0.
   const double gain = without.loss * std::log((without.loss + 1e-6) / (with.loss + 1e-6));
   return std::copysign(std::sqrt(2 * std::max(gain, 0.0) * bags()), with.weights[0]);

@@ -38,12 +38,14 @@ v1::Threshold ChooseThreshold(const v1::TrainingSettings& settings, double preva
     threshold.set_probability(settings.threshold());
     threshold.set_method("given by the user");
   } else if (settings.has_target_sensitivity()) {
-    const auto found = static_cast<size_t>(
-        std::ceil(settings.target_sensitivity() * positive_scores.size() - 1e-9));
-    threshold.set_probability(Sigmoid(positive_scores[found - 1]));
-    threshold.set_method(absl::StrCat("the highest that reaches a sensitivity of ",
-                                      settings.target_sensitivity(), " out of fold, on ",
-                                      positive_scores.size(), " positive bags"));
+    // A new positive bag is as likely to fall into any of the gaps between these scores.
+    const size_t count = positive_scores.size();
+    const auto found =
+        static_cast<size_t>(std::ceil(settings.target_sensitivity() * (count + 1) - 1e-9));
+    threshold.set_probability(Sigmoid(positive_scores[std::min(found, count) - 1]));
+    threshold.set_method(absl::StrCat("the highest that can be expected to reach a sensitivity of ",
+                                      settings.target_sensitivity(), ", from ", count,
+                                      " positive bags out of fold"));
   } else if (settings.recipe() == v1::RECIPE_PAPER) {
     threshold.set_probability(0.5);
     threshold.set_method("even odds, as in the papers");

@@ -57,8 +57,7 @@ double WorkModel::Add(const Candidate& candidate) {
   const double members = std::max(size_.folds, 1.0);
   kept_floats_ += 4 * members * forecast.model_floats + 6 * size_.bags * size_.outputs;
   model_floats_ += members * forecast.model_floats;
-  scratch_floats_.insert(scratch_floats_.end(), members,
-                         forecast.scratch_floats);
+  scratch_floats_.insert(scratch_floats_.end(), members, forecast.scratch_floats);
   seconds_ += seconds;
   return seconds;
 }

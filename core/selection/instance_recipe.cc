@@ -7,7 +7,7 @@
 namespace milserve {
 namespace {
 
-const double kInstanceTolerance = Tune("IBELL", 1.5);
+const double kInstanceTolerance = Tune("IBELL", 1.25);
 // The share of the bags that lack a class in which an instance may be flagged for it.
 const double kFalseFlags = Tune("FLAGS", 0.05);
 
@@ -32,8 +32,7 @@ Mix MixForInstances(const Findings& findings, size_t output, ScorePlan& plan) {
                          std::ranges::max(InstanceMerits(findings, output, true)) >
                              std::ranges::max(InstanceMerits(findings, output, false));
   const std::vector<double> shares =
-      SharesOf(InstanceMerits(findings, output, plan.witnesses_lower),
-               kInstanceTolerance);
+      SharesOf(InstanceMerits(findings, output, plan.witnesses_lower), kInstanceTolerance);
   Mix mix;
   for (size_t i = 0; i < shares.size(); ++i) {
     const Validated& source = findings.candidates[i];
@@ -42,8 +41,7 @@ Mix MixForInstances(const Findings& findings, size_t output, ScorePlan& plan) {
     auto part = std::ranges::find(plan.parts, &source, &ScorePlan::Part::source);
     if (part == plan.parts.end()) {
       if (weight == 0) continue;
-      part = plan.parts.insert(
-          part, {.source = &source, .weight = 0, .share = 0});
+      part = plan.parts.insert(part, {.source = &source, .weight = 0, .share = 0});
     }
     part->instance_weight = weight;
     part->instance_share = shares[i];

@@ -48,8 +48,10 @@ absl::StatusOr<std::vector<Member>> MembersOf(const ScorePlan::Part& part, size_
   const Trial& trial = part.source->trial;
   std::vector<Member> members;
   if (part.learner) {
-    MILSERVE_ASSIGN_OR_RETURN(members.emplace_back(),
-                              part.learner->FitWhole(split.workspace(part.source->candidate.preprocess), findings.syllabus, output, progress));
+    MILSERVE_ASSIGN_OR_RETURN(
+        members.emplace_back(),
+        part.learner->FitWhole(split.workspace(part.source->candidate.preprocess),
+                               findings.syllabus, output, progress));
     return members;
   }
   MILSERVE_RETURN_IF_ERROR(progress.Advance(1));
@@ -146,20 +148,25 @@ absl::StatusOr<v1::ModelData> FinishModel(const Findings& findings, const Traini
   }
   std::vector<std::vector<Member>> members(parts.size());
   MILSERVE_RETURN_IF_ERROR(ParallelFor(parts.size(), [&](size_t i) {
-    MILSERVE_ASSIGN_OR_RETURN(members[i], MembersOf(*parts[i].second, parts[i].first, findings, split, progress.Part(1.0 / parts.size())));
+    MILSERVE_ASSIGN_OR_RETURN(members[i], MembersOf(*parts[i].second, parts[i].first, findings,
+                                                    split, progress.Part(1.0 / parts.size())));
     return absl::OkStatus();
   }));
   std::vector<const v1::Preprocessing*> preprocessings;
   std::vector<const v1::SharedPart*> shared;
   for (size_t i = 0; i < parts.size(); ++i) {
     const auto [output, part] = parts[i];
-    const Preprocessor& preprocessor = *split.workspace(part->source->candidate.preprocess).preprocessor();
+    const Preprocessor& preprocessor =
+        *split.workspace(part->source->candidate.preprocess).preprocessor();
     for (Member& member : members[i]) {
       v1::MemberData& out = *model.mutable_scores(output)->add_members() = std::move(member.data);
       out.set_weight(part->weight / members[i].size());
-      if (part->instance_weight) out.set_instance_weight(*part->instance_weight / members[i].size());
-      out.set_preprocessing(Intern(preprocessor.data(), preprocessings, *model.mutable_preprocessings()));
-      for (const auto& own : member.shared) out.add_shared(Intern(*own, shared, *model.mutable_shared()));
+      if (part->instance_weight)
+        out.set_instance_weight(*part->instance_weight / members[i].size());
+      out.set_preprocessing(
+          Intern(preprocessor.data(), preprocessings, *model.mutable_preprocessings()));
+      for (const auto& own : member.shared)
+        out.add_shared(Intern(*own, shared, *model.mutable_shared()));
     }
   }
   if (findings.targets.classes().names.size() == 2) {

@@ -13,9 +13,9 @@ namespace {
 // Counted seconds. A family that was asked for by name may take this long.
 constexpr double kOwnBudget = 900;
 // In the default, what follows the cheap candidates may take this share of their time for one
-// output, or on small data this long.
+// output, or on small data this long for every three classes.
 const double kShareOfCheap = Tune("SHARE", 1);
-const double kLeastBudget = Tune("BUDGET", 2);
+const double kLeastBudget = Tune("BUDGET", 3);
 // A trial shows promise if it falls short of the best by no more standard errors than this.
 const double kPromise = Tune("PROMISE", 2);
 
@@ -29,7 +29,7 @@ std::pair<double, double> MeritsOf(const Validated& one, const Syllabus& syllabu
   if (!own.lows.empty() && !syllabus.directed()) {
     of_instances = std::max(of_instances, syllabus.Merit(0, own.lows));
   }
-  return {syllabus.Merit(0, own.scores), of_instances};
+  return {one.Merit(syllabus, 0), of_instances};
 }
 
 std::pair<double, double> BestMerits(std::span<const Validated> all, const Syllabus& syllabus) {
@@ -152,7 +152,7 @@ class Schedule::Runner {
 };
 
 Schedule::Schedule(const std::vector<Candidate>& candidates, const v1::TrainingSettings& settings,
-                   WorkModel work)
+                   size_t classes, WorkModel work)
     : work_(std::move(work)), most_(work_) {
   const bool any_cheap = std::ranges::any_of(
       candidates, [](const Candidate& one) { return one.learner->effort() == Effort::kCheap; });
@@ -169,7 +169,8 @@ Schedule::Schedule(const std::vector<Candidate>& candidates, const v1::TrainingS
     most_.Add(candidate);
     for_one.Add(candidate);
   }
-  budget_ = on_trial_ ? std::max(kLeastBudget, kShareOfCheap * for_one.seconds())
+  budget_ = on_trial_ ? std::max(kLeastBudget * std::max(classes / 3.0, 1.0),
+                                 kShareOfCheap * for_one.seconds())
                       : kOwnBudget - most_.seconds();
   if (settings.has_time_budget_seconds()) {
     time_budget_ = settings.time_budget_seconds();

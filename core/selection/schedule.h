@@ -13,9 +13,9 @@ namespace milserve {
 // of counted work only if the trial shows promise. Immutable.
 class Schedule {
  public:
-  // `work` has counted nothing yet.
+  // `classes` is 0 for other tasks. `work` has counted nothing yet.
   Schedule(const std::vector<Candidate>& candidates, const v1::TrainingSettings& settings,
-           WorkModel work);
+           size_t classes, WorkModel work);
 
   // Seconds on one core that it is likely to take.
   double seconds() const { return seconds_; }

@@ -119,10 +119,11 @@ absl::StatusOr<size_t> Trainer::CountFolds(std::span<const uint32_t> bags) const
 absl::StatusOr<Cost> Trainer::Estimate(std::span<const uint32_t> bags, size_t threads) const {
   MILSERVE_ASSIGN_OR_RETURN(const size_t folds, CountFolds(bags));
   const Schedule schedule(
-      candidates_, settings_,
+      candidates_, settings_, classes().names.size(),
       WorkModel(data_->Views(bags), validates() ? folds : 0, targets_.outputs()));
   // The paper recipe keeps one member for each class.
-  if (schedule.most().model_floats() / (tuned() || !validates() ? 1 : folds * candidates_.size()) > kMaxModelFloats / 2) {
+  if (schedule.most().model_floats() / (tuned() || !validates() ? 1 : folds * candidates_.size()) >
+      kMaxModelFloats / 2) {
     return Invalid("the model would be too large to load; set pca, or fewer concepts or rounds");
   }
   const double most =
@@ -167,9 +168,9 @@ absl::StatusOr<v1::ModelData> Trainer::TrainScreened(std::span<const uint32_t> b
   const double search_share = tuned() ? 0.96 : validates() ? 0.8 : 0;
   std::vector<Validated> validated = {{candidates_.front()}};
   if (validates()) {
-    MILSERVE_ASSIGN_OR_RETURN(
-        validated,
-        Schedule(candidates_, settings_, work).Run(split, syllabus, progress.Part(search_share)));
+    MILSERVE_ASSIGN_OR_RETURN(validated,
+                              Schedule(candidates_, settings_, classes().names.size(), work)
+                                  .Run(split, syllabus, progress.Part(search_share)));
   } else {
     MILSERVE_RETURN_IF_ERROR(split.Prepare(candidates_.front(), syllabus, progress));
   }

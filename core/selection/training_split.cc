@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/base/parallel.h"
+#include "core/base/tune.h"
 #include "core/model/member_stack.h"
 
 namespace milserve {
@@ -79,6 +80,12 @@ class FoldModel {
 };
 
 }  // namespace
+
+double Validated::Merit(const Syllabus& syllabus, size_t output) const {
+  const double kGainOfAveraging = Tune("BONUS", 0.75);
+  return syllabus.Merit(output, held_out[output].scores) +
+         (trial.whole.empty() ? kGainOfAveraging : 0);
+}
 
 TrainingSplit::TrainingSplit(const DataSet& data, const Targets& targets,
                              std::span<const uint32_t> bags, Random random)

@@ -24,6 +24,10 @@ struct HeldOutScores {
 };
 
 struct Validated {
+  // Syllabus::Merit of the out-of-fold scores. Each of those is from one fold's member, and the
+  // mean of all folds' members does better than that, which is allowed for.
+  double Merit(const Syllabus& syllabus, size_t output) const;
+
   Candidate candidate;
   Trial trial = {};
   // For each output; empty if there were no folds.

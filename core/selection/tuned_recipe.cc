@@ -18,8 +18,7 @@ std::vector<std::vector<double>> MeritsOf(const Findings& findings) {
   std::vector<std::vector<double>> merits(outputs);
   for (const Validated& candidate : findings.candidates) {
     std::vector<double> own(outputs);
-    for (size_t k = 0; k < outputs; ++k)
-      own[k] = findings.syllabus.Merit(k, candidate.held_out[k].scores);
+    for (size_t k = 0; k < outputs; ++k) own[k] = candidate.Merit(findings.syllabus, k);
     for (size_t k = 0; k < outputs; ++k)
       merits[k].push_back(std::lerp(own[k], MeanOf(own), Tune("POOL", 0.5)));
   }
@@ -50,16 +49,14 @@ absl::StatusOr<std::vector<ScorePlan>> Blend(const Findings& findings, Progress 
   std::vector<ScorePlan> plans(merits.size());
   std::vector<Calibration*> calibrations;
   for (size_t output = 0; output < plans.size(); ++output) {
-    const std::vector<double> shares =
-        SharesOf(merits[output], kTolerance);
+    const std::vector<double> shares = SharesOf(merits[output], kTolerance);
     std::vector<double> mixed(shares.empty() ? 0 : findings.bags.size());
     for (size_t i = 0; i < shares.size(); ++i) {
       if (shares[i] == 0) continue;
       const Validated& source = findings.candidates[i];
       const std::vector<double>& scores = source.held_out[output].scores;
       const double weight = WeightOf(shares[i], scores);
-      plans[output].parts.push_back(
-          {&source, nullptr, weight, {}, shares[i], shares[i]});
+      plans[output].parts.push_back({&source, nullptr, weight, {}, shares[i], shares[i]});
       for (size_t bag = 0; bag < mixed.size(); ++bag) mixed[bag] += weight * scores[bag];
     }
     MILSERVE_ASSIGN_OR_RETURN(plans[output].calibration,

@@ -166,9 +166,9 @@ TEST(Covariates, AreCentredAndNeverTakenForZero) {
 
 TEST(Threshold, ReachesTheTargetSensitivityOutOfFold) {
   const std::vector<double> scores = {3, 2, 0, -2};
-  EXPECT_DOUBLE_EQ(ChooseThreshold(Settings("target_sensitivity: 0.75"), 0.8, scores).probability(),
+  EXPECT_DOUBLE_EQ(ChooseThreshold(Settings("target_sensitivity: 0.6"), 0.8, scores).probability(),
                    0.5);
-  EXPECT_NEAR(ChooseThreshold(Settings("target_sensitivity: 0.76"), 0.8, scores).probability(),
+  EXPECT_NEAR(ChooseThreshold(Settings("target_sensitivity: 0.61"), 0.8, scores).probability(),
               0.1192, 1e-4);
 }
 

@@ -88,7 +88,8 @@ void AddWitness(const v1::MemberData& member, const std::vector<Vector>& rows, d
   Vector scores;
   for (const Vector& x : rows) {
     const double radius = std::sqrt(std::inner_product(x.begin(), x.end(), x.begin(), 0.0));
-    scores.push_back(Dot(x, member.points().data()) + head.radius_weight() * (radius - head.typical_radius()));
+    scores.push_back(Dot(x, member.points().data()) +
+                     head.radius_weight() * (radius - head.typical_radius()));
   }
   const auto [shares, log_mean] = Softmax(scores, 1 / head.temperature());
   Share((head.lowers() ? -weight : weight) * head.temperature() * log_mean, shares, answer);

@@ -78,7 +78,8 @@ void SaveParameters(const Parameters& parameters, v1::AttentionHead& out) {
   out.set_bias(*parameters[kBias].Row(0));
 }
 
-absl::StatusOr<Parameters> LoadParameters(const v1::AttentionHead& data, const Preprocessor& preprocessor) {
+absl::StatusOr<Parameters> LoadParameters(const v1::AttentionHead& data,
+                                          const Preprocessor& preprocessor) {
   const size_t hidden = data.classify_size();
   const size_t gates = data.attend_size();
   const float bias = data.bias();

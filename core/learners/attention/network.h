@@ -30,7 +30,8 @@ Parameters ZeroParameters(size_t features, size_t hidden, size_t gates);
 Parameters RandomParameters(size_t features, size_t hidden, size_t gates, Random& random);
 void SaveParameters(const Parameters& parameters, v1::AttentionHead& out);
 // For rows as the preprocessor applies them. InvalidArgument unless they are well formed.
-absl::StatusOr<Parameters> LoadParameters(const v1::AttentionHead& data, const Preprocessor& preprocessor);
+absl::StatusOr<Parameters> LoadParameters(const v1::AttentionHead& data,
+                                          const Preprocessor& preprocessor);
 
 // What a network computed for some rows. The tables keep their room from call to call.
 struct Activations {

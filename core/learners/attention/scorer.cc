@@ -14,7 +14,8 @@ class AttentionScorer final : public Scorer {
       const v1::AttentionHead& head = member->data.attention();
       MILSERVE_ASSIGN_OR_RETURN(Parameters parameters, LoadParameters(head, preprocessor));
       networks_.emplace_back(std::move(parameters));
-      work_per_row_ += head.classify_size() * Padded(preprocessor.applied_width()) + head.gate_size();
+      work_per_row_ +=
+          head.classify_size() * Padded(preprocessor.applied_width()) + head.gate_size();
     }
     return absl::OkStatus();
   }
@@ -64,7 +65,8 @@ class AttentionScorer final : public Scorer {
   std::vector<double> Scores(const ScorerState& state, size_t /*rows*/) const override {
     std::vector<double> scores(networks_.size());
     for (size_t k = 0; k < scores.size(); ++k) {
-      scores[k] = networks_[k].bias() + static_cast<double>(state.Row(kSum)[k]) / state.Row(kMass)[k];
+      scores[k] =
+          networks_[k].bias() + static_cast<double>(state.Row(kSum)[k]) / state.Row(kMass)[k];
     }
     return scores;
   }

@@ -53,8 +53,6 @@ std::vector<Options> TunedGrid() {
            .steps = 3,
            .discriminative = true,
            .variant = 4},
-          {.rounds = 60, .search_rounds = false, .discriminative = true, .variant = 1},
-          {.search_rounds = false, .refined = 1, .sharpness = 5, .variant = 2},
           {.search_rounds = false,
            .refined = 1,
            .steps = 5,

@@ -122,8 +122,8 @@ absl::StatusOr<Trial> PointLearner::Validate(const Workspace& space, const Sylla
   return trial;
 }
 
-absl::StatusOr<Member> PointLearner::FitWhole(const Workspace& space, const Syllabus& syllabus, size_t output,
-                                            Progress progress) const {
+absl::StatusOr<Member> PointLearner::FitWhole(const Workspace& space, const Syllabus& syllabus,
+                                              size_t output, Progress progress) const {
   Lesson lesson{syllabus.whole(), output};
   MILSERVE_RETURN_IF_ERROR(Learn(space, syllabus, space.working_set(), lesson, progress));
   MILSERVE_RETURN_IF_ERROR(RefitHeads(space, syllabus, {&lesson, 1}, progress));

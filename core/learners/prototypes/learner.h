@@ -17,7 +17,8 @@ class PointLearner : public Learner {
   absl::Status Prepare(Workspace& space, const Syllabus& syllabus, Progress progress) const final;
   absl::StatusOr<Trial> Validate(const Workspace& space, const Syllabus& syllabus,
                                  Progress progress) const final;
-  absl::StatusOr<Member> FitWhole(const Workspace& space, const Syllabus& syllabus, size_t output, Progress progress) const final;
+  absl::StatusOr<Member> FitWhole(const Workspace& space, const Syllabus& syllabus, size_t output,
+                                  Progress progress) const final;
 
   virtual StartPlan start() const = 0;
   // The most points that a member of its making has.

@@ -163,7 +163,8 @@ class LinearLearner final : public Learner {
     for (size_t output = first; output < end; ++output) {
       scores.push_back(ScoreHeldOut(design, syllabus, paths_of(output)));
       for (size_t k = 0; k < merits.size(); ++k) {
-        merits[k] += std::atanh(0.999 * syllabus.Correlate(output, scores.back()[k])) / (end - first);
+        merits[k] +=
+            std::atanh(0.999 * syllabus.Correlate(output, scores.back()[k])) / (end - first);
       }
     }
     const std::vector<double> weights =

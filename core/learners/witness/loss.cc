@@ -108,7 +108,8 @@ Member WitnessLoss::Save(const Matrix& parameters, size_t fold) const {
   head.set_lowers(options_.lowers);
   const float* const row = parameters.Row(fold);
   member.data.mutable_points()->Add(row, row + features);
-  head.set_radius_weight(std::clamp(row[features] * radius_scale_, -kMaxCoefficient, kMaxCoefficient));
+  head.set_radius_weight(
+      std::clamp(row[features] * radius_scale_, -kMaxCoefficient, kMaxCoefficient));
   head.set_bias(row[features + 1]);
   return member;
 }

@@ -9,7 +9,8 @@
 namespace milserve::witness {
 namespace {
 
-// Its table has a column for each member, which holds minus the instances' scores, so that the kernels for distances pool them.
+// Its table has a column for each member, which holds minus the instances' scores, so that the
+// kernels for distances pool them.
 class WitnessScorer final : public Scorer {
  public:
   absl::Status Load(const Preprocessor& preprocessor, std::span<const Member* const> members) {
@@ -22,8 +23,9 @@ class WitnessScorer final : public Scorer {
           !AllWithin(std::array{head.typical_radius()}, 1e19)) {
         return Invalid("a witness member is misshapen, or holds a number that is out of range");
       }
-      heads_.push_back({static_cast<float>(head.radius_weight()), static_cast<float>(head.typical_radius()),
-                        head.lowers() ? -1.0 : 1.0, head.bias()});
+      heads_.push_back({static_cast<float>(head.radius_weight()),
+                        static_cast<float>(head.typical_radius()), head.lowers() ? -1.0 : 1.0,
+                        head.bias()});
       sharpness_.push_back(1 / head.temperature());
       for (const float weight : member->data.points()) opposites.push_back(-weight);
     }
