@@ -130,6 +130,7 @@ absl::StatusOr<FoldSummary> FoldSummary::Create(const DataSet& data, v1::Task ta
   FoldSummary summary{ToFigures(found.mean), ToFigures(found.pooled)};
   for (const FigureValues& fold : found.of_folds) summary.of_folds.push_back(ToFigures(fold));
   summary.main_name = name;
+  if (found.pooled[main]) summary.main = summary.main_pooled = found.pooled[main]->value;
   if (found.mean[main]) summary.main = found.mean[main]->value;
   for (const Measurement& sample : samples) {
     summary.main_samples.push_back(sample.pooled[main] ? sample.pooled[main]->value : NAN);

@@ -1,6 +1,7 @@
 #ifndef MILSERVE_CORE_EVALUATION_FOLD_SUMMARY_H_
 #define MILSERVE_CORE_EVALUATION_FOLD_SUMMARY_H_
 
+#include <cmath>
 #include <span>
 #include <vector>
 
@@ -23,9 +24,11 @@ struct FoldSummary {
   v1::Figures figures = {};
   v1::Figures pooled = {};
   std::vector<v1::Figures> of_folds = {};
-  // Measurer::MainFigure: its name, its value, and its pooled value in each resample or NaN.
+  // Measurer::MainFigure: its name; its mean over the folds, or if they have none its pooled value;
+  // and its pooled value, also in each resample, or NaN.
   std::string main_name = {};
   std::optional<double> main = {};
+  double main_pooled = NAN;
   std::vector<double> main_samples = {};
 };
 

@@ -14,6 +14,9 @@ namespace {
 
 using GroupKeys = std::set<std::string>;
 
+// More would find smaller overlaps, and tell more about single ids.
+constexpr size_t kBitsPerGroup = 32;
+
 GroupKeys KeysOf(const DataSet& data, std::span<const uint32_t> bags) {
   GroupKeys keys;
   for (const uint32_t bag : bags) {
@@ -30,17 +33,19 @@ std::pair<size_t, uint8_t> BitOf(const std::string& key, size_t bytes) {
 
 // Those of `keys` that the sketch holds, if they are more than chance would give.
 GroupKeys MatchSketch(GroupKeys keys, const std::string& sketch) {
-  constexpr double kFalseAlarms = 1e-3;
+  constexpr double kFalseAlarms = 5e-3;
   if (sketch.empty()) return {};
   const double tried = keys.size();
   std::erase_if(keys, [&](const std::string& key) {
     const auto [byte, bit] = BitOf(key, sketch.size());
     return (sketch[byte] & bit) == 0;
   });
-  // Chernoff's bound on the chance of so many hits, each of which has at most one in 8.
+  // Chernoff's bound on the chance of so many hits.
+  constexpr double kChance = 1.0 / kBitsPerGroup;
   const double share = keys.size() / (tried + 1e-9);
-  const double surprise = share * std::log(share * 8) + (1 - share) * std::log((1 - share) * 8 / 7);
-  return share > 1.0 / 8 && tried * surprise > -std::log(kFalseAlarms) ? keys : GroupKeys();
+  const double surprise =
+      share * std::log(share / kChance) + (1 - share) * std::log((1 - share) / (1 - kChance));
+  return share > kChance && tried * surprise > -std::log(kFalseAlarms) ? keys : GroupKeys();
 }
 
 GroupKeys FindSharedGroups(const Model& model, const DataSet& data, const DataSet* training) {
@@ -58,7 +63,7 @@ void RecordTrainingBags(const DataSet& data, std::span<const uint32_t> bags, v1:
   for (const uint32_t bag : bags) contents.insert(data.content(bag));
   Append(contents, model.mutable_training_contents());
   const GroupKeys keys = KeysOf(data, bags);
-  std::string sketch(keys.size(), '\0');
+  std::string sketch(keys.size() * kBitsPerGroup / 8, '\0');
   for (const std::string& key : keys) {
     const auto [byte, bit] = BitOf(key, sketch.size());
     sketch[byte] = static_cast<char>(sketch[byte] | bit);

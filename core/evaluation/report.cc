@@ -133,7 +133,8 @@ void AddVerdict(const FoldSummary& model, const FoldSummary& rival, const char* 
     if (!std::isnan(lead)) leads.push_back(lead);
   }
   const double lead = *model.main - *rival.main;
-  const bool clear = lead > kClearLead * DeviationOf(leads);
+  const bool clear =
+      lead > 0 && model.main_pooled - rival.main_pooled > kClearLead * DeviationOf(leads);
   report.add_verdicts(absl::StrFormat("The model is %s than %s%s: %s %.3f against %.3f.",
                                       clear ? "better" : "no better", name,
                                       clear || lead <= 0 ? "" : ", as far as these bags can tell",

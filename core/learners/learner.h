@@ -44,7 +44,7 @@ struct Forecast {
   double validation = 0;
   double whole = 0;
   std::map<std::string, Shared> shared = {};
-  // That each thread holds while it works, and that the members of one fold hold.
+  // That each thread holds while it works, and that a model holds for it.
   double scratch_floats = 0;
   double model_floats = 0;
 };

@@ -14,9 +14,8 @@ Syllabus::Syllabus(const Targets& targets, std::span<const uint32_t> bags,
     : targets_(&targets),
       bags_(bags.begin(), bags.end()),
       weighting_(weighting),
-      offsets_(std::move(offsets)),
       held_out_(fold_of.empty() ? 0 : std::ranges::max(fold_of) + 1) {
-  offsets_.resize(targets.outputs());
+  offsets.resize(targets.outputs());
   fold_of.resize(bags.size(), UINT32_MAX);
   training_.resize(folds() + 1);
   for (uint32_t bag = 0; bag < bags.size(); ++bag) {
@@ -24,28 +23,30 @@ Syllabus::Syllabus(const Targets& targets, std::span<const uint32_t> bags,
       (fold_of[bag] == fold ? held_out_ : training_)[fold].push_back(bag);
     }
   }
-  for (size_t output = 0; output < targets.outputs(); ++output) {
-    const ObjectivePtr even =
-        targets.MakeObjective(output, bags, Weighting::kEven, offsets_[output]);
-    responses_.push_back(even->Response());
-    judges_.push_back(targets.MakeObjective(output, bags, Weighting::kSoftened, offsets_[output]));
-    known_.emplace_back();
-    for (const float weight : even->weights()) known_.back().push_back(weight > 0);
+  for (size_t index = 0; index < targets.outputs(); ++index) {
+    Output& output = outputs_.emplace_back(Output{index, std::move(offsets[index])});
+    const ObjectivePtr even = targets.MakeObjective(index, bags, Weighting::kEven, output.offsets);
+    output.response = even->Response();
+    for (const float weight : even->weights()) output.known.push_back(weight > 0);
+    output.judge = targets.MakeObjective(index, bags, Weighting::kSoftened, output.offsets);
   }
 }
 
 ObjectivePtr Syllabus::MakeObjective(size_t fold, size_t output) const {
+  const Output& own = outputs_[output];
   BagIndexes bags;
   std::vector<double> offsets;
   for (const uint32_t bag : training_[fold]) {
     bags.push_back(bags_[bag]);
-    if (!offsets_[output].empty()) offsets.push_back(offsets_[output][bag]);
+    if (!own.offsets.empty()) offsets.push_back(own.offsets[bag]);
   }
-  return targets_->MakeObjective(output, bags, weighting_, std::move(offsets));
+  return targets_->MakeObjective(own.index, bags, weighting_, std::move(offsets));
 }
 
+size_t Syllabus::CountKnown(size_t output) const { return std::ranges::count(known(output), 1); }
+
 double Syllabus::Correlate(size_t output, std::span<const double> scores) const {
-  return Correlation(scores, responses_[output], known_[output]).value_or(0);
+  return Correlation(scores, response(output), known(output)).value_or(0);
 }
 
 double Syllabus::Merit(size_t output, std::span<const double> scores) const {
@@ -55,18 +56,18 @@ double Syllabus::Merit(size_t output, std::span<const double> scores) const {
   Matrix column(bags(), 1);
   for (size_t bag = 0; bag < bags(); ++bag) *column.Row(bag) = (scores[bag] - centre) / spread;
   const LinearHead without =
-      *FitLinear({column.Row(0), bags(), 0}, *judges_[output], 0, {}, {}, kSmallGain);
+      *FitLinear({column.Row(0), bags(), 0}, *outputs_[output].judge, 0, {}, {}, kSmallGain);
   const LinearHead with =
-      *FitLinear(column.view(), *judges_[output], 0, {{0}, without.bias}, {}, kSmallGain);
+      *FitLinear(column.view(), *outputs_[output].judge, 0, {{0}, without.bias}, {}, kSmallGain);
   // The root of the likelihood ratio's statistic, with more room where the loss nears 0.
   const double gain = without.loss * std::log((without.loss + 1e-6) / (with.loss + 1e-6));
-  return std::copysign(std::sqrt(2 * std::max(gain, 0.0) * bags()), with.weights[0]);
+  return std::copysign(std::sqrt(2 * std::max(gain, 0.0) * CountKnown(output)), with.weights[0]);
 }
 
-Syllabus Syllabus::OfFirstOutput() const {
-  Syllabus first = *this;
-  first.responses_.resize(1);
-  return first;
+Syllabus Syllabus::Only(size_t output) const {
+  Syllabus alone = *this;
+  alone.outputs_ = {outputs_[output]};
+  return alone;
 }
 
 std::vector<double> BellWeights(std::vector<double> merits, double width) {

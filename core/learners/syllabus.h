@@ -18,7 +18,7 @@ class Syllabus {
            Weighting weighting, std::vector<std::vector<double>> offsets = {});
 
   size_t bags() const { return bags_.size(); }
-  size_t outputs() const { return responses_.size(); }
+  size_t outputs() const { return outputs_.size(); }
   size_t folds() const { return held_out_.size(); }
   // Stands for a fold that holds nothing out.
   size_t whole() const { return folds(); }
@@ -31,26 +31,35 @@ class Syllabus {
   ObjectivePtr MakeObjective(size_t fold, size_t output) const;
 
   // Objective::Response over all bags, and 1 or 0 for whether each one's outcome is known.
-  std::span<const double> response(size_t output) const { return responses_[output]; }
-  std::span<const uint8_t> known(size_t output) const { return known_[output]; }
+  std::span<const double> response(size_t output) const { return outputs_[output].response; }
+  std::span<const uint8_t> known(size_t output) const { return outputs_[output].known; }
+  size_t CountKnown(size_t output) const;
   // Both take out-of-fold scores of all bags. The first is their correlation with the response. The
   // second says in standard errors how far they lower the loss, once they are calibrated; it is
   // negative if they point the wrong way.
   double Correlate(size_t output, std::span<const double> scores) const;
   double Merit(size_t output, std::span<const double> scores) const;
 
-  Syllabus OfFirstOutput() const;
+  // With that output alone.
+  Syllabus Only(size_t output) const;
 
  private:
+  struct Output {
+    // Among those of the targets.
+    size_t index;
+    std::vector<double> offsets;
+    std::vector<double> response = {};
+    std::vector<uint8_t> known = {};
+    // That Merit calibrates under.
+    ObjectivePtr judge = {};
+  };
+
   const Targets* targets_;
   BagIndexes bags_;
   Weighting weighting_;
-  std::vector<std::vector<double>> offsets_;
   std::vector<BagIndexes> training_;
   std::vector<BagIndexes> held_out_;
-  std::vector<std::vector<double>> responses_;
-  std::vector<std::vector<uint8_t>> known_;
-  std::vector<ObjectivePtr> judges_;
+  std::vector<Output> outputs_;
 };
 
 // For each merit a weight that is 1 for the best, and falls as a bell curve of that width.

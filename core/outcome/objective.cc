@@ -31,23 +31,19 @@ class Logistic final : public Objective {
   }
 
   // Gentle AdaBoost, whose loss is exponential.
-  void Boost(std::span<const double> scores, std::span<float> targets,
-             std::span<float> shares) const override {
+  void Boost(std::span<const double> /*scores*/, std::span<const double> step,
+             std::span<float> targets, std::span<float> shares) const override {
     // Smaller weights would become denormal, which is slow.
     constexpr float kLeastWeight = 1e-15F;
-    const auto exponent = [&](size_t bag) {
-      return -targets[bag] * (scores[bag] + offset(bag)) / 2;
-    };
-    double highest = -HUGE_VAL;
-    for (size_t bag = 0; bag < size(); ++bag) {
-      targets[bag] = 2 * targets_[bag] - 1;
-      if (weights()[bag] > 0) highest = std::max(highest, exponent(bag));
-    }
+    if (step.empty()) std::ranges::copy(weights(), shares.begin());
     double total = 0;
     for (size_t bag = 0; bag < size(); ++bag) {
-      const auto below = static_cast<float>(std::clamp(exponent(bag) - highest, -60.0, 0.0));
-      total += shares[bag] = weights()[bag] * std::exp(below);
+      targets[bag] = 2 * targets_[bag] - 1;
+      const double added = step.empty() ? std::clamp(offset(bag), -60.0, 60.0) : step[bag];
+      const auto margin = static_cast<float>(targets[bag] * added / 2);
+      total += shares[bag] *= std::exp(-margin) * static_cast<float>(weights()[bag] > 0);
     }
+    if (step.empty() && !has_offsets()) return;
     for (float& share : shares) share = std::max<float>(share / total, kLeastWeight);
   }
 
@@ -88,8 +84,8 @@ class Squared final : public Objective {
 Objective::Objective(std::vector<float> weights, std::vector<double> offsets)
     : weights_(std::move(weights)), offsets_(std::move(offsets)) {}
 
-void Objective::Boost(std::span<const double> scores, std::span<float> targets,
-                      std::span<float> shares) const {
+void Objective::Boost(std::span<const double> scores, std::span<const double> /*step*/,
+                      std::span<float> targets, std::span<float> shares) const {
   // Of Newton's step. Whole steps would soon fit the noise.
   constexpr double kShrinkage = 0.25;
   std::vector<double> gradient(size());

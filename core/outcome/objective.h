@@ -33,9 +33,10 @@ class Objective {
                           std::span<double> curvature = {}) const = 0;
 
   // What a round of boosting should fit once the bags have these scores: for each a target from
-  // -1 to 1, twice which should be added to its score, and shares that add up to 1.
-  virtual void Boost(std::span<const double> scores, std::span<float> targets,
-                     std::span<float> shares) const;
+  // -1 to 1, twice which should be added to its score, and shares that add up to 1. `step` is what
+  // the round before added, and the last two are as that left them; it is empty in the first.
+  virtual void Boost(std::span<const double> scores, std::span<const double> step,
+                     std::span<float> targets, std::span<float> shares) const;
 
   // For each bag, how far its outcome lies above what is expected without its instances, with
   // mean 0 and deviation 1. Least squares on this is the first Newton step on the loss.
@@ -45,7 +46,8 @@ class Objective {
   // `offsets`, unless it is empty, is added to the scores: what the covariates already say.
   Objective(std::vector<float> weights, std::vector<double> offsets);
 
-  double offset(size_t bag) const { return offsets_.empty() ? 0 : offsets_[bag]; }
+  bool has_offsets() const { return !offsets_.empty(); }
+  double offset(size_t bag) const { return has_offsets() ? offsets_[bag] : 0; }
 
  private:
   std::vector<float> weights_;

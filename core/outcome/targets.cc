@@ -69,7 +69,8 @@ absl::Status CheckOutcome(const v1::Outcome& outcome) {
 absl::Status Scarcest::CheckFolds(size_t folds, const char* advice) const {
   if (groups >= folds) return absl::OkStatus();
   return Invalid(subject, " ", groups, grouped ? " group" : " bag", groups == 1 ? "" : "s",
-                 ", fewer than the ", folds, " folds; ", advice);
+                 ", fewer than the ", folds, " folds",
+                 grouped ? " (copies of a bag are one group); " : "; ", advice);
 }
 
 absl::StatusOr<Targets> Targets::Read(const DataSet& data) {

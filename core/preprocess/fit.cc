@@ -26,6 +26,8 @@ v1::Preprocessing FitScaling(const ColumnMoments& moments, const PreprocessPlan&
     data.add_center(moments.mean[i]);
     data.add_scale(deviation > 0 ? std::min(1 / unit, 1e29) : 0);
   }
+  // An inner fold may see nothing vary. Its members then learn nothing, but must exist.
+  if (varying == 0) data.set_scale(0, 1);
   data.set_clip(plan.clip);
   data.set_normalize(plan.scaling == v1::SCALING_COSINE);
   data.set_scaling(plan.scaling);

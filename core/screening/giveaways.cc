@@ -11,6 +11,7 @@
 #include "core/base/spelling.h"
 #include "core/base/statistics.h"
 #include "core/base/status.h"
+#include "core/outcome/covariates.h"
 
 namespace milserve {
 namespace {
@@ -49,7 +50,7 @@ class Comparison {
     std::vector<size_t> taken(std::max<size_t>(counts_.size(), 1));
     for (const uint32_t bag : bags_) {
       size_t& count = taken[column.kinds ? KindOf(bag) : 0];
-      if (count > most_rows / taken.size()) continue;
+      if (count > std::max<size_t>(most_rows / taken.size(), 32)) continue;
       const BagView rows = data.bag(bag).instances;
       const size_t first = random.Below(rows.rows());
       for (size_t i = 0; i < std::min<size_t>(rows.rows(), 4); ++i, ++count) {
@@ -102,12 +103,14 @@ class Comparison {
     std::vector<double> codes;
     codes.reserve(means.size());
     for (const Mean& mean : means) codes.push_back(mean.Get().value_or(NAN));
-    Mean within;
+    std::vector<Mean> variances(counts_.size());
     for (size_t i = 0; i < values.size(); ++i) {
-      if (known[i]) within.Add(std::pow(values[i] - codes[outcomes_[i]], 2));
+      if (known[i]) variances[outcomes_[i]].Add(std::pow(values[i] - codes[outcomes_[i]], 2));
     }
+    double widest = 0;
+    for (const Mean& variance : variances) widest = std::max(widest, variance.Get().value_or(0));
     const double rounding = 1e-9 * std::abs(values.front());
-    return BeyondChance(codes, kLeastGap * std::sqrt(within.Get().value_or(0)) + rounding);
+    return BeyondChance(codes, kLeastGap * std::sqrt(widest) + rounding);
   }
 
   // Most features are cleared by the first few bags.
@@ -141,6 +144,23 @@ class Comparison {
   std::vector<double> outcomes_;
 };
 
+// The names of those that copy the outcome, but for the `settled` ones.
+absl::StatusOr<std::vector<std::string>> FindCopies(const DataSet& data, const Targets& targets,
+                                                    std::set<size_t> settled, Progress progress) {
+  std::vector<std::string> copies;
+  for (const Targets::Column& column : targets.Columns()) {
+    const Comparison comparison(data, column);
+    for (size_t feature = 0; feature < data.features(); ++feature) {
+      MILSERVE_RETURN_IF_ERROR(progress.Check());
+      if (settled.contains(feature) || !comparison.Copies(feature)) continue;
+      settled.insert(feature);
+      copies.push_back(data.feature_names().empty() ? absl::StrCat(feature + 1)
+                                                    : data.feature_names()[feature]);
+    }
+  }
+  return copies;
+}
+
 absl::Status Refuse(const std::vector<std::string>& features, const char* fault) {
   if (features.empty()) return absl::OkStatus();
   return Invalid(features.size() == 1 ? "feature " : "each of the features ", Listed(features, 20),
@@ -162,20 +182,37 @@ absl::Status CheckFeatureNames(const DataSet& data, std::span<const std::string>
 
 absl::Status CheckGiveaways(const DataSet& data, const Targets& targets,
                             std::span<const std::string> kept, Progress progress) {
-  MILSERVE_ASSIGN_OR_RETURN(std::set<size_t> settled, FindKept(data, kept));
-  std::vector<std::string> copies;
-  for (const Targets::Column& column : targets.Columns()) {
-    const Comparison comparison(data, column);
-    for (size_t feature = 0; feature < data.features(); ++feature) {
-      MILSERVE_RETURN_IF_ERROR(progress.Check());
-      if (settled.contains(feature) || !comparison.Copies(feature)) continue;
-      settled.insert(feature);
-      copies.push_back(data.feature_names().empty() ? absl::StrCat(feature + 1)
-                                                    : data.feature_names()[feature]);
-    }
-  }
+  MILSERVE_ASSIGN_OR_RETURN(const std::set<size_t> sound, FindKept(data, kept));
+  MILSERVE_ASSIGN_OR_RETURN(const std::vector<std::string> copies,
+                            FindCopies(data, targets, sound, progress));
   return Refuse(copies,
                 " gives the label away: it copies the outcome, so any estimate would be too good");
+}
+
+absl::Status CheckCovariateGiveaways(const DataSet& data, const Targets& targets,
+                                     const v1::ModelSignature& model) {
+  std::vector<std::string> names;
+  for (const v1::Covariate& covariate : model.covariates()) {
+    names.insert(names.end(), covariate.means_size(), covariate.name());
+  }
+  if (names.empty()) return absl::OkStatus();
+  // They are judged as the features of bags of one instance.
+  std::vector<std::vector<float>> rows(data.size());
+  std::vector<LabelledBag> bags;
+  for (size_t i = 0; i < data.size(); ++i) {
+    const absl::StatusOr<EncodedCovariates> own = EncodeCovariates(model, CovariatesOf(data, i));
+    MILSERVE_RETURN_IF_ERROR(Within(own.status(), "bag '", data.bag(i).id, "'"));
+    rows[i].assign(own->columns.begin(), own->columns.end());
+    bags.push_back(
+        {.id = data.bag(i).id, .label = "any", .instances = BagView(rows[i], names.size())});
+  }
+  MILSERVE_ASSIGN_OR_RETURN(const DataSet table, DataSet::Create(std::move(bags), names));
+  MILSERVE_ASSIGN_OR_RETURN(const std::vector<std::string> copies,
+                            FindCopies(table, targets, {}, {}));
+  if (copies.empty()) return absl::OkStatus();
+  return Invalid("covariate '", copies.front(),
+                 "' gives the label away: it copies the outcome, so any estimate would be too "
+                 "good; leave it out");
 }
 
 }  // namespace milserve

@@ -22,6 +22,11 @@ absl::Status CheckFeatureNames(const DataSet& data, std::span<const std::string>
 absl::Status CheckGiveaways(const DataSet& data, const Targets& targets,
                             std::span<const std::string> kept, Progress progress = {});
 
+// The same for the covariates of `model`, and InvalidArgument if a bag's are not usable. Reads no
+// features.
+absl::Status CheckCovariateGiveaways(const DataSet& data, const Targets& targets,
+                                     const v1::ModelSignature& model);
+
 }  // namespace milserve
 
 #endif  // MILSERVE_CORE_SCREENING_GIVEAWAYS_H_

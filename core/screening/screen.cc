@@ -110,6 +110,17 @@ absl::StatusOr<DataSet> Screen(const DataSet& data, Gaps gaps, Progress progress
   return data.WithContents(std::move(contents));
 }
 
+absl::Status CheckSomethingVaries(const DataSet& data, Progress progress) {
+  const absl::string_view first = data.bag(0).instances.Rows(0, 1).bytes();
+  for (const BagView& bag : data.Views(data.All())) {
+    MILSERVE_RETURN_IF_ERROR(progress.Check());
+    for (size_t row = 0; row < bag.rows(); ++row) {
+      if (bag.Rows(row, 1).bytes() != first) return absl::OkStatus();
+    }
+  }
+  return Invalid("every feature is constant in the training bags, so there is nothing to learn");
+}
+
 std::vector<std::string> DescribeJoins(const DataSet& data) {
   std::map<std::string, std::set<std::string>> labels;
   std::map<uint32_t, std::set<std::string>> groups;

@@ -19,6 +19,9 @@ absl::Status CheckIds(const DataSet& data);
 // group. InvalidArgument as CheckValues gives it.
 absl::StatusOr<DataSet> Screen(const DataSet& data, Gaps gaps, Progress progress = {});
 
+// InvalidArgument if all instances are the same.
+absl::Status CheckSomethingVaries(const DataSet& data, Progress progress = {});
+
 // A sentence for each way in which the data was taken otherwise than it was written.
 std::vector<std::string> DescribeJoins(const DataSet& data);
 

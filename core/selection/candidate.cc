@@ -27,9 +27,10 @@ Forecast WorkModel::Foresee(const Candidate& candidate) const {
       floats * kReadSeconds + (4 * floats + 20 * sampled) * plan.components * kProductSeconds, 0};
   // Scoring the held-out bags.
   if (candidate.learner->localizes()) {
-    own.validation += floats * kReadSeconds / 2 + size_.instances *
-                                                      (own.model_floats + 300 * size.outputs) * 2 *
-                                                      kProductSeconds;
+    own.validation += floats * kReadSeconds / 2 +
+                      size_.instances *
+                          (own.model_floats / std::max(size.folds, 1.0) + 300 * size.outputs) * 2 *
+                          kProductSeconds;
   }
   Forecast named = own;
   named.shared.clear();
@@ -54,18 +55,18 @@ double WorkModel::Add(const Candidate& candidate) {
     prepared_.insert(name);
     kept_floats_ += shared.floats;
   }
-  const double members = std::max(size_.folds, 1.0);
-  kept_floats_ += 4 * members * forecast.model_floats + 6 * size_.bags * size_.outputs;
-  model_floats_ += members * forecast.model_floats;
-  scratch_floats_.insert(scratch_floats_.end(), members, forecast.scratch_floats);
+  kept_floats_ += 4 * forecast.model_floats + 6 * size_.bags * size_.outputs;
+  model_floats_ += forecast.model_floats;
+  scratch_floats_.insert(scratch_floats_.end(), std::max<size_t>(size_.folds, 1),
+                         forecast.scratch_floats);
   seconds_ += seconds;
   return seconds;
 }
 
-WorkModel WorkModel::ForFirstOutput() const {
-  WorkModel first = *this;
-  first.size_.outputs = 1;
-  return first;
+WorkModel WorkModel::ForOneOutput() const {
+  WorkModel one = *this;
+  one.size_.outputs = 1;
+  return one;
 }
 
 size_t WorkModel::Bytes(size_t threads) const {

@@ -32,7 +32,7 @@ class WorkModel {
   // Counts the candidate in. Returns SecondsOf.
   double Add(const Candidate& candidate);
   // The same count, for learners that take one output of several.
-  WorkModel ForFirstOutput() const;
+  WorkModel ForOneOutput() const;
 
   // Of the candidates so far.
   double seconds() const { return seconds_; }

@@ -1,15 +1,14 @@
 #include <algorithm>
 
 #include "core/base/statistics.h"
-#include "core/base/tune.h"
 #include "core/selection/recipe.h"
 
 namespace milserve {
 namespace {
 
-const double kInstanceTolerance = Tune("IBELL", 1.25);
+constexpr double kInstanceTolerance = 1.25;
 // The share of the bags that lack a class in which an instance may be flagged for it.
-const double kFalseFlags = Tune("FLAGS", 0.05);
+constexpr double kFalseFlags = 0.05;
 
 const std::vector<double>& ExtremesOf(const HeldOutScores& scores, bool lower) {
   return lower ? scores.lows : scores.highs;
@@ -51,8 +50,8 @@ Mix MixForInstances(const Findings& findings, size_t output, ScorePlan& plan) {
 }
 
 // The scores of the bags whose value is `wanted`, calibrated.
-std::vector<double> Among(std::span<const double> scores, std::span<const double> values,
-                          double wanted, const Calibration& calibration) {
+std::vector<double> ScoresAmong(std::span<const double> scores, std::span<const double> values,
+                                double wanted, const Calibration& calibration) {
   std::vector<double> chosen;
   for (size_t bag = 0; bag < scores.size(); ++bag) {
     if (values[bag] == wanted)
@@ -78,12 +77,17 @@ absl::Status BlendInstances(const Findings& findings, const TrainingSplit& split
                                   output, ExtremesOf(own, plan.witnesses_lower), progress));
     for (ScorePlan::Part& part : plan.parts)
       *part.instance_weight *= calibration.slope / plan.calibration.slope;
-    plan.instance_intercept = calibration.intercept;
+    // A measurement is given as its distance from the mean, which a float holds however large that
+    // is.
+    plan.instance_intercept =
+        calibration.intercept - (findings.targets.yes_or_no() ? 0 : MeanOf(calibration.fitted));
     if (!findings.targets.yes_or_no()) continue;
     const std::vector<double> values = findings.targets.Values(output, findings.bags);
-    plan.flag_above = PredictiveQuantile(Among(own.highs, values, 0, calibration), 1 - kFalseFlags);
+    plan.flag_above =
+        PredictiveQuantile(ScoresAmong(own.highs, values, 0, calibration), 1 - kFalseFlags);
     if (findings.targets.classes().names.size() != 2) continue;
-    plan.flag_below = PredictiveQuantile(Among(own.lows, values, 1, calibration), kFalseFlags);
+    plan.flag_below =
+        PredictiveQuantile(ScoresAmong(own.lows, values, 1, calibration), kFalseFlags);
   }
   return absl::OkStatus();
 }

@@ -47,6 +47,15 @@ struct Findings {
   std::span<const Validated> candidates;
 };
 
+// The papers' validation, in which each inner fold begins again from the scaling. `syllabus` has
+// the folds of `bags`, and the candidates have one preprocessing.
+absl::StatusOr<std::vector<Validated>> ValidateFromScratch(const DataSet& data,
+                                                           const Targets& targets,
+                                                           std::span<const uint32_t> bags,
+                                                           const Syllabus& syllabus,
+                                                           std::span<const Candidate> candidates,
+                                                           Random random, Progress progress);
+
 // The papers' way: for each score, the one candidate and stage that classifies best.
 std::vector<ScorePlan> ChooseBest(const Findings& findings);
 

@@ -4,7 +4,6 @@
 #include <chrono>
 #include <set>
 
-#include "core/base/tune.h"
 #include "core/model/model.h"
 
 namespace milserve {
@@ -14,44 +13,51 @@ namespace {
 constexpr double kOwnBudget = 900;
 // In the default, what follows the cheap candidates may take this share of their time for one
 // output, or on small data this long for every three classes.
-const double kShareOfCheap = Tune("SHARE", 1);
-const double kLeastBudget = Tune("BUDGET", 3);
+constexpr double kShareOfCheap = 1;
+constexpr double kLeastBudget = 3;
 // A trial shows promise if it falls short of the best by no more standard errors than this.
-const double kPromise = Tune("PROMISE", 2);
+constexpr double kPromise = 2;
 
 bool IsTrial(const Candidate& candidate) { return candidate.learner->effort() == Effort::kTrial; }
 
-// Of the first output: how well the bags' scores do, and how well their extreme instances do.
-std::pair<double, double> MeritsOf(const Validated& one, const Syllabus& syllabus) {
-  const HeldOutScores& own = one.held_out.front();
+// How well a candidate's scores of the bags do, and how well their extreme instances do.
+struct Merits {
+  double of_bags = -HUGE_VAL;
   double of_instances = -HUGE_VAL;
-  if (!own.highs.empty()) of_instances = syllabus.Merit(0, own.highs);
-  if (!own.lows.empty() && !syllabus.directed()) {
-    of_instances = std::max(of_instances, syllabus.Merit(0, own.lows));
-  }
-  return {one.Merit(syllabus, 0), of_instances};
+};
+
+Merits MeritsIn(const Validated& one, const Syllabus& syllabus, size_t output) {
+  const HeldOutScores& own = one.held_out[output];
+  Merits merits{one.Merit(syllabus, output)};
+  if (own.highs.empty()) return merits;
+  merits.of_instances = syllabus.Merit(output, own.highs);
+  if (!syllabus.directed())
+    merits.of_instances = std::max(merits.of_instances, syllabus.Merit(output, own.lows));
+  return merits;
 }
 
-std::pair<double, double> BestMerits(std::span<const Validated> all, const Syllabus& syllabus) {
-  std::pair best(-HUGE_VAL, -HUGE_VAL);
-  for (const Validated& one : all) {
-    const auto [of_bags, of_instances] = MeritsOf(one, syllabus);
-    best = {std::max(best.first, of_bags), std::max(best.second, of_instances)};
-  }
-  return best;
-}
+// What a trial has to match.
+struct Standard {
+  size_t output;
+  Merits best = {};
+  // Of the candidate that scores the bags best.
+  PreprocessPlan preprocess = {};
+};
 
-// The trials, with those under the preprocessing of the best candidate so far first.
-std::vector<Candidate> OrderTrials(std::span<const Candidate> later,
-                                   std::span<const Validated> so_far, const Syllabus& syllabus) {
-  const auto best = std::ranges::max_element(
-      so_far, {}, [&](const Validated& one) { return MeritsOf(one, syllabus).first; });
-  std::vector<Candidate> trials;
-  std::ranges::copy_if(later, std::back_inserter(trials), IsTrial);
-  std::ranges::stable_partition(trials, [&](const Candidate& trial) {
-    return trial.preprocess == best->candidate.preprocess;
-  });
-  return trials;
+// For the output that the candidates so far find neither easiest nor hardest.
+Standard TypicalStandard(std::span<const Validated> so_far, const Syllabus& syllabus) {
+  std::vector<Standard> standards;
+  for (size_t output = 0; output < syllabus.outputs(); ++output) {
+    Standard& standard = standards.emplace_back(Standard{output});
+    for (const Validated& one : so_far) {
+      const Merits own = MeritsIn(one, syllabus, output);
+      if (own.of_bags > standard.best.of_bags) standard.preprocess = one.candidate.preprocess;
+      standard.best = {std::max(standard.best.of_bags, own.of_bags),
+                       std::max(standard.best.of_instances, own.of_instances)};
+    }
+  }
+  std::ranges::stable_sort(standards, {}, [](const Standard& one) { return one.best.of_bags; });
+  return standards[standards.size() / 2];
 }
 
 }  // namespace
@@ -108,30 +114,38 @@ class Schedule::Runner {
     return spent.count() * seconds / counted_ <= *schedule_.time_budget_;
   }
 
-  // Runs the trials on the first output, and drops the candidates whose family did badly there
-  // under their preprocessing.
+  // Runs the trials on one output, and drops the candidates whose family did badly there under
+  // their preprocessing.
   absl::Status KeepPromising(std::vector<Candidate>& wanted) {
-    const Syllabus first = syllabus_.OfFirstOutput();
-    WorkModel work = work_.ForFirstOutput();
-    std::vector<Candidate> trials = OrderTrials(wanted, done_, first);
-    const size_t least =
-        std::ranges::count(trials, trials.front().preprocess, &Candidate::preprocess);
+    const Standard standard = TypicalStandard(done_, syllabus_);
+    const Syllabus alone = syllabus_.Only(standard.output);
+    std::vector<Candidate> trials;
+    std::ranges::copy_if(wanted, std::back_inserter(trials), IsTrial);
+    const auto has_best_plan = [&](const Candidate& one) {
+      return one.preprocess == standard.preprocess;
+    };
+    std::ranges::stable_partition(trials, has_best_plan);
+    WorkModel work = work_.ForOneOutput();
     WorkModel planned = work;
-    trials = Afford(trials, least, left_ / 2, planned);
+    trials = Afford(trials, std::ranges::count_if(trials, has_best_plan), left_ / 2, planned);
     if (!HasTimeFor(trials)) trials.clear();
     left_ -= planned.seconds() - work.seconds();
     const bool final = syllabus_.outputs() == 1;
     MILSERVE_ASSIGN_OR_RETURN(std::vector<Validated> tried,
-                              Validate(trials, first, final ? work_ : work));
+                              Validate(trials, alone, final ? work_ : work));
 
-    const auto [best, best_of_instances] = BestMerits(done_, first);
+    std::vector<Candidate> promising;
+    for (const Validated& one : tried) {
+      const Merits own = MeritsIn(one, alone, 0);
+      if (own.of_bags > standard.best.of_bags - kPromise ||
+          own.of_instances > standard.best.of_instances) {
+        promising.push_back(one.candidate);
+      }
+    }
     std::erase_if(wanted, [&](const Candidate& candidate) {
       return (final && IsTrial(candidate)) ||
-             std::ranges::none_of(tried, [&](const Validated& one) {
-               const auto [of_bags, of_instances] = MeritsOf(one, first);
-               return one.candidate.family == candidate.family &&
-                      one.candidate.preprocess == candidate.preprocess &&
-                      (of_bags > best - kPromise || of_instances > best_of_instances);
+             std::ranges::none_of(promising, [&](const Candidate& one) {
+               return one.family == candidate.family && one.preprocess == candidate.preprocess;
              });
     });
     if (final) std::ranges::move(tried, std::back_inserter(done_));
@@ -161,10 +175,14 @@ Schedule::Schedule(const std::vector<Candidate>& candidates, const v1::TrainingS
                        candidate.learner->effort() == (any_cheap ? Effort::kCheap : Effort::kTrial);
     (first ? first_ : later_).push_back(candidate);
   }
+  if (settings.recipe() == v1::RECIPE_TUNED) {
+    WorkModel all = work_;
+    first_ = Afford(first_, 1, HUGE_VAL, all);
+  }
   on_trial_ = any_cheap && std::ranges::any_of(later_, IsTrial);
   all_instances_ = std::ranges::none_of(
       candidates, [](const Candidate& one) { return one.learner->localizes(); });
-  WorkModel for_one = work_.ForFirstOutput();
+  WorkModel for_one = work_.ForOneOutput();
   for (const Candidate& candidate : first_) {
     most_.Add(candidate);
     for_one.Add(candidate);
@@ -177,8 +195,8 @@ Schedule::Schedule(const std::vector<Candidate>& candidates, const v1::TrainingS
     budget_ = HUGE_VAL;
   }
   const double sure = most_.seconds();
-  // With several outputs, what a trial costs for the first stands in for what the later ones cost.
-  WorkModel trials = most_.ForFirstOutput();
+  // The trials run on one output, and the rest perhaps not at all.
+  WorkModel trials = most_.ForOneOutput();
   Afford(later_, on_trial_ ? 2 : 0, 0, trials);
   const double of_trials = trials.seconds() - sure;
   Afford(later_, 0, std::max(budget_, of_trials), most_);

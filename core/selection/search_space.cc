@@ -6,7 +6,6 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/strip.h"
 #include "core/bags/limits.h"
-#include "core/base/tune.h"
 #include "core/learners/summary/family.h"
 #include "core/model/families.h"
 #include "core/outcome/link.h"
@@ -15,7 +14,13 @@
 namespace milserve {
 namespace {
 
-const float kTunedClip = Tune("CLIP", 3);
+constexpr float kLeastClip = 3;
+
+// Noise alone reaches further in larger bags, and a witness must still stand out from it.
+float ClipFor(const DataSet& data) {
+  const double rows = static_cast<double>(data.CountInstances(data.All())) / data.size();
+  return kLeastClip + std::round(3 * std::log10(std::max(rows / 100, 1.0)));
+}
 
 absl::Status Check(const v1::TrainingSettings& given, size_t features, const Targets& targets) {
   if (!v1::Algorithm_IsValid(given.algorithm()) || !v1::Recipe_IsValid(given.recipe()) ||
@@ -39,7 +44,7 @@ absl::Status Check(const v1::TrainingSettings& given, size_t features, const Tar
   return CheckThresholdSettings(given, SignatureOf(targets));
 }
 
-std::vector<PreprocessPlan> Plans(const v1::TrainingSettings& given) {
+std::vector<PreprocessPlan> Plans(const v1::TrainingSettings& given, float tuned_clip) {
   const bool tuned = given.recipe() == v1::RECIPE_TUNED;
   std::vector<v1::Scaling> scalings = {given.scaling()};
   if (given.scaling() == v1::SCALING_UNSPECIFIED) {
@@ -48,7 +53,7 @@ std::vector<PreprocessPlan> Plans(const v1::TrainingSettings& given) {
   }
   std::vector<PreprocessPlan> plans;
   for (const v1::Scaling scaling : scalings) {
-    const float usual_clip = tuned && scaling == v1::SCALING_ZSCORE ? kTunedClip : 0;
+    const float usual_clip = tuned && scaling == v1::SCALING_ZSCORE ? tuned_clip : 0;
     plans.push_back({scaling, given.has_clip() ? static_cast<float>(given.clip()) : usual_clip,
                      given.pca(), GapsOf(given), tuned ? Outliers::kBounded : Outliers::kCounted});
   }
@@ -89,11 +94,12 @@ absl::StatusOr<std::vector<Family>> FamiliesInUse(const v1::TrainingSettings& gi
 }  // namespace
 
 absl::StatusOr<std::vector<Candidate>> ListCandidates(const v1::TrainingSettings& settings,
-                                                      size_t features, const Targets& targets) {
-  MILSERVE_RETURN_IF_ERROR(Check(settings, features, targets));
+                                                      const DataSet& data, const Targets& targets) {
+  MILSERVE_RETURN_IF_ERROR(Check(settings, data.features(), targets));
   MILSERVE_ASSIGN_OR_RETURN(const std::vector<Family> families, FamiliesInUse(settings));
   // Ordered by how far down its family's list each learner is, so that any prefix mixes all.
   std::vector<std::pair<double, Candidate>> ordered;
+  const std::vector<PreprocessPlan> plans = Plans(settings, ClipFor(data));
   std::set<std::string> seen;
   for (const Family& family : families) {
     MILSERVE_ASSIGN_OR_RETURN(const std::vector<LearnerPtr> learners, family.learners(settings));
@@ -101,7 +107,7 @@ absl::StatusOr<std::vector<Candidate>> ListCandidates(const v1::TrainingSettings
       // Given settings can make two alike.
       if (!learners[i]->Suits(targets.outputs()) || !seen.insert(learners[i]->Describe()).second)
         continue;
-      for (const PreprocessPlan& plan : Plans(settings)) {
+      for (const PreprocessPlan& plan : plans) {
         ordered.emplace_back(1.0 * i / learners.size(), Candidate{plan, learners[i], family.id});
       }
     }
@@ -114,7 +120,7 @@ absl::StatusOr<std::vector<Candidate>> ListCandidates(const v1::TrainingSettings
 }
 
 Candidate BaselineCandidate(const v1::TrainingSettings& settings) {
-  return {{v1::SCALING_ZSCORE, kTunedClip, 0, GapsOf(settings), Outliers::kBounded},
+  return {{v1::SCALING_ZSCORE, kLeastClip, 0, GapsOf(settings), Outliers::kBounded},
           summary::BaselineLearner(),
           v1::ALGORITHM_SUMMARY};
 }

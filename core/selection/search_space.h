@@ -12,7 +12,7 @@ namespace milserve {
 // Most useful first. InvalidArgument for a setting that is out of range, or that does not fit the
 // others, the number of features or the outcome.
 absl::StatusOr<std::vector<Candidate>> ListCandidates(const v1::TrainingSettings& settings,
-                                                      size_t features, const Targets& targets);
+                                                      const DataSet& data, const Targets& targets);
 
 // The linear model of the bags' means that every evaluation shows.
 Candidate BaselineCandidate(const v1::TrainingSettings& settings);

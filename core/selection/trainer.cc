@@ -15,7 +15,7 @@
 namespace milserve {
 namespace {
 
-enum Stream : uint64_t { kFoldStream = 0, kLearningStream = 2 };
+enum Stream : uint64_t { kFoldStream, kValidationStream, kLearningStream };
 
 std::vector<std::string> KeptFeatures(const v1::TrainingSettings& settings) {
   return {settings.keep_features().begin(), settings.keep_features().end()};
@@ -72,14 +72,13 @@ absl::StatusOr<Trainer> Trainer::Create(const DataSet& data, const v1::TrainingS
   MILSERVE_RETURN_IF_ERROR(CheckFeatureNames(data, KeptFeatures(settings)));
   MILSERVE_ASSIGN_OR_RETURN(Targets targets, Targets::Find(data, settings.positive_class()));
   MILSERVE_ASSIGN_OR_RETURN(std::vector<Candidate> candidates,
-                            ListCandidates(settings, data.features(), targets));
+                            ListCandidates(settings, data, targets));
   if (settings.recipe() == v1::RECIPE_PAPER && !data.study().covariates.empty()) {
     return Invalid("covariates need the tuned recipe");
   }
   Trainer trainer(data, settings, std::move(targets), std::move(candidates));
   MILSERVE_ASSIGN_OR_RETURN(const v1::ModelSignature signature, trainer.Signature(data.All()));
-  MILSERVE_RETURN_IF_ERROR(
-      Calibrator::Create(data, trainer.targets_, data.All(), signature).status());
+  MILSERVE_RETURN_IF_ERROR(CheckCovariateGiveaways(data, trainer.targets_, signature));
   return trainer;
 }
 
@@ -134,6 +133,7 @@ absl::StatusOr<Cost> Trainer::Estimate(std::span<const uint32_t> bags, size_t th
 absl::StatusOr<DataSet> Trainer::Screen(Progress progress) const {
   MILSERVE_ASSIGN_OR_RETURN(DataSet screened,
                             milserve::Screen(*data_, GapsOf(settings_), progress));
+  MILSERVE_RETURN_IF_ERROR(CheckSomethingVaries(screened, progress));
   MILSERVE_RETURN_IF_ERROR(CheckGiveaways(screened, targets_, KeptFeatures(settings_), progress));
   return screened;
 }
@@ -167,12 +167,15 @@ absl::StatusOr<v1::ModelData> Trainer::TrainScreened(std::span<const uint32_t> b
 
   const double search_share = tuned() ? 0.96 : validates() ? 0.8 : 0;
   std::vector<Validated> validated = {{candidates_.front()}};
-  if (validates()) {
+  if (tuned()) {
+    const Schedule schedule(candidates_, settings_, classes().names.size(), work);
     MILSERVE_ASSIGN_OR_RETURN(validated,
-                              Schedule(candidates_, settings_, classes().names.size(), work)
-                                  .Run(split, syllabus, progress.Part(search_share)));
-  } else {
-    MILSERVE_RETURN_IF_ERROR(split.Prepare(candidates_.front(), syllabus, progress));
+                              schedule.Run(split, syllabus, progress.Part(search_share)));
+  } else if (validates()) {
+    MILSERVE_ASSIGN_OR_RETURN(
+        validated,
+        ValidateFromScratch(*data_, targets_, bags, syllabus, candidates_,
+                            random.Fork(kValidationStream), progress.Part(search_share)));
   }
   const Findings findings{targets_, bags, syllabus, calibrator, validated};
   std::vector<ScorePlan> plans(targets_.outputs(),
@@ -182,6 +185,10 @@ absl::StatusOr<v1::ModelData> Trainer::TrainScreened(std::span<const uint32_t> b
     MILSERVE_RETURN_IF_ERROR(BlendInstances(findings, split, plans, progress));
   } else if (validates()) {
     plans = ChooseBest(findings);
+  }
+  for (const ScorePlan& plan : plans) {
+    MILSERVE_RETURN_IF_ERROR(
+        split.Prepare(plan.parts.front().source->candidate, syllabus, progress));
   }
 
   MILSERVE_ASSIGN_OR_RETURN(v1::ModelData model,

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "core/base/parallel.h"
-#include "core/base/tune.h"
 #include "core/model/member_stack.h"
 
 namespace milserve {
@@ -65,14 +64,7 @@ class FoldModel {
     const auto& [stack, uses] = stacks_[index];
     const std::vector<double> scores = stack.Scores(totals);
     for (size_t member = 0; member < uses.size(); ++member) {
-      HeldOutScores& own = out[uses[member].mix];
-      own.scores[position] += uses[member].ingredient->weight * scores[member];
-      if (own.stages.empty()) continue;
-      const auto [scorer, within] = stack.place(member);
-      const std::vector<double> stages =
-          stack.scan().scorer(scorer).StageScores(totals.states[scorer], totals.rows, within);
-      for (size_t stage = 0; stage < stages.size(); ++stage)
-        own.stages[stage][position] = stages[stage];
+      out[uses[member].mix].scores[position] += uses[member].ingredient->weight * scores[member];
     }
   }
 
@@ -82,7 +74,7 @@ class FoldModel {
 }  // namespace
 
 double Validated::Merit(const Syllabus& syllabus, size_t output) const {
-  const double kGainOfAveraging = Tune("BONUS", 0.75);
+  constexpr double kGainOfAveraging = 0.75;
   return syllabus.Merit(output, held_out[output].scores) +
          (trial.whole.empty() ? kGainOfAveraging : 0);
 }
@@ -103,10 +95,6 @@ absl::Status TrainingSplit::Prepare(const Candidate& candidate, const Syllabus& 
   if (!moments_.contains(plan.outliers)) {
     MILSERVE_ASSIGN_OR_RETURN(moments_[plan.outliers],
                               ComputeMoments(views_, plan.outliers, progress));
-    if (std::ranges::max(moments_[plan.outliers].deviation) == 0) {
-      return Invalid(
-          "every feature is constant in the training bags, so there is nothing to learn");
-    }
   }
   if (IndexOf(plan) == plans_.size()) {
     const Random own = random_.Fork(plan.scaling);
@@ -171,7 +159,6 @@ absl::StatusOr<std::vector<HeldOutScores>> TrainingSplit::ScoreHeldOut(std::span
     for (const Ingredient& ingredient : mixes[mix]) {
       const Candidate& candidate = ingredient.source->candidate;
       by_plan[IndexOf(candidate.preprocess)].push_back({mix, &ingredient});
-      out[mix].stages.resize(candidate.learner->stages(), zeros);
     }
   }
   for (size_t fold = 0; !mixes.empty() && fold < syllabus.folds(); ++fold) {

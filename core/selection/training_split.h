@@ -16,7 +16,8 @@ namespace milserve {
 // an entry for each training bag.
 struct HeldOutScores {
   std::vector<double> scores = {};
-  // Those of the shorter members, and then `scores` again; empty unless the learner searches them.
+  // Those of the shorter members, and then `scores` again; empty unless the paper recipe searches
+  // them.
   std::vector<std::vector<double>> stages = {};
   // The highest and the lowest instance score; empty if they were not measured.
   std::vector<double> highs = {};

@@ -2,14 +2,13 @@
 #include <numeric>
 
 #include "core/base/statistics.h"
-#include "core/base/tune.h"
 #include "core/selection/recipe.h"
 
 namespace milserve {
 namespace {
 
 // Inner validation is noisy, so the bell curve of the weights is this many standard errors wide.
-const double kTolerance = Tune("BELL", 1);
+constexpr double kTolerance = 1;
 
 // For each output and candidate. What suits the other outputs likely suits this one, so half of
 // each merit is the candidate's mean.
@@ -19,8 +18,7 @@ std::vector<std::vector<double>> MeritsOf(const Findings& findings) {
   for (const Validated& candidate : findings.candidates) {
     std::vector<double> own(outputs);
     for (size_t k = 0; k < outputs; ++k) own[k] = candidate.Merit(findings.syllabus, k);
-    for (size_t k = 0; k < outputs; ++k)
-      merits[k].push_back(std::lerp(own[k], MeanOf(own), Tune("POOL", 0.5)));
+    for (size_t k = 0; k < outputs; ++k) merits[k].push_back((own[k] + MeanOf(own)) / 2);
   }
   return merits;
 }

@@ -85,6 +85,12 @@ absl::StatusOr<TaskOutcome> Test(const Store& store, const TaskInput& input, con
   MILSERVE_ASSIGN_OR_RETURN(v1::SplitResult result,
                             TestModel(*model, data, targets, {.fold = "1", .test = fresh},
                                       stored.instance_labels, progress));
+  if (!training.ok() && !work.other_cohort() && !model->records().training_groups().empty() &&
+      data.grouped()) {
+    result.add_warnings(
+        "this server lacks the model's training data, and the model names no ids, so an overlap of "
+        "only a few groups cannot be seen");
+  }
   if (fresh.size() < data.size()) {
     result.add_warnings(absl::StrCat(data.size() - fresh.size(), " of the ", data.size(),
                                      " bags were left out, as they are not new to the model"));

@@ -10,7 +10,6 @@ import json
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 from statistics import mean
 from typing import Any
@@ -34,7 +33,13 @@ STUDIES = [
     ("outcomes/affinity", "affinity", ["--label-column", "affinity", "--task", "regression"], "spearman", 0.992),
     ("slides/lung", "survival", SURVIVAL, "c_index", 0.603),
     ("slides/kidney", "survival", SURVIVAL, "c_index", 0.733),
-    ("outcomes/scenes", "five labels", ["--label-column", ",".join(f"label_{i}" for i in range(1, 6))], "macro_auc", 0.862),
+    (
+        "outcomes/scenes",
+        "five labels",
+        ["--label-column", ",".join(f"label_{i}" for i in range(1, 6))],
+        "macro_auc",
+        0.862,
+    ),
 ]
 CONCEPTS = [5, 10, 20, 40]
 JC2MIL = ["--recipe", "paper", "--algorithm", "jc2mil"]
@@ -49,11 +54,13 @@ METHODS = {
     **{f"kmeans{k}": [*JC2MIL, "--set", f"concepts={k}", "--set", "rounds=0"] for k in CONCEPTS},
 }
 # Quoted from the two papers and from the baselines' README, in the order of CLASSIC and COREL.
-QUOTED = {
+PAPERS = {
     "JC2MIL, as published": [None, None, 0.86, 0.73, 0.88, None, 0.732],
     "JC2MIL, NumPy baseline": [None, None, 0.813, 0.675, 0.863, None, 0.725],
     "MIS-Boost, as published": [0.903, 0.944, 0.890, 0.800, 0.855, 0.842, 0.708],
     "MIS-Boost, NumPy baseline": [0.880, 0.879, 0.860, 0.688, 0.843, 0.825, 0.703],
+}
+PEERS = {
     "best NumPy mix": [0.906, 0.884, 0.878, 0.703, 0.855, None, None],
     "attention MIL, cosine": [0.875, 0.841, 0.869, 0.596, 0.850, None, None],
 }
@@ -73,12 +80,9 @@ class Bench:
         return path
 
     def kept(self, key: str, *arguments: object) -> dict[str, Any]:
-        """The result of `milserve evaluate`, with the seconds that it took."""
         path = self.results / f"{key}.json"
         if not path.exists():
-            began = time.monotonic()
-            found = self.server.cli("evaluate", *arguments, "--output", path.with_suffix(".csv"))
-            path.write_text(json.dumps(found | {"seconds": time.monotonic() - began}))
+            path.write_text(json.dumps(self.server.cli("evaluate", *arguments, "--output", path.with_suffix(".csv"))))
         result: dict[str, Any] = json.loads(path.read_text())
         return result
 
@@ -89,19 +93,22 @@ class Bench:
     def over_repeats(self, method: str, name: str, figure: str = "accuracy") -> float:
         return float(mean(self.evaluate(method, name, repeat)[figure] for repeat in self.repeats))
 
-    def accuracy(self) -> None:
-        names = {
-            "default": "**milserve, default**",
-            "jc2mil": "**JC2MIL, `paper`**",
-            "misboost": "**MIS-Boost, `paper`**",
+    def accuracy_table(self, mark: str, methods: dict[str, str], quoted: dict[str, list[float | None]]) -> None:
+        rows = {
+            title: [self.over_repeats(method, name) for name in CLASSIC + COREL] for method, title in methods.items()
         }
-        rows = {title: [self.over_repeats(method, name) for name in CLASSIC + COREL] for method, title in names.items()}
         lines = []
-        for title, values in (rows | QUOTED).items():
+        for title, values in (rows | quoted).items():
             with_mean = [*values[:5], None if None in values[:5] else mean(values[:5]), *values[5:]]
             lines.append([title, *("" if value is None else f"{value:.3f}" for value in with_mean)])
         header = [f"accuracy, {len(self.repeats)} repeats", "Musk1", "Musk2", "Elephant", "Fox", "Tiger", "mean"]
-        publish(PAGE, "accuracy", table([*header, "Corel-1000", "Corel-2000"], lines), self.write)
+        publish(PAGE, mark, table([*header, "Corel-1000", "Corel-2000"], lines), self.write)
+
+    def accuracy(self) -> None:
+        self.accuracy_table("accuracy", {"default": "**milserve, default**"}, PEERS)
+
+    def paper(self) -> None:
+        self.accuracy_table("paper", {"jc2mil": "**JC2MIL, `paper`**", "misboost": "**MIS-Boost, `paper`**"}, PAPERS)
 
     def calibration_error(self, name: str) -> float:
         gaps, total = [0.0] * 10, 0
@@ -134,9 +141,13 @@ class Bench:
         lines = []
         for name, outcome, flags, figure, portfolio in STUDIES:
             found = self.kept(f"default-{Path(name).name}-{outcome}", *study(name, *flags))
-            ours = f"**{found[figure]:.3f}** ({found['intervals'][figure][0]:.3f} to {found['intervals'][figure][1]:.3f})"
+            ours = (
+                f"**{found[figure]:.3f}** ({found['intervals'][figure][0]:.3f} to {found['intervals'][figure][1]:.3f})"
+            )
             coverage = f"{found['interval_coverage']:.2f}" if "interval_coverage" in found else ""
-            lines.append([f"`{name}`", outcome, f"`{figure}`", ours, f"{found['baseline'][figure]:.3f}", portfolio, coverage])
+            lines.append(
+                [f"`{name}`", outcome, f"`{figure}`", ours, f"{found['baseline'][figure]:.3f}", portfolio, coverage]
+            )
         header = ["data", "outcome", "figure", "default", "baseline", "portfolio", "inside the 90% interval"]
         publish(PAGE, "studies", table(header, lines), self.write)
 
@@ -149,13 +160,15 @@ class Bench:
         publish(PAGE, "attention", table(["AUC", *(f"`{name}`" for name in TEXT), "mean"], lines), self.write)
 
     def estimates(self) -> None:
-        """Of the default's runs so far, whose times need an otherwise idle machine."""
-        runs = {path.stem: json.loads(path.read_text()) for path in self.results.glob("default-*.json")}
-        ratios = {key: run["seconds"] / run["estimated_seconds"] for key, run in runs.items()}
-        print(*(f"{key}: {ratio:.2f}" for key, ratio in sorted(ratios.items())), sep="\n")
+        """Needs an otherwise idle machine."""
+        runs = {name: [self.data(name)] for name in CLASSIC + COREL + LOCALIZATION}
+        runs |= {f"{name} {outcome}": study(name, *flags)[:-2] for name, outcome, flags, *_ in STUDIES}
+        jobs = {key: self.server.cli("train", "timed", *arguments, "--no-promote") for key, arguments in runs.items()}
+        ratios = {key: job["fit_seconds"] / job["estimated_seconds"] for key, job in jobs.items()}
+        print(*(f"{key}: {jobs[key]['fit_seconds']:.1f} s, {ratio:.2f}" for key, ratio in ratios.items()), sep="\n")
         text = (
-            f"Over these {len(runs)} evaluations with no flags, the command took from {min(ratios.values()):.1f} to "
-            f"{max(ratios.values()):.1f} times its estimate."
+            f"Trained with no flags on each of the {len(runs)} data sets and outcomes of this page, a model took "
+            f"{min(ratios.values()):.1f} to {max(ratios.values()):.1f} times its estimate."
         )
         publish(PAGE, "estimates", text, self.write)
 
@@ -200,7 +213,18 @@ class Bench:
 
 
 def main() -> None:
-    parts = ["localization", "studies", "calibration", "accuracy", "estimates", "attention", "ablation", "prototypes", "literal"]
+    parts = [
+        "localization",
+        "studies",
+        "calibration",
+        "accuracy",
+        "estimates",
+        "attention",
+        "paper",
+        "ablation",
+        "prototypes",
+        "literal",
+    ]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     parser.add_argument("--repeats", type=int, choices=range(1, 6), default=5)

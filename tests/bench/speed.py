@@ -13,7 +13,19 @@ import time
 from pathlib import Path
 from typing import Any
 
-from common import BASELINE, DATA, ONE_THREAD, PAPER_FIT, harness, one_repeat, output_of, processor, publish, study, table
+from common import (
+    BASELINE,
+    DATA,
+    ONE_THREAD,
+    PAPER_FIT,
+    harness,
+    one_repeat,
+    output_of,
+    processor,
+    publish,
+    study,
+    table,
+)
 
 PAGE = "speed.md"
 PEER_PYTHON = harness.TOOLS / "python"

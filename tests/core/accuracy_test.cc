@@ -35,6 +35,20 @@ TEST(Accuracy, OneWitnessIsFoundAndFlaggedWhicheverClassHasIt) {
   }
 }
 
+TEST(Accuracy, AWitnessOfOneFeatureStandsOutInLargeBags) {
+  // Every bag has an instance beyond three deviations.
+  SampleBags sample = SampleBags::Make({.rows = 1000, .features = 3, .witnesses = 0});
+  for (size_t bag = 0; bag < 40; ++bag)
+    sample.values[bag][0] = (bag % 2 == 1 ? 7 : 4) + sample.values[bag][1] / 4;
+  EXPECT_GE(
+      CrossValidated(
+          sample, "algorithm: ALGORITHM_SUMMARY scaling: SCALING_ZSCORE summary { landmarks: 0 }")
+          .figures()
+          .auc()
+          .value(),
+      0.98);
+}
+
 TEST(Accuracy, AShiftedProportionIsFound) {
   // Every bag has both kinds of instance, 30% or 50% of the second. The best AUC is 0.95.
   SampleBags sample = SampleBags::Make({.bags = 120, .rows = 60, .features = 16, .witnesses = 0});

@@ -98,7 +98,7 @@ TEST_P(Gradient, OfJc2milConcepts) {
 TEST_P(Gradient, OfAMisBoostPrototype) {
   std::vector<float> targets(8);
   std::vector<float> weights(8);
-  objective_->Boost(std::vector<double>(8), targets, weights);
+  objective_->Boost(std::vector<double>(8), {}, targets, weights);
   misboost::PrototypeLoss loss(bags_, targets, weights);
   ExpectFiniteDifferences(NoiseMatrix(1, 5, random_), [&](const Matrix& at, Matrix& gradient) {
     return loss.Evaluate(at, {2, -1}, 4, gradient);

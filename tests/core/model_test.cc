@@ -243,6 +243,7 @@ TEST(ModelFile, OfEveryFamilyIsRefusedOrAnswersWhateverAByteOfItsContentBecomes)
     v1::ModelData data = TrainOnAll(sample, settings);
     data.clear_card();
     data.clear_baseline();
+    data.mutable_signature()->mutable_threshold()->clear_method();
     const std::string bytes = data.SerializeAsString();
     size_t refused = 0;
     for (size_t trial = 0; trial < 400; ++trial) {

@@ -4,6 +4,7 @@
 
 #include "core/screening/giveaways.h"
 #include "core/screening/screen.h"
+#include "core/selection/trainer.h"
 #include "tests/core/samples.h"
 
 namespace milserve {
@@ -53,6 +54,16 @@ TEST(Giveaways, AreNotStrongSignalsOrAccidents) {
       CheckWith(SampleBags::Make({.bags = 4}), [](float label, size_t) { return label; }).ok());
 }
 
+TEST(Giveaways, AreFoundAmongCovariates) {
+  SampleBags sample = SampleBags::Make({});
+  sample.study.covariates.emplace_back().set_name("diagnosis");
+  for (const std::string& label : sample.labels)
+    sample.covariates.push_back({label == "1" ? "ill" : "well"});
+  const DataSet data = sample.Data();
+  EXPECT_TRUE(
+      Says(Trainer::Create(data, {}).status(), "covariate 'diagnosis' gives the label away"));
+}
+
 TEST(Screen, JoinsSpellingsOfAGroupAndCopiesAcrossGroups) {
   SampleBags sample = SampleBags::Make({.bags = 6});
   sample.groups = {"P01", "p01 ", "7", "7.0", "x", "y"};
@@ -73,7 +84,7 @@ TEST(Screen, HashesContentsAsStoredModelsDo) {
                              .instances = BagView(halves.data(), 2, 3, ElementType::kFloat16)}})),
       Gaps::kRefused));
   EXPECT_EQ(data.content(0), data.content(1));
-  EXPECT_EQ(data.content(0), 0U);
+  EXPECT_EQ(data.content(0), 6853873831836589149U);
 }
 
 }  // namespace

@@ -155,9 +155,9 @@ TEST(Training, CopesWithTinyAndDegenerateData) {
         EXPECT_TRUE(Localize(*model, scaled.View(1)).ok()) << settings << unit;
       }
     }
-    // Only one bag differs from the rest, so an inner fold sees nothing vary.
+    // Only one bag has other values than the rest, so an inner fold sees nothing vary.
     SampleBags flat = tiny;
-    flat.values = {{0, 0}, {1, 0}, {0, 0}, {0, 0}};
+    flat.values = {{0, 0}, {1, 0}, {0, 0, 0, 0}, {0, 0, 0, 0, 0, 0}};
     EXPECT_TRUE(Model::Create(TrainOnAll(flat, settings)).ok());
   }
 }

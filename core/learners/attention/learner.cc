@@ -2,7 +2,6 @@
 #include <cmath>
 
 #include "core/base/parallel.h"
-#include "core/base/tune.h"
 #include "core/learners/attention/batch_loss.h"
 #include "core/learners/attention/family.h"
 
@@ -24,7 +23,7 @@ class Adam {
 
   // The gradient counts `scale` times.
   void Step(const Parameters& gradient, float scale, Parameters& parameters) {
-    const float kPenalty = Tune("ADECAY", 1e-4F);
+    constexpr float kPenalty = 1e-4F;
     ++steps_;
     const auto rate = static_cast<float>(rate_ * std::sqrt(1 - std::pow(0.999, steps_)) /
                                          (1 - std::pow(0.9, steps_)));
@@ -71,7 +70,7 @@ class AttentionLearner final : public Learner {
     return {.validation = size.folds * size.outputs * Epochs(training) * epoch,
             .shared = {ForeseeWorkingSet(size)},
             .scratch_floats = 8 * weights + 4 * size.rows / steps * (size.columns + 3 * hidden),
-            .model_floats = size.outputs * weights};
+            .model_floats = size.folds * size.outputs * weights};
   }
 
   absl::Status Prepare(Workspace& space, const Syllabus& /*syllabus*/,
@@ -100,9 +99,10 @@ class AttentionLearner final : public Learner {
   static size_t BatchSize(size_t bags) { return std::max<size_t>(8, bags / 100); }
 
   size_t Epochs(size_t bags) const {
-    const size_t kMostSteps = Tune("ASTEPS", 1'000);
+    constexpr size_t kMostEpochs = 40;
+    constexpr size_t kMostSteps = 1'000;
     return options_.epochs.value_or(
-        std::min<size_t>(Tune("AEPOCHS", 40), kMostSteps * BatchSize(bags) / (bags + 1)));
+        std::min(kMostEpochs, kMostSteps * BatchSize(bags) / (bags + 1)));
   }
 
   absl::StatusOr<Parameters> Train(const ScaledBags& bags, std::span<const uint32_t> training,

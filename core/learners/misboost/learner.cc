@@ -33,7 +33,7 @@ class Boosting {
         scores_(objective.size()),
         signs_(objective.size()),
         weights_(objective.size()) {
-    objective_.Boost(scores_, signs_, weights_);
+    objective_.Boost(scores_, {}, signs_, weights_);
   }
 
   std::span<const float> signs() const { return signs_; }
@@ -57,10 +57,11 @@ class Boosting {
 
   // Adds a vote on the given column to the scores.
   void Reweigh(const Matrix& distances, size_t column, Vote vote) {
+    std::vector<double> step(scores_.size());
     for (size_t bag = 0; bag < scores_.size(); ++bag) {
-      scores_[bag] += 2 * vote.At(distances.Row(bag)[column]);
+      scores_[bag] += step[bag] = 2 * vote.At(distances.Row(bag)[column]);
     }
-    objective_.Boost(scores_, signs_, weights_);
+    objective_.Boost(scores_, step, signs_, weights_);
   }
 
  private:

@@ -42,7 +42,7 @@ Forecast PointLearner::Foresee(const FitSize& size) const {
   const double pooled = size.complete() ? 0 : 3 * size.bags * size.folds * size.outputs;
   forecast.scratch_floats = size.rows * size.columns +
                             most_points * (size.rows + 4 * size.bags + 40 * size.columns + pooled);
-  forecast.model_floats = size.outputs * points() * size.columns;
+  forecast.model_floats = std::max(size.folds, 1.0) * size.outputs * points() * size.columns;
   return forecast;
 }
 

@@ -1,6 +1,5 @@
 #include "core/learners/summary/family.h"
 
-#include "core/base/tune.h"
 #include "core/learners/summary/linear.h"
 #include "core/learners/summary/trees.h"
 
@@ -11,8 +10,8 @@ absl::StatusOr<std::vector<LearnerPtr>> Learners(const v1::TrainingSettings& set
   MILSERVE_CHECK_SETTING(given, landmarks, 0, kMaxMemberPoints);
   MILSERVE_CHECK_SETTING(given, trees, 0, 1000);
   MILSERVE_CHECK_SETTING(given, penalty, 1e-6, 1e3);
-  const size_t landmarks = given.has_landmarks() ? given.landmarks() : Tune("LANDMARKS", 256);
-  const size_t trees = given.has_trees() ? given.trees() : Tune("TREES", 40);
+  const size_t landmarks = given.has_landmarks() ? given.landmarks() : 256;
+  const size_t trees = given.has_trees() ? given.trees() : 40;
   const auto penalty = given.has_penalty() ? std::optional(given.penalty()) : std::nullopt;
   std::vector<LearnerPtr> learners = {MakeLinearLearner(Columns::kMeans, 0, penalty),
                                       MakeLinearLearner(Columns::kRanges, 0, penalty)};

@@ -6,7 +6,6 @@
 
 #include "core/base/parallel.h"
 #include "core/base/statistics.h"
-#include "core/base/tune.h"
 #include "core/kernels/distances.h"
 #include "core/learners/summary/ridge_path.h"
 #include "core/learners/summary/table.h"
@@ -16,6 +15,8 @@ namespace {
 
 // Outputs that are solved together, and share their choice of penalty.
 constexpr size_t kBatchOutputs = 8;
+// The bell curve of the penalties' weights is this many standard errors wide.
+constexpr double kTolerance = 0.5;
 
 // Consecutive columns of a summary, centred, and scaled to a total variance of 1.
 struct Design {
@@ -168,7 +169,7 @@ class LinearLearner final : public Learner {
       }
     }
     const std::vector<double> weights =
-        BellWeights(merits, Tune("PBELL", 0.5) / std::sqrt(syllabus.bags()));
+        BellWeights(merits, kTolerance / std::sqrt(syllabus.CountKnown(first)));
     const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
     for (size_t output = first; output < end; ++output) {
       std::vector<double> factors(weights.size());

@@ -5,7 +5,6 @@
 #include <numeric>
 
 #include "core/base/status.h"
-#include "core/base/tune.h"
 #include "core/kernels/distances.h"
 
 namespace milserve::summary {
@@ -113,9 +112,8 @@ absl::StatusOr<std::vector<Matrix>> SolveRidgePaths(Rows design,
   std::vector<uint32_t> all(design.rows);
   std::iota(all.begin(), all.end(), 0);
   std::vector<LanczosBasis> bases(
-      count, LanczosBasis(std::min<size_t>({static_cast<size_t>(Tune("RSTEPS", kRidgeSteps)),
-                                            design.rows, design.columns}),
-                          design.columns));
+      count,
+      LanczosBasis(std::min<size_t>({kRidgeSteps, design.rows, design.columns}), design.columns));
   Matrix products(RoundUp(count, PointSet::kPointTile), design.columns);
   while (true) {
     MILSERVE_RETURN_IF_ERROR(progress.Check());

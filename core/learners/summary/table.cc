@@ -4,7 +4,6 @@
 
 #include "core/base/numbers.h"
 #include "core/base/statistics.h"
-#include "core/base/tune.h"
 #include "core/kernels/distances.h"
 #include "core/learners/bag_scan.h"
 #include "core/learners/summary/scorer.h"
@@ -14,6 +13,8 @@ namespace milserve::summary {
 namespace {
 
 constexpr size_t kSampledPerLandmark = 8;
+// gamma times the instances' total variance.
+constexpr double kWidth = 2;
 
 // Centres of a sample to which every bag gives about as much, however large it is.
 absl::Status PlaceLandmarks(const Workspace& space, size_t count, v1::Summary& summary,
@@ -22,8 +23,7 @@ absl::Status PlaceLandmarks(const Workspace& space, size_t count, v1::Summary& s
   const std::vector<uint32_t> order = random.Sample(space.bags().size(), SIZE_MAX);
   size_t instances = 0;
   for (const BagView& bag : space.bags()) instances += bag.rows();
-  Matrix sample(std::min<size_t>(count * Tune("LSAMPLE", kSampledPerLandmark), instances),
-                space.preprocessor()->width());
+  Matrix sample(std::min(count * kSampledPerLandmark, instances), space.preprocessor()->width());
   // Each bag begins at a random row, and gives none twice.
   std::vector<size_t> starts(order.size());
   for (size_t& start : starts) start = random.Next() >> 1;
@@ -42,7 +42,7 @@ absl::Status PlaceLandmarks(const Workspace& space, size_t count, v1::Summary& s
   std::vector<float> norms(sample.rows());
   SquaredNorms(sample.view(), norms.data());
   const double variance = MeanOf(std::vector<double>(norms.begin(), norms.end()));
-  summary.set_gamma(std::max(Tune("LGAMMA", 2) / std::max(variance, 1e-12), 1e-36));
+  summary.set_gamma(std::max(kWidth / std::max(variance, 1e-12), 1e-36));
   Append(landmarks.ToDense<float>(), summary.mutable_landmarks());
   return absl::OkStatus();
 }

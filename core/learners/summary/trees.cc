@@ -6,7 +6,6 @@
 
 #include "core/base/parallel.h"
 #include "core/base/statistics.h"
-#include "core/base/tune.h"
 #include "core/kernels/distances.h"
 #include "core/learners/summary/heads.h"
 #include "core/learners/summary/table.h"
@@ -18,14 +17,14 @@ namespace {
 constexpr size_t kMostBags = 8'192;
 
 size_t ColumnsToTry(double columns) {
-  return std::ceil(Tune("MTRY", 1) * std::max(std::sqrt(columns), std::min(0.3 * columns, 12.0)));
+  return std::ceil(std::max(std::sqrt(columns), std::min(0.3 * columns, 12.0)));
 }
 
 // Nodes of fewer bags stay leaves, which bounds the model's size.
 size_t LeastToSplit(double bags, double trees, double outputs) {
   constexpr double kForestFloats = 2e6;
   const double nodes = std::clamp(kForestFloats / trees / (outputs + 3), 32.0, 2048.0);
-  return std::max(Tune("MINSPLIT", 2), 3 * std::min<double>(bags, kMostBags) / nodes);
+  return std::max(2.0, 3 * std::min<double>(bags, kMostBags) / nodes);
 }
 
 // A forest, with the mean response [node][output] of the bags that reach each node.
@@ -191,7 +190,7 @@ class TreeLearner final : public Learner {
                 trees * ColumnsToTry(width) * (bags * std::log2(bags + 1) * visit + nodes * 2e-8),
             .shared = {{SummaryTable::Name(landmarks_), SummaryTable::Foresee(size, landmarks_)}},
             .scratch_floats = size.bags * (width + Padded(size.outputs)),
-            .model_floats = trees_ * nodes * (size.outputs + 3)};
+            .model_floats = trees * nodes * (size.outputs + 3)};
   }
 
   absl::Status Prepare(Workspace& space, const Syllabus& /*syllabus*/,

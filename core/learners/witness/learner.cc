@@ -1,5 +1,4 @@
 #include "core/base/parallel.h"
-#include "core/base/tune.h"
 #include "core/learners/minimize.h"
 #include "core/learners/witness/family.h"
 #include "core/learners/witness/loss.h"
@@ -26,7 +25,7 @@ class WitnessLearner final : public Learner {
     return {.validation = size.outputs * (kSteps + 6) * evaluation,
             .shared = {ForeseeWorkingSet(size)},
             .scratch_floats = (size.rows + size.bags) * 40 + size.folds * size.columns * 40,
-            .model_floats = size.outputs * size.columns};
+            .model_floats = size.folds * size.outputs * size.columns};
   }
 
   absl::Status Prepare(Workspace& space, const Syllabus& /*syllabus*/,
@@ -43,8 +42,7 @@ class WitnessLearner final : public Learner {
       Matrix parameters = loss.Origin();
       MILSERVE_RETURN_IF_ERROR(
           Minimize([&](const Matrix& at, Matrix& gradient) { return loss.Evaluate(at, gradient); },
-                   Tune("WSTEPS", kSteps),
-                   Tune("WUNIT", 1) / std::max(space.working_set().unit(), 1.0), parameters));
+                   kSteps, 1 / std::max(space.working_set().unit(), 1.0), parameters));
       for (size_t fold = 0; fold < syllabus.folds(); ++fold) {
         trial.members[fold][output] = loss.Save(parameters, fold);
       }
@@ -67,8 +65,7 @@ absl::StatusOr<std::vector<LearnerPtr>> Learners(const v1::TrainingSettings& set
   MILSERVE_CHECK_SETTING(given, temperature, 1e-3, 1e3);
   std::vector<LearnerPtr> learners;
   for (const bool lowers : {false, true}) {
-    Options options{
-        .penalty = Tune("WPEN", 0.2), .temperature = Tune("WTEMP", 0.1), .lowers = lowers};
+    Options options{.lowers = lowers};
     if (given.has_penalty()) options.penalty = given.penalty();
     if (given.has_temperature()) options.temperature = given.temperature();
     learners.push_back(std::make_shared<WitnessLearner>(options));

@@ -4,7 +4,6 @@
 
 #include "core/base/statistics.h"
 #include "core/base/status.h"
-#include "core/base/tune.h"
 #include "core/kernels/distances.h"
 #include "core/kernels/training.h"
 
@@ -19,7 +18,7 @@ WitnessLoss::WitnessLoss(const ScaledBags& bags, const Syllabus& syllabus, size_
       maxima_(bags.size(), syllabus.folds()),
       shares_(bags.rows().rows(), syllabus.folds()) {
   // The radius sums up all features, so it is given this many times the spread of one.
-  const double kRadiusSpread = Tune("GAIN", 3);
+  constexpr double kRadiusSpread = 3;
   for (size_t fold = 0; fold < syllabus.folds(); ++fold) {
     objectives_.push_back(syllabus.MakeObjective(fold, output));
   }
