@@ -38,6 +38,7 @@ FROM ${RUNTIME_IMAGE}
 RUN apt-get update -qq \
  && DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends ca-certificates libhdf5-103-1 \
       libhwy1 liblbfgs0 libmatio11 libpq5 libprometheus-cpp-pull1.0 libspdlog1.10 libsqlite3-0 libutf8proc2 \
+      liblzf1 libpugixml1v5 libzip4 \
  && apt-get clean && rm -rf /var/lib/apt/lists/* \
  && install -d -m 1777 /data
 COPY --from=build /out /

@@ -6,18 +6,24 @@ milserve_library(collection
 find_package(ZLIB REQUIRED)
 pkg_check_modules(hdf5 REQUIRED IMPORTED_TARGET hdf5)
 pkg_check_modules(matio REQUIRED IMPORTED_TARGET matio)
+pkg_check_modules(zip REQUIRED IMPORTED_TARGET libzip)
+pkg_check_modules(pugixml REQUIRED IMPORTED_TARGET pugixml)
+pkg_check_modules(lzf REQUIRED IMPORTED_TARGET liblzf)
 milserve_library(readers
-  SOURCES readers/arff.cc readers/bag_builder.cc readers/bag_files.cc readers/bag_matcher.cc readers/c45.cc
-          readers/cell_splitter.cc readers/column_plan.cc readers/columns.cc readers/csv.cc readers/delimited.cc
-          readers/draft.cc readers/events.cc readers/facts.cc readers/file_version.cc readers/folds_file.cc
-          readers/groups.cc readers/hdf5.cc readers/incomplete.cc readers/instance_table.cc readers/joined_table.cc
-          readers/label_table.cc readers/labels.cc readers/limits.cc readers/line_reader.cc readers/mat.cc
-          readers/mat_file.cc readers/npy.cc readers/numbers.cc readers/outcome_columns.cc readers/outcomes.cc
-          readers/read_bags.cc readers/rounding_check.cc readers/survey.cc
+  SOURCES readers/arff.cc readers/bag_builder.cc readers/bag_files.cc readers/bag_folder.cc readers/bag_matcher.cc
+          readers/c45.cc readers/cell_splitter.cc readers/column_plan.cc readers/columns.cc readers/csv.cc
+          readers/delimited.cc readers/draft.cc readers/dtype.cc readers/events.cc readers/facts.cc
+          readers/file_version.cc readers/folds_file.cc readers/groups.cc readers/hdf5.cc readers/incomplete.cc
+          readers/instance_table.cc readers/joined_table.cc readers/label_table.cc readers/labels.cc readers/limits.cc
+          readers/line_reader.cc readers/lzf_filter.cc readers/mat.cc readers/mat_file.cc readers/npy.cc
+          readers/nuisance.cc readers/numbers.cc readers/outcome_columns.cc readers/outcomes.cc readers/read_bags.cc
+          readers/rounding_check.cc readers/split_parts.cc readers/survey.cc readers/tensor_pickle.cc readers/torch.cc
+          readers/workbook.cc readers/zip_archive.cc
   PUBLIC milserve::collection
-  PRIVATE absl::hash ZLIB::ZLIB PkgConfig::hdf5 PkgConfig::matio PkgConfig::utf8proc)
+  PRIVATE absl::hash ZLIB::ZLIB PkgConfig::hdf5 PkgConfig::matio PkgConfig::utf8proc PkgConfig::zip PkgConfig::pugixml
+          PkgConfig::lzf)
 # Their loops over every value vectorize.
-set_source_files_properties(readers/bag_builder.cc readers/npy.cc readers/rounding_check.cc readers/survey.cc
+set_source_files_properties(readers/bag_builder.cc readers/dtype.cc readers/rounding_check.cc readers/survey.cc
   PROPERTIES COMPILE_OPTIONS -O3)
 
 milserve_library(client
@@ -45,8 +51,8 @@ milserve_library(report
 find_package(CLI11 CONFIG REQUIRED)
 milserve_program(milserve
   SOURCES cli/answer_output.cc cli/arguments.cc cli/console.cc cli/evaluation_output.cc cli/inputs.cc cli/inspect.cc
-          cli/job_output.cc cli/learn.cc cli/localize.cc cli/main.cc cli/manage.cc cli/model_card.cc cli/models.cc
-          cli/outputs.cc cli/predict.cc cli/settings.cc
-  DEPS milserve::client milserve::readers milserve::report absl::str_format absl::time CLI11::CLI11)
+          cli/job_output.cc cli/learn.cc cli/local.cc cli/localize.cc cli/main.cc cli/manage.cc cli/model_card.cc
+          cli/models.cc cli/outputs.cc cli/predict.cc cli/private_server.cc cli/settings.cc
+  DEPS milserve::client milserve::readers milserve::report absl::cleanup absl::str_format absl::time CLI11::CLI11)
 # It runs once, and is slow to optimize.
 set_source_files_properties(cli/arguments.cc PROPERTIES COMPILE_OPTIONS -O0)

@@ -8,9 +8,11 @@
 #include <utility>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_join.h"
 #include "client/cli/commands.h"
+#include "client/cli/local.h"
 #include "client/cli/settings.h"
 #include "client/cpp/client.h"
 #include "client/cpp/text.h"
@@ -33,6 +35,7 @@ std::string TextFault(const std::string& text) {
 std::string PathFault(const std::string& path) { return path.empty() ? "it is empty" : ""; }
 
 std::string ModelFault(const std::string& text) {
+  if (absl::StrContains(text, '/')) return "";
   return std::string(ParseModelRef(text).status().message());
 }
 
@@ -137,6 +140,11 @@ class Grammar {
     ConnectOptions& connect = arguments_.connect;
     AddText(app, "--server", connect.address, "HOST:PORT", "Default: 127.0.0.1:50051")
         ->envname("MILSERVE_SERVER");
+    CLI::Option* local =
+        app.add_flag("--local", arguments_.local,
+                     "Use a private server; a MODEL with a slash is then a model file");
+    AddPath(app, "--store", arguments_.store, "Where that server keeps its models and jobs", "DIR")
+        ->needs(local);
     app.add_flag("--tls", connect.tls, "Use TLS, trusting the system's authorities")
         ->envname("MILSERVE_TLS");
     AddPath(app, "--tls-ca", connect.tls_ca_file, "Use TLS, trusting this authority")
@@ -167,7 +175,8 @@ class Grammar {
 
   void AddData(CLI::App& app) {
     ReadOptions& read = arguments_.read;
-    AddPath(app, "DATA", arguments_.data, "A file, or a folder of one .h5 or .npy for each bag", "")
+    AddPath(app, "DATA", arguments_.data,
+            "A file, or a folder of one .h5, .npy, .pt or .csv for each bag", "")
         ->required();
     app.option_defaults()->group("Data (a COLUMN is a name, or a position from 1)");
     const auto take_tables = [&read](const std::vector<std::string>& tables) {
@@ -240,7 +249,8 @@ class Grammar {
     };
     return app
         .add_option_function<std::vector<std::string>>(
-            "--keep", take, "These features are sound, though they give the label away")
+            "--keep", take,
+            "These features are sound, though they give the label away or are named like a batch")
         ->type_name("COLUMN")
         ->delimiter(',')
         ->allow_extra_args(false);
@@ -307,9 +317,10 @@ class Grammar {
   void AddEvaluate(CLI::App& app) {
     CLI::Option* model =
         AddModel(app, "--model", "Test this trained model, and fit nothing")->type_name("MODEL");
-    CLI::Option* file = AddPath(app, "--folds", arguments_.folds_file,
-                                "A table of bag_id and the test fold in each repeat")
-                            ->excludes(model);
+    CLI::Option* file =
+        AddPath(app, "--folds", arguments_.folds_file,
+                "A table of test folds, or of train, val and test; or a folder of them")
+            ->excludes(model);
     app.add_option("--cv", arguments_.folds, "Stratified folds; default 5")
         ->type_name("K")
         ->check(CLI::Range(2, 1'000).description(""))
@@ -432,7 +443,10 @@ std::optional<int> ParseArguments(int argc, char** argv, Arguments& arguments) {
   }
   const absl::StatusOr<v1::TrainingSettings> settings = ParseSettings(arguments.settings);
   if (!settings.ok()) return RefuseUsage(settings.status().message(), app);
+  if (const absl::Status fault = SettleLocal(arguments); !fault.ok())
+    return RefuseUsage(fault.message(), app);
   arguments.read.impute = settings->missing() == v1::MISSING_IMPUTE;
+  arguments.read.keep.assign(settings->keep_features().begin(), settings->keep_features().end());
   return std::nullopt;
 }
 

@@ -27,6 +27,12 @@ struct Arguments {
   // A model file.
   std::string file;
 
+  // Run on a private server, whose store is temporary unless one is named.
+  bool local = false;
+  std::string store;
+  // With `local`, the file that stands for the model: train writes it, and the others read it.
+  std::string model_file;
+
   std::string data;
   ReadOptions read;
   bool by_position = false;

@@ -7,6 +7,8 @@
 
 namespace milserve::client {
 
+inline constexpr size_t kMaxModelBytes = size_t{1} << 30;
+
 absl::Status Inspect(const Arguments& arguments);
 absl::Status Train(const Arguments& arguments);
 absl::Status Evaluate(const Arguments& arguments);

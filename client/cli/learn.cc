@@ -52,7 +52,7 @@ absl::Status Submit(const Client& client, BagCollection& data, v1::CreateJobRequ
   data = {};
   if (arguments.detach) return PresentJob(client, job, submission, arguments);
   Note(absl::StrCat("job ", job.id(), " should take ", EstimateText(job.estimated_seconds()),
-                    "; it goes on if you stop this command"));
+                    arguments.local ? "" : "; it goes on if you stop this command"));
   return AwaitJob(client, job.id(), submission, arguments);
 }
 
@@ -73,7 +73,7 @@ absl::Status PlanFolds(const Arguments& arguments, BagCollection& data, v1::Fold
   plan.set_folds(arguments.folds);
   plan.set_repeats(arguments.repeats);
   if (arguments.folds_file.empty()) return absl::OkStatus();
-  MILSERVE_ASSIGN_OR_RETURN(const FoldsFile file, ReadFolds(arguments.folds_file, data.bags));
+  MILSERVE_ASSIGN_OR_RETURN(const FoldsFile file, ReadFolds(arguments.folds_file, data));
   data.warnings.insert(data.warnings.end(), file.warnings.begin(), file.warnings.end());
   for (const std::vector<std::string>& folds : file.repeats) {
     plan.add_assignments()->mutable_folds()->Assign(folds.begin(), folds.end());

@@ -6,6 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "client/cli/arguments.h"
 #include "client/cli/console.h"
+#include "client/cli/local.h"
 #include "client/cli/outputs.h"
 
 namespace milserve::client {
@@ -24,7 +25,7 @@ absl::Status Run(const Arguments& arguments) try {
   (void)std::signal(SIGXFSZ, SIG_IGN);
   MaskClosedPipe(SIG_BLOCK);
   absl::Status status = CheckOutputs(arguments);
-  if (status.ok()) status = arguments.command(arguments);
+  if (status.ok()) status = arguments.local ? RunLocally(arguments) : arguments.command(arguments);
   // The files are written, so `| head` may now end the command quietly, as it ends any other.
   if (status.ok()) MaskClosedPipe(SIG_UNBLOCK);
   if (!std::cout.flush()) status.Update(absl::DataLossError("cannot write to standard output"));

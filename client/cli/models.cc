@@ -14,8 +14,6 @@
 namespace milserve::client {
 namespace {
 
-constexpr size_t kMaxModelBytes = size_t{1} << 30;
-
 void WriteId(const v1::ModelId& id, JsonWriter& json) {
   json.Field("model", id.name()).Field("version", id.version()).Field("digest", id.digest());
 }

@@ -10,9 +10,10 @@
 #include <vector>
 
 #include "absl/strings/strip.h"
+#include "client/cli/commands.h"
 #include "client/cli/console.h"
 #include "client/cpp/text.h"
-#include "client/readers/bag_files.h"
+#include "client/readers/bag_folder.h"
 #include "client/readers/read_bags.h"
 #include "client/report/output_file.h"
 #include "core/base/status.h"
@@ -107,10 +108,17 @@ absl::Status CheckSlideFile(const std::string& path) {
 }  // namespace
 
 absl::Status CheckOutputs(const Arguments& arguments, std::span<const SlideExport> slides) {
-  if (arguments.output.empty() && arguments.report.empty() && arguments.geojson.empty()) {
+  if (arguments.output.empty() && arguments.report.empty() && arguments.geojson.empty() &&
+      arguments.model_file.empty()) {
     return absl::OkStatus();
   }
   UsedFiles used = InputsOf(arguments);
+  if (arguments.command == Train) {
+    MILSERVE_RETURN_IF_ERROR(used.AddOutput(arguments.model_file, "the model"));
+    MILSERVE_RETURN_IF_ERROR(CheckFile(arguments.model_file, arguments));
+  } else {
+    used.AddInput(arguments.model_file);
+  }
   MILSERVE_RETURN_IF_ERROR(used.AddOutput(arguments.output, "--output"));
   MILSERVE_RETURN_IF_ERROR(used.AddOutput(arguments.report, "--report"));
   MILSERVE_RETURN_IF_ERROR(used.AddOutput(arguments.geojson, "--geojson"));

@@ -1,5 +1,6 @@
 // Weka's ARFF. A relational attribute holds a bag's instances as one quoted value.
 #include <algorithm>
+#include <set>
 #include <utility>
 #include <vector>
 
@@ -51,8 +52,11 @@ absl::Status SplitRow(absl::string_view row, std::vector<std::string>& values) {
   size_t count = 0;
   bool more = true;
   for (; more && count < values.size(); ++count) {
-    MILSERVE_RETURN_IF_ERROR(TakeValue(row, ",\t%", values[count]));
+    MILSERVE_RETURN_IF_ERROR(TakeValue(row, ", \t%{", values[count]));
     more = absl::ConsumePrefix(&row, ",") || (!row.empty() && row[0] != '%');
+    if (absl::StartsWith(Trim(row), "{")) {
+      return Invalid("instance weights, such as {2}, are not read; remove them");
+    }
   }
   row = Trim(row);
   if (count == values.size() && (row.empty() || row[0] == '%')) return absl::OkStatus();
@@ -68,6 +72,8 @@ struct Attributes {
   Column relational;
   // Those of its instances.
   std::vector<std::string> inner;
+  // Those with more than two nominal values, whose order and distances mean nothing.
+  std::set<std::string> categorical;
   bool inside = false;
 };
 
@@ -76,6 +82,10 @@ absl::Status AddAttribute(absl::string_view declaration, Attributes& attributes)
   MILSERVE_RETURN_IF_ERROR(TakeValue(declaration, " \t{", name));
   if (attributes.outer.size() + attributes.inner.size() == kMaxColumns) {
     return Invalid("there are more attributes than the limit of ", kMaxColumns);
+  }
+  if (absl::StartsWith(declaration, "{") &&
+      std::ranges::count(declaration.substr(0, declaration.find('}')), ',') > 1) {
+    attributes.categorical.insert(name);
   }
   (attributes.inside ? attributes.inner : attributes.outer).push_back(std::move(name));
   if (!absl::StartsWithIgnoreCase(declaration, "relational")) return absl::OkStatus();
@@ -124,6 +134,11 @@ absl::StatusOr<InstanceTable> MakeTable(const Attributes& attributes, const Read
   }
   header.names.insert(header.names.end(), attributes.inner.begin(), attributes.inner.end());
   MILSERVE_ASSIGN_OR_RETURN(ColumnPlan plan, PlanColumns(header, known, options));
+  for (const std::string& name : plan.description.feature_names) {
+    if (!attributes.categorical.contains(name)) continue;
+    return Invalid("the attribute ", Quote(name), " is nominal, so its values are names and not ",
+                   "amounts; declare it numeric, or leave it out with --ignore ", Printable(name));
+  }
   plan.description.format = "ARFF";
   return InstanceTable(std::move(header), std::move(plan), NumberReader(std::nullopt, '.'));
 }

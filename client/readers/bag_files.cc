@@ -1,15 +1,13 @@
 #include "client/readers/bag_files.h"
 
-#include <algorithm>
 #include <map>
 #include <optional>
 #include <system_error>
 #include <utility>
 #include <vector>
 
-#include "absl/strings/ascii.h"
-#include "absl/strings/match.h"
 #include "client/cpp/text.h"
+#include "client/readers/bag_folder.h"
 #include "client/readers/file_version.h"
 #include "client/readers/formats.h"
 #include "client/readers/limits.h"
@@ -22,57 +20,147 @@ namespace {
 
 namespace fs = std::filesystem;
 
+absl::StatusOr<BagFile> OpenArray(const fs::path& path, const ReadOptions& options) {
+  const std::string extension = ExtensionOf(path);
+  if (extension == ".h5" || extension == ".hdf5") return OpenHdf5(path, options);
+  MILSERVE_ASSIGN_OR_RETURN(BagFile file, extension == ".npy" ? OpenNpy(path) : OpenTorch(path));
+  const fs::path index = IndexFileOf(path);
+  if (std::error_code ignored;
+      options.keep_coords && file.bag.rows > 0 && !file.is_vector && fs::exists(index, ignored)) {
+    absl::StatusOr<std::vector<Coords>> coords = ReadIndexCoords(index, file.bag.rows);
+    MILSERVE_RETURN_IF_ERROR(Within(coords.status(), Printable(index.filename().string())));
+    file.bag.coords = *std::move(coords);
+  }
+  return file;
+}
+
+const char* ArrayFormat(const fs::path& path) {
+  const std::string extension = ExtensionOf(path);
+  if (extension == ".npy") return "NumPy";
+  return extension.starts_with(".pt") ? "PyTorch" : "HDF5";
+}
+
 class Cohort {
  public:
-  Cohort() { draft_.data.type = ElementType::kFloat16; }
+  explicit Cohort(const ReadOptions& options) : options_(options) {
+    draft_.data.type = ElementType::kFloat16;
+  }
 
-  absl::Status Add(const fs::path& path, const ReadOptions& options) {
-    const FileVersion version(path);
-    const bool is_npy = ExtensionOf(path) == ".npy";
-    MILSERVE_ASSIGN_OR_RETURN(BagFile file, is_npy ? OpenNpy(path) : OpenHdf5(path, options));
-    Bag& bag = file.bag;
-    bag.source = version.Guard(std::move(bag.source));
-    bag.id = bag.slides.front().id = path.stem();
-    MILSERVE_RETURN_IF_ERROR(CheckText("file name", bag.id));
-    if (const auto [other, is_new] = names_.emplace(bag.id, path.filename()); !is_new) {
+  // `name` is the end of `path` that names the bag.
+  absl::Status Add(const fs::path& path, const std::string& name) {
+    const std::string id = Unzipped(name).replace_extension();
+    MILSERVE_RETURN_IF_ERROR(CheckText("file name", id));
+    std::error_code ignored;
+    const bool is_empty = fs::file_size(path, ignored) == 0;
+    Bag bag;
+    if (is_empty) {
+      draft_.empty_files.emplace(id, name);
+    } else {
+      const FileVersion version(path);
+      MILSERVE_ASSIGN_OR_RETURN(
+          bag, IsBagFile(path) ? ReadArray(path, name, version) : ReadTable(path, name, id));
+      MILSERVE_RETURN_IF_ERROR(version.Check());
+    }
+    bag.slides.resize(1);
+    bag.id = bag.slides.front().id = id;
+    bag.slides.front().rows = bag.rows;
+    if (const auto [other, is_new] = names_.emplace(id, name); !is_new) {
       return Invalid(Quote(other->second), " is the same bag; keep only one of the two");
     }
-    BagCollection& data = draft_.data;
-    if (bag.rows > 0 && data.features == 0) {
-      data.features = file.features;
-      data.format = is_npy ? "NumPy" : "HDF5";
-      first_name_ = path.filename();
-      rounding_.emplace(data.features);
-    }
-    if (bag.rows > 0 && file.features != data.features) {
-      return Invalid("it has ", file.features, " features, but ", Quote(first_name_), " has ",
-                     data.features, "; all files must come from the same encoder");
-    }
-    if (bag.rows > 0 && file.type == ElementType::kFloat32) data.type = file.type;
-    MILSERVE_RETURN_IF_ERROR(NoteEncoder(file.encoder, path));
-    if (rounding_) rounding_->AddRows(file.exact_rows);
-    data.bags.push_back(std::move(bag));
+    draft_.data.bags.push_back(std::move(bag));
     return absl::OkStatus();
   }
 
   Draft Finish() && {
     if (rounding_) draft_.blurred_columns = rounding_->BlurredFeatures();
+    if (!vectors_.empty()) {
+      draft_.data.warnings.push_back(absl::StrCat(
+          "a file that holds one vector, as slide encoders write, is a bag of one instance: ",
+          QuotedList(vectors_, 3)));
+    }
     return std::move(draft_);
   }
 
  private:
-  absl::Status NoteEncoder(const std::string& encoder, const fs::path& path) {
+  absl::StatusOr<Bag> ReadArray(const fs::path& path, const std::string& name,
+                                const FileVersion& version) {
+    MILSERVE_ASSIGN_OR_RETURN(BagFile file, OpenArray(path, options_));
+    Bag& bag = file.bag;
+    bag.source = version.Guard(std::move(bag.source));
+    BagCollection& data = draft_.data;
+    if (bag.rows > 0 && data.features == 0) {
+      data.features = file.features;
+      data.format = ArrayFormat(path);
+      first_name_ = name;
+      rounding_.emplace(data.features);
+    }
+    if (bag.rows > 0) MILSERVE_RETURN_IF_ERROR(CheckWidth(file.features));
+    if (bag.rows > 0 && file.type == ElementType::kFloat32) data.type = file.type;
+    MILSERVE_RETURN_IF_ERROR(NoteEncoder(file.encoder, name));
+    if (rounding_) rounding_->AddRows(file.exact_rows);
+    if (file.is_vector) vectors_.push_back(name);
+    return std::move(bag);
+  }
+
+  absl::StatusOr<Bag> ReadTable(const fs::path& path, const std::string& name,
+                                const std::string& id) {
+    MILSERVE_ASSIGN_OR_RETURN(Draft one, ReadCsvBag(path, id, options_));
+    Bag bag = std::move(one.data.bags.front());
+    BagCollection& data = draft_.data;
+    if (data.features == 0) {
+      first_name_ = name;
+      one.data.bags = std::move(data.bags);
+      data = one.data;
+      data.roles.bag.clear();
+      MILSERVE_RETURN_IF_ERROR(CheckSubjectColumns());
+    } else if (one.data.warnings != data.warnings) {
+      return Invalid("it is laid out otherwise than ", Quote(first_name_),
+                     ", in its title or its nameless columns; write all files alike");
+    }
+    MILSERVE_RETURN_IF_ERROR(CheckWidth(one.data.features));
+    if (one.data.feature_names != data.feature_names) {
+      return Invalid("its columns are not those of ", Quote(first_name_),
+                     "; give all files the same header");
+    }
+    values_in_memory_ += bag.rows * data.features;
+    if (values_in_memory_ > kMaxValuesInMemory) return TooManyValues();
+    draft_.blurred_columns.insert(draft_.blurred_columns.end(), one.blurred_columns.begin(),
+                                  one.blurred_columns.end());
+    return bag;
+  }
+
+  // Only the label table groups the files of a folder.
+  absl::Status CheckSubjectColumns() const {
+    if (options_.purpose != Purpose::kLearn || options_.no_groups) return absl::OkStatus();
+    for (const std::string& column : draft_.data.roles.ignored) {
+      if (!NamesASubject(column)) continue;
+      return Invalid("its column ", Quote(column), " cannot group the bags from here; name a ",
+                     "column of the label table with --group-by, or add --no-groups");
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status CheckWidth(size_t features) const {
+    if (features == draft_.data.features) return absl::OkStatus();
+    return Invalid("it has ", features, " features, but ", Quote(first_name_), " has ",
+                   draft_.data.features, "; all files must come from the same encoder");
+  }
+
+  absl::Status NoteEncoder(const std::string& encoder, const std::string& name) {
     std::string& known = draft_.data.encoder;
     if (known.empty()) {
       known = encoder;
-      encoder_source_ = path.filename();
+      encoder_source_ = name;
     }
     if (encoder.empty() || TextKey(encoder) == TextKey(known)) return absl::OkStatus();
     return Invalid("its encoder is ", Quote(encoder), ", but that of ", Quote(encoder_source_),
                    " is ", Quote(known), "; all files must come from the same encoder");
   }
 
+  const ReadOptions& options_;
   Draft draft_;
+  std::vector<std::string> vectors_;
+  size_t values_in_memory_ = 0;
   std::map<std::string, std::string> names_;
   std::string first_name_;
   std::string encoder_source_;
@@ -81,77 +169,22 @@ class Cohort {
 
 }  // namespace
 
-std::string ExtensionOf(const fs::path& path) {
-  return absl::AsciiStrToLower(path.extension().string());
-}
-
-bool IsBagFile(const fs::path& path) {
-  const std::string extension = ExtensionOf(path);
-  return extension == ".h5" || extension == ".hdf5" || extension == ".npy";
-}
-
-absl::Status RefuseForeignFormat(const fs::path& path) {
-  const std::string extension = ExtensionOf(path);
-  if (extension == ".pt" || extension == ".pth" || extension == ".pkl" || extension == ".pickle") {
-    return Invalid(
-        "this is a pickle, which can run code when it is read, so milserve does not. ",
-        "Use the .h5 files that CLAM writes beside its .pt files, pass the tensors to ",
-        "the Python package, or save each with numpy.save(NAME, torch.load(FILE).numpy())");
-  }
-  if (extension == ".npz") {
-    return Invalid("this is a zip archive of .npy files; unzip it and give the folder");
-  }
-  if (extension == ".xlsx" || extension == ".xls" || extension == ".ods") {
-    return Invalid("this is a workbook; save its sheet as \"CSV UTF-8\"");
-  }
-  return absl::OkStatus();
-}
-
-absl::StatusOr<std::vector<fs::path>> ListBagFiles(const fs::path& folder) {
-  std::vector<fs::path> files;
-  std::vector<std::string> others;
-  std::error_code error;
-  for (fs::directory_iterator entry(folder, error), end; entry != end; entry.increment(error)) {
-    std::string name = entry->path().filename();
-    // Such as the ._NAME.h5 that macOS leaves beside NAME.h5.
-    if (absl::StartsWith(name, ".")) continue;
-    if (!IsBagFile(name)) {
-      others.push_back(std::move(name));
-    } else if (files.size() == kMaxBags) {
-      return TooManyBags();
-    } else {
-      files.push_back(entry->path());
-    }
-  }
-  if (error) return absl::ErrnoToStatus(error.value(), "cannot list it");
-  std::ranges::sort(files);
-  if (!files.empty()) return files;
-  std::ranges::sort(others);
-  for (const std::string& name : others) {
-    if (absl::StartsWith(ExtensionOf(name), ".xls")) continue;
-    MILSERVE_RETURN_IF_ERROR(Within(RefuseForeignFormat(name), Printable(name)));
-  }
-  return Invalid("the folder holds no .h5 or .npy files", others.empty() ? "" : ", only ",
-                 QuotedList(others, 5));
-}
-
 absl::StatusOr<Draft> ReadBagFiles(const fs::path& path, const ReadOptions& options) {
   if (options.labels.empty() && (!options.label_column.empty() || !options.time_column.empty() ||
                                  !options.group_by.empty() || !options.bag_by.empty())) {
     return Invalid("--label-column, --time-column, --group-by and --bag-by name columns of a ",
                    "label table; give it with --labels");
   }
-  Cohort cohort;
+  Cohort cohort(options);
   if (std::error_code ignored; !fs::is_directory(path, ignored)) {
-    MILSERVE_RETURN_IF_ERROR(cohort.Add(path, options));
+    MILSERVE_RETURN_IF_ERROR(cohort.Add(path, path.filename()));
     return std::move(cohort).Finish();
   }
-  MILSERVE_ASSIGN_OR_RETURN(const std::vector<fs::path> files, ListBagFiles(path));
+  MILSERVE_ASSIGN_OR_RETURN(const BagFolder folder, ListBagFolder(path, options.LabelTables()));
   std::vector<std::string> skipped;
   absl::Status first_skip;
-  for (const fs::path& file : files) {
-    const std::string name = file.filename();
-    absl::Status status = Within(cohort.Add(file, options), Printable(name));
+  for (const std::string& name : folder.bags) {
+    absl::Status status = Within(cohort.Add(path / name, name), Printable(name));
     if (absl::IsFailedPrecondition(status)) {
       skipped.push_back(name);
       first_skip.Update(status);
@@ -159,12 +192,17 @@ absl::StatusOr<Draft> ReadBagFiles(const fs::path& path, const ReadOptions& opti
       return status;
     }
   }
-  if (skipped.size() == files.size()) return first_skip;
+  if (skipped.size() == folder.bags.size()) return first_skip;
   Draft draft = std::move(cohort).Finish();
   if (!skipped.empty()) {
     draft.data.warnings.push_back(absl::StrCat("skipped ", Count(skipped.size(), "file"),
                                                " with no features: ", QuotedList(skipped), ". ",
                                                first_skip.message()));
+  }
+  if (!folder.passed_over.empty()) {
+    draft.data.warnings.push_back(absl::StrCat("passed over ",
+                                               Count(folder.passed_over.size(), "other file"),
+                                               " in the folder: ", QuotedList(folder.passed_over)));
   }
   return draft;
 }

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <optional>
+#include <span>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -20,17 +21,19 @@ class BagMatcher {
   explicit BagMatcher(const std::vector<Bag>& bags);
 
   size_t bags() const { return bags_.size(); }
-  // The position of the bag with this id or, failing that, with this id less its folders and
-  // a file extension such as .svs.
+  // The position of a bag with this id. Failing that, the id may have further folders in front and
+  // an extension such as .svs, or may lack the folders of a file.
   std::optional<size_t> Find(absl::string_view id) const;
-  // The same, but an error if a different id has claimed that bag.
+  // The same, but an error if it fits several bags, or a different id has claimed that bag.
   absl::StatusOr<std::optional<size_t>> Match(absl::string_view id);
 
  private:
-  std::optional<size_t> FindExactly(absl::string_view id) const;
+  std::span<const size_t> Candidates(absl::string_view id) const;
 
   const std::vector<Bag>& bags_;
   std::unordered_map<std::string, size_t> positions_;
+  // The files whose path ends in these folders and name.
+  std::unordered_map<std::string, std::vector<size_t>> tails_;
   std::vector<std::string> claims_;
 };
 

@@ -158,11 +158,11 @@ absl::StatusOr<ColumnPlan> PlanColumns(const Header& header, const KnownColumns&
   for (const Column column : {known.bag, known.instance_id, group}) {
     if (column) taken[*column] = true;
   }
-  for (const std::string& name : options.ignore) {
-    MILSERVE_ASSIGN_OR_RETURN(const Column column, header.Find("--ignore", name));
-    if (!column) continue;
-    taken[*column] = true;
-    std::erase(plan.groups, *column);
+  MILSERVE_ASSIGN_OR_RETURN(const std::vector<size_t> ignored,
+                            header.FindAll("--ignore", options.ignore));
+  for (const size_t column : ignored) {
+    taken[column] = true;
+    std::erase(plan.groups, column);
     for (Column* role : {&plan.instance_id, &plan.instance_label}) {
       if (*role == column) role->reset();
     }

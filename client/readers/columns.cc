@@ -1,6 +1,7 @@
 #include "client/readers/columns.h"
 
 #include <algorithm>
+#include <unordered_map>
 
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
@@ -49,6 +50,28 @@ absl::StatusOr<Column> Header::Find(absl::string_view flag, const std::string& g
       flag, ": there is no column ", Quote(given), "; ",
       named ? "the columns are " + QuotedList(names)
             : absl::StrCat("they have no names, so give a position from 1 to ", names.size()));
+}
+
+absl::StatusOr<std::vector<size_t>> Header::FindAll(absl::string_view flag,
+                                                    std::span<const std::string> given) const {
+  std::unordered_map<std::string, std::vector<size_t>> by_key;
+  for (size_t i = 0; !given.empty() && i < names.size(); ++i)
+    by_key[NameKey(names[i])].push_back(i);
+  std::vector<size_t> columns;
+  for (const std::string& name : given) {
+    if (name.empty()) continue;
+    const std::vector<size_t>& alike = by_key[NameKey(name)];
+    size_t position = 0;
+    if (alike.size() == 1) {
+      columns.push_back(alike.front());
+    } else if (alike.empty() && absl::SimpleAtoi(name, &position) && position - 1 < names.size()) {
+      columns.push_back(position - 1);
+    } else {
+      MILSERVE_ASSIGN_OR_RETURN(const Column column, Find(flag, name));
+      if (column) columns.push_back(*column);
+    }
+  }
+  return columns;
 }
 
 absl::StatusOr<std::vector<size_t>> Header::FindGroups(const ReadOptions& options) const {

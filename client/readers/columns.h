@@ -35,6 +35,10 @@ struct Header {
   // If it was given none, the first `usual` column that exists.
   absl::StatusOr<Column> Find(absl::string_view flag, const std::string& given,
                               UsualNames usual = {}) const;
+  // As Find for each of `given` that is not empty, in time that grows with their number plus the
+  // columns'.
+  absl::StatusOr<std::vector<size_t>> FindAll(absl::string_view flag,
+                                              std::span<const std::string> given) const;
   // The column of that name in any letter case, if there is one.
   absl::StatusOr<Column> FindByName(absl::string_view flag, absl::string_view name) const;
   // The columns that could group the bags: the one that `options` ask for, or else all that name

@@ -9,8 +9,11 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/strip.h"
 #include "client/cpp/text.h"
+#include "client/readers/bag_folder.h"
 #include "client/readers/limits.h"
 #include "client/readers/numbers.h"
+#include "client/readers/workbook.h"
+#include "client/readers/zip_archive.h"
 #include "core/base/spelling.h"
 #include "core/base/status.h"
 
@@ -87,12 +90,32 @@ Shape CommonShape(const std::deque<std::string>& lines, char separator) {
   return common;
 }
 
+absl::StatusOr<std::string> ZippedText(const std::string& path) {
+  MILSERVE_ASSIGN_OR_RETURN(const ZipArchive archive, ZipArchive::Open(path));
+  const std::vector<std::string> names = archive.Names();
+  if (names.size() != 1 || !(IsTableFile(names[0]) || ExtensionOf(names[0]) == ".txt" ||
+                             ExtensionOf(names[0]).empty())) {
+    return Invalid("a zip archive must hold one table of text, but this has ",
+                   Count(names.size(), "file"), names.empty() ? "" : ": ", QuotedList(names, 5),
+                   "; unzip it");
+  }
+  return archive.ReadEntry(names.front(), kMaxUnpackedBytes);
+}
+
+absl::StatusOr<LineReader> OpenTableLines(const std::string& path) {
+  const std::string extension = ExtensionOf(path);
+  const bool is_workbook = extension == ".xlsx" || extension == ".xlsm";
+  if (!is_workbook && extension != ".zip") return LineReader::Open(path);
+  MILSERVE_ASSIGN_OR_RETURN(std::string text, is_workbook ? WorkbookText(path) : ZippedText(path));
+  return LineReader(std::move(text));
+}
+
 }  // namespace
 
 absl::StatusOr<DelimitedFile> DelimitedFile::Open(const std::string& path,
                                                   std::span<const std::string> key_columns,
                                                   std::optional<bool> has_header) {
-  MILSERVE_ASSIGN_OR_RETURN(LineReader lines, LineReader::Open(path));
+  MILSERVE_ASSIGN_OR_RETURN(LineReader lines, OpenTableLines(path));
   DelimitedFile file(std::move(lines));
   MILSERVE_RETURN_IF_ERROR(file.ReadAhead());
   const bool named = has_header.value_or(true) && file.FindNamedHeader(key_columns);
@@ -209,6 +232,11 @@ absl::Status DelimitedFile::TakeHeader() {
     header_.names[i] = std::string(ColumnName(cells, i));
   }
   return absl::OkStatus();
+}
+
+Cells DelimitedFile::FirstRow() {
+  splitter_.Start(ahead_.front());
+  return Cells(splitter_.cells()).first(header_.names.size());
 }
 
 void DelimitedFile::SkipLines(size_t count) {

@@ -18,7 +18,8 @@
 
 namespace milserve::client {
 
-// A file of comma-, semicolon- or tab-separated cells, as spreadsheets save them.
+// A file of comma-, semicolon- or tab-separated cells, as spreadsheets save them. It may be
+// zipped, or a workbook.
 class DelimitedFile {
  public:
   // Finds the separator and the header: the first line that names one of `key_columns`,
@@ -33,6 +34,9 @@ class DelimitedFile {
   char usual_mark() const { return separator() == ';' ? ',' : '.'; }
   // The last line of a title above a table without a header, or 0.
   size_t last_title_line() const { return last_title_line_; }
+
+  // Of a table without a header, before any row is visited.
+  Cells FirstRow();
 
   // Visits each row that is not blank, with as many cells as the header has. Puts the
   // line before the message of an error.

@@ -12,6 +12,7 @@
 #include "client/readers/incomplete.h"
 #include "client/readers/labels.h"
 #include "client/readers/limits.h"
+#include "client/readers/nuisance.h"
 #include "client/readers/numbers.h"
 #include "client/readers/outcomes.h"
 #include "core/base/spelling.h"
@@ -119,7 +120,15 @@ absl::Status DropIncomplete(Draft& draft, const ReadOptions& options) {
   IncompleteBags incomplete(data, options);
   const auto is_empty = [](const Bag& bag) { return bag.rows == 0; };
   incomplete.Note(draft.unmatched_labels, "label", "no file or rows");
-  incomplete.Note(IdsWhere(data.bags, is_empty), "bag", "no rows");
+  incomplete.Note(draft.lines_without_id, "label", "a blank id");
+  std::vector<std::string> empty_files;
+  empty_files.reserve(draft.empty_files.size());
+  for (const auto& [id, name] : draft.empty_files) empty_files.push_back(name);
+  incomplete.Note(empty_files, "bag", "a file that is empty");
+  const auto has_no_rows = [&](const Bag& bag) {
+    return is_empty(bag) && !draft.empty_files.contains(bag.id);
+  };
+  incomplete.Note(IdsWhere(data.bags, has_no_rows), "bag", "no rows");
   if (draft.owners.empty()) {
     std::erase_if(data.bags, is_empty);
   } else {
@@ -195,6 +204,9 @@ absl::StatusOr<BagCollection> Complete(Draft draft, const ReadOptions& options) 
   };
   MILSERVE_RETURN_IF_ERROR(CheckRounding(draft));
   MILSERVE_RETURN_IF_ERROR(unless_inspecting(CheckLabelled(draft, options)));
+  if (options.model_width == 0 && options.purpose != Purpose::kPredict) {
+    MILSERVE_RETURN_IF_ERROR(unless_inspecting(RefuseNuisanceFeatures(data, options.keep)));
+  }
   MILSERVE_RETURN_IF_ERROR(AssignOutcomes(draft.facts, data));
   MILSERVE_RETURN_IF_ERROR(AssignCovariates(draft.facts, options, data));
   data.missing_values = options.impute;

@@ -2,6 +2,7 @@
 #define MILSERVE_CLIENT_READERS_DRAFT_H_
 
 #include <cstddef>
+#include <map>
 #include <set>
 #include <string>
 #include <vector>
@@ -33,6 +34,10 @@ struct Draft {
   std::vector<std::string> owners;
   // Ids in the label table that match no bag.
   std::vector<std::string> unmatched_labels;
+  // Where the label table has a blank id, as "line 2".
+  std::vector<std::string> lines_without_id;
+  // The name of each file of no bytes, by the id of its bag.
+  std::map<std::string, std::string> empty_files;
   // Bags that need a row of the label table for their covariates, and have none.
   std::set<std::string> unlisted_bags;
   // The file's columns, from 0, that float32 cannot hold; see RoundingCheck.

@@ -1,10 +1,21 @@
 #include "client/readers/folds_file.h"
 
+#include <algorithm>
+#include <filesystem>
+#include <set>
+#include <utility>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
 #include "client/cpp/text.h"
+#include "client/readers/bag_folder.h"
 #include "client/readers/bag_matcher.h"
-#include "client/readers/delimited.h"
+#include "client/readers/joined_table.h"
+#include "client/readers/label_table.h"
 #include "client/readers/limits.h"
 #include "client/readers/numbers.h"
+#include "client/readers/split_parts.h"
 #include "core/base/spelling.h"
 #include "core/base/status.h"
 
@@ -13,19 +24,25 @@ namespace {
 
 constexpr size_t kMaxRepeats = 100;
 
-// Any column that names a bag, a patient or a label is no repeat.
-absl::StatusOr<std::vector<size_t>> FindRepeats(const Header& header) {
-  std::vector<size_t> columns;
-  for (size_t i = 0; i < header.names.size(); ++i) {
-    const std::string& name = header.names[i];
-    if (!header.IsNameless(i) && NameKey(name) != kLabelNames.front() && !NamesAnId(name)) {
-      columns.push_back(i);
-    }
+// What a table says of one bag in one repeat: a fold, or a part of a split.
+struct Placement {
+  absl::string_view id;
+  std::string place;
+  size_t line = 0;
+};
+
+struct Repeat {
+  // Whether the places are train, val and test.
+  bool is_split = false;
+  std::vector<Placement> placements = {};
+};
+
+template <typename Test>
+bool AnyKnownCell(const TextTable& table, size_t column, Test test) {
+  for (size_t row = 0; row < table.rows(); ++row) {
+    if (!MeansMissing(table.Cell(row, column)) && test(table.Cell(row, column))) return true;
   }
-  if (columns.empty() || columns.size() > kMaxRepeats) {
-    return Invalid("it needs 1 to ", kMaxRepeats, " columns of folds, but has ", columns.size());
-  }
-  return columns;
+  return false;
 }
 
 // 1 and 1.0 are one fold: pandas writes the second in a column that has blanks.
@@ -35,62 +52,229 @@ std::string FoldName(absl::string_view cell) {
   return number ? NumberText(*number) : std::string(cell);
 }
 
-absl::StatusOr<FoldsFile> Read(const std::string& path, const std::vector<Bag>& bags) {
-  const std::vector<std::string> keys(kIdNames.begin(), kIdNames.end());
-  MILSERVE_ASSIGN_OR_RETURN(DelimitedFile file, DelimitedFile::Open(path, keys, std::nullopt));
-  MILSERVE_ASSIGN_OR_RETURN(const Column id_column, file.header().Find("--folds", "", kIdNames));
-  if (!id_column) return Invalid("it needs a header of bag_id and one column for each repeat");
-  MILSERVE_ASSIGN_OR_RETURN(const std::vector<size_t> columns, FindRepeats(file.header()));
+// The ids stand under train, val and test.
+Repeat SplitOfLists(const TextTable& table, const std::vector<size_t>& parts) {
+  Repeat repeat{.is_split = true};
+  for (const size_t column : parts) {
+    for (size_t row = 0; row < table.rows(); ++row) {
+      const absl::string_view id = table.Cell(row, column);
+      if (id.empty()) continue;
+      repeat.placements.push_back({id, table.header().names[column], table.line(row)});
+    }
+  }
+  return repeat;
+}
 
-  FoldsFile folds;
-  folds.repeats.assign(columns.size(), std::vector<std::string>(bags.size()));
-  BagMatcher matcher(bags);
-  std::vector<bool> listed(bags.size());
-  std::vector<std::string> unknown;
-  const auto add_row = [&](Cells cells, size_t) -> absl::Status {
-    const absl::string_view id = Trim(cells[*id_column]);
-    MILSERVE_ASSIGN_OR_RETURN(const std::optional<size_t> bag, matcher.Match(id));
-    if (!bag) {
-      unknown.emplace_back(id);
-      return unknown.size() > kMaxBags ? TooManyBags() : absl::OkStatus();
+// True or False stands under train, val and test.
+Repeat SplitOfFlags(const TextTable& table, size_t id, const std::vector<size_t>& parts) {
+  Repeat repeat{.is_split = true};
+  for (size_t row = 0; row < table.rows(); ++row) {
+    const size_t before = repeat.placements.size();
+    const auto place = [&](const std::string& part) {
+      repeat.placements.push_back({table.Cell(row, id), part, table.line(row)});
+    };
+    for (const size_t column : parts) {
+      if (ParseFlag(table.Cell(row, column)).value_or(false)) place(table.header().names[column]);
     }
-    for (size_t repeat = 0; repeat < columns.size(); ++repeat) {
-      const std::string fold = FoldName(Trim(cells[columns[repeat]]));
-      MILSERVE_RETURN_IF_ERROR(CheckText("fold", fold));
-      std::string& held = folds.repeats[repeat][*bag];
-      if (listed[*bag] && ValueKey(held) != ValueKey(fold)) {
-        return Invalid("bag ", Quote(id), " is listed twice, with different folds");
+    if (repeat.placements.size() == before) place("");
+  }
+  return repeat;
+}
+
+// The columns that describe a bag, where the label table also holds the folds.
+std::set<std::string> FactKeys(const BagCollection& data) {
+  const ColumnRoles& roles = data.roles;
+  std::set<std::string> keys = {kLabelNames.front()};
+  for (const std::string& name : {roles.label, roles.time, roles.event, roles.censored}) {
+    for (const absl::string_view one : absl::StrSplit(name, ',', absl::SkipEmpty())) {
+      if (!NumberOf(one)) keys.insert(NameKey(one));
+    }
+  }
+  return keys;
+}
+
+class FoldsReader {
+ public:
+  explicit FoldsReader(const BagCollection& data) : data_(data), matcher_(data.bags) {}
+
+  absl::Status AddFile(const std::string& path) {
+    MILSERVE_ASSIGN_OR_RETURN(const TextTable table, TextTable::Read(path, {}));
+    MILSERVE_ASSIGN_OR_RETURN(const std::vector<Repeat> repeats, FindRepeats(table));
+    for (const Repeat& repeat : repeats) MILSERVE_RETURN_IF_ERROR(AddRepeat(repeat));
+    return absl::OkStatus();
+  }
+
+  absl::Status AddFolder(const std::filesystem::path& folder) {
+    MILSERVE_ASSIGN_OR_RETURN(std::vector<std::string> names, ListFilesBelow(folder));
+    // splits_2 comes before splits_10.
+    std::ranges::stable_sort(names, {}, &std::string::size);
+    const std::set<std::string> all(names.begin(), names.end());
+    std::vector<std::string> unread;
+    for (const std::string& name : names) {
+      // CLAM writes each split twice, and a table of counts.
+      absl::string_view stem = name;
+      const bool is_twin = (absl::ConsumeSuffix(&stem, "_bool.csv") ||
+                            absl::ConsumeSuffix(&stem, "_descriptor.csv")) &&
+                           all.contains(absl::StrCat(stem, ".csv"));
+      if (is_twin || !IsTableFile(name)) {
+        unread.push_back(name);
+      } else {
+        MILSERVE_RETURN_IF_ERROR(Within(AddFile(folder / name), Printable(name)));
       }
-      held = fold;
     }
+    if (folds_.repeats.empty()) return Invalid("the folder holds no .csv or .tsv files");
+    if (!unread.empty()) folds_.warnings.push_back("not read as splits: " + QuotedList(unread, 5));
+    return absl::OkStatus();
+  }
+
+  FoldsFile Finish() && {
+    if (!validated_.empty()) {
+      folds_.warnings.push_back(absl::StrCat(
+          "only the bags marked test are tested. Those marked val (", validated_.size(),
+          ") are trained on, since settings are chosen by folds within the training bags"));
+    }
+    if (!unknown_.empty()) {
+      folds_.warnings.push_back(absl::StrCat(
+          "the folds file lists ", Count(unknown_.size(), "bag"),
+          " that the data lacks: ", QuotedList(std::vector(unknown_.begin(), unknown_.end()))));
+    }
+    return std::move(folds_);
+  }
+
+ private:
+  absl::StatusOr<std::vector<Repeat>> FindRepeats(const TextTable& table) {
+    const Header& header = table.header();
+    std::vector<size_t> parts;
+    bool are_flags = true;
+    for (size_t i = 0; i < header.names.size(); ++i) {
+      if (!SplitPartOf(header.names[i])) continue;
+      parts.push_back(i);
+      are_flags &= !AnyKnownCell(table, i, [](absl::string_view cell) { return !ParseFlag(cell); });
+    }
+    if (parts.size() > 1 && !are_flags) return std::vector{SplitOfLists(table, parts)};
+    absl::StatusOr<size_t> id = FindIdColumn(table, "", matcher_);
+    if (!id.ok() && !parts.empty() && header.IsNameless(0)) id = 0;
+    if (!id.ok()) {
+      return Invalid("it needs a header of bag_id and one column for each repeat, or lists of ",
+                     "ids under train and test");
+    }
+    if (!parts.empty() && are_flags) return std::vector{SplitOfFlags(table, *id, parts)};
+    return RepeatsOfColumns(table, *id);
+  }
+
+  absl::StatusOr<std::vector<Repeat>> RepeatsOfColumns(const TextTable& table, size_t id) {
+    const Header& header = table.header();
+    const std::set<std::string> facts = FactKeys(data_);
+    std::vector<size_t> splits;
+    std::vector<size_t> others;
+    for (size_t i = 0; i < header.names.size(); ++i) {
+      const std::string& name = header.names[i];
+      if (i == id || header.IsNameless(i) || NamesAnId(name) || facts.contains(NameKey(name))) {
+        continue;
+      }
+      (AnyKnownCell(table, i, SplitPartOf) ? splits : others).push_back(i);
+    }
+    if (!splits.empty()) MILSERVE_RETURN_IF_ERROR(LeaveOut(header, others));
+    const std::vector<size_t>& columns = splits.empty() ? others : splits;
+    if (columns.empty() || columns.size() > kMaxRepeats) {
+      return Invalid("it needs 1 to ", kMaxRepeats, " columns of folds, but has ", columns.size());
+    }
+    std::vector<Repeat> repeats;
+    for (const size_t column : columns) {
+      Repeat& repeat = repeats.emplace_back(Repeat{.is_split = !splits.empty()});
+      for (size_t row = 0; row < table.rows(); ++row) {
+        repeat.placements.push_back(
+            {table.Cell(row, id), FoldName(table.Cell(row, column)), table.line(row)});
+      }
+    }
+    return repeats;
+  }
+
+  // For the columns that stand beside those of train, val and test.
+  absl::Status LeaveOut(const Header& header, const std::vector<size_t>& columns) {
+    std::vector<std::string> names;
+    for (const size_t column : columns) {
+      const std::string key = NameKey(names.emplace_back(header.names[column]));
+      if (!absl::StrContains(key, "fold") && !absl::StrContains(key, "split")) continue;
+      return Invalid("column ", Quote(names.back()), " names folds, while another has cells of ",
+                     "train or test; remove the one that is not meant");
+    }
+    if (!names.empty()) folds_.warnings.push_back("not read as splits: " + QuotedList(names));
+    return absl::OkStatus();
+  }
+
+  // The fold that tests a bag of a split.
+  absl::StatusOr<std::string> FoldOfPart(const std::string& place, size_t bag) {
+    const std::optional<SplitPart> part = SplitPartOf(place);
+    if (!part && !place.empty()) {
+      return Invalid(Quote(place), " stands among cells of train, val or test; write one of those");
+    }
+    if (part == SplitPart::kValidation) validated_.insert(bag);
+    return part == SplitPart::kTest ? "test" : "";
+  }
+
+  absl::Status Place(const Placement& placement, bool is_split, std::vector<std::string>& folds,
+                     std::vector<bool>& listed) {
+    MILSERVE_ASSIGN_OR_RETURN(const std::optional<size_t> bag, matcher_.Match(placement.id));
+    if (!bag) {
+      unknown_.emplace(placement.id);
+      return unknown_.size() > kMaxBags ? TooManyBags() : absl::OkStatus();
+    }
+    MILSERVE_RETURN_IF_ERROR(CheckText("fold", placement.place));
+    std::string fold = placement.place;
+    if (is_split) {
+      MILSERVE_ASSIGN_OR_RETURN(fold, FoldOfPart(placement.place, *bag));
+    }
+    if (listed[*bag] && ValueKey(folds[*bag]) != ValueKey(fold)) {
+      return Invalid("bag ", Quote(placement.id), " is listed twice, with different folds");
+    }
+    folds[*bag] = std::move(fold);
     listed[*bag] = true;
     return absl::OkStatus();
-  };
-  MILSERVE_RETURN_IF_ERROR(file.ForEachRow(add_row));
-  for (std::vector<std::string>& repeat : folds.repeats) repeat = UnifySpellings(repeat);
+  }
 
-  std::vector<std::string> unlisted;
-  for (size_t i = 0; i < bags.size(); ++i) {
-    if (!listed[i]) unlisted.push_back(bags[i].id);
+  absl::Status AddRepeat(const Repeat& repeat) {
+    if (folds_.repeats.size() == kMaxRepeats) {
+      return Invalid("there are more repeats than the limit of ", kMaxRepeats);
+    }
+    std::vector<std::string> folds(data_.bags.size());
+    std::vector<bool> listed(folds.size());
+    for (const Placement& one : repeat.placements) {
+      MILSERVE_RETURN_IF_ERROR(
+          Within(Place(one, repeat.is_split, folds, listed), "line ", one.line));
+    }
+    std::vector<std::string> unlisted;
+    for (size_t i = 0; i < listed.size(); ++i) {
+      if (!listed[i]) unlisted.push_back(data_.bags[i].id);
+    }
+    if (!unlisted.empty()) {
+      return Invalid("it lacks ", Count(unlisted.size(), "bag"),
+                     " of the data: ", QuotedList(unlisted), "; list a bag ",
+                     repeat.is_split ? "as train" : "with blank cells", " to only train on it");
+    }
+    if (repeat.is_split && std::ranges::count(folds, "test") == 0) {
+      return Invalid("a split marks no bag as test; to test its val bags, call them test");
+    }
+    folds_.repeats.push_back(UnifySpellings(folds));
+    return absl::OkStatus();
   }
-  if (!unlisted.empty()) {
-    return Invalid("it lacks ", Count(unlisted.size(), "bag"),
-                   " of the data: ", QuotedList(unlisted),
-                   "; list a bag with blank cells to only train on it");
-  }
-  if (!unknown.empty()) {
-    folds.warnings.push_back(absl::StrCat("the folds file lists ", Count(unknown.size(), "bag"),
-                                          " that the data lacks: ", QuotedList(unknown)));
-  }
-  return folds;
-}
+
+  const BagCollection& data_;
+  BagMatcher matcher_;
+  FoldsFile folds_;
+  std::set<std::string> unknown_;
+  std::set<size_t> validated_;
+};
 
 }  // namespace
 
-absl::StatusOr<FoldsFile> ReadFolds(const std::string& path, const std::vector<Bag>& bags) {
-  absl::StatusOr<FoldsFile> folds = Read(path, bags);
-  MILSERVE_RETURN_IF_ERROR(Within(folds.status(), Printable(path)));
-  return folds;
+absl::StatusOr<FoldsFile> ReadFolds(const std::string& path, const BagCollection& data) {
+  FoldsReader reader(data);
+  std::error_code ignored;
+  const bool is_folder = std::filesystem::is_directory(path, ignored);
+  MILSERVE_RETURN_IF_ERROR(
+      Within(is_folder ? reader.AddFolder(path) : reader.AddFile(path), Printable(path)));
+  return std::move(reader).Finish();
 }
 
 }  // namespace milserve::client

@@ -15,8 +15,9 @@ struct FoldsFile {
   std::vector<std::string> warnings;
 };
 
-// Reads a table of `bag_id` and one column for each repeat. It must list every one of `bags`.
-absl::StatusOr<FoldsFile> ReadFolds(const std::string& path, const std::vector<Bag>& bags);
+// Reads a table of folds or splits, or a folder of them, as docs/data.md describes. Each must list
+// every bag of `data`.
+absl::StatusOr<FoldsFile> ReadFolds(const std::string& path, const BagCollection& data);
 
 }  // namespace milserve::client
 

@@ -14,6 +14,9 @@
 namespace milserve::client {
 
 absl::StatusOr<Draft> ReadCsv(const std::string& path, const ReadOptions& options);
+// A table whose rows are all of the bag `id`. Its outcome and group are left to the label table.
+absl::StatusOr<Draft> ReadCsvBag(const std::string& path, const std::string& id,
+                                 const ReadOptions& options);
 absl::StatusOr<Draft> ReadArff(const std::string& path, const ReadOptions& options);
 absl::StatusOr<Draft> ReadC45(const std::string& data_path, const std::string& names_path,
                               const ReadOptions& options);
@@ -25,6 +28,8 @@ struct BagFile {
   Bag bag;
   size_t features = 0;
   ElementType type = ElementType::kFloat32;
+  // Whether the array has one dimension, and is taken for one instance.
+  bool is_vector = false;
   // Empty unless the file names it.
   std::string encoder;
   // If the file's numbers are wider than float32, its first ExactRows, for a RoundingCheck.
@@ -32,6 +37,9 @@ struct BagFile {
 };
 
 absl::StatusOr<BagFile> OpenNpy(const std::string& path);
+absl::StatusOr<BagFile> OpenTorch(const std::string& path);
+// slideflow's .index.npz, for a bag of `rows`.
+absl::StatusOr<std::vector<Coords>> ReadIndexCoords(const std::string& path, size_t rows);
 // FailedPrecondition for a sound file that holds no features.
 absl::StatusOr<BagFile> OpenHdf5(const std::string& path, const ReadOptions& options);
 

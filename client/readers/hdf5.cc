@@ -9,6 +9,7 @@
 
 #include "client/cpp/text.h"
 #include "client/readers/formats.h"
+#include "client/readers/lzf_filter.h"
 #include "client/readers/matrix_shape.h"
 #include "client/readers/numbers.h"
 #include "core/base/status.h"
@@ -52,6 +53,7 @@ absl::Status Failure(absl::string_view what) {
 
 absl::StatusOr<Handle> OpenFile(const std::string& path) {
   H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
+  RegisterLzfFilter();
   const Handle access(H5Pcreate(H5P_FILE_ACCESS));
   // Cohorts often lie on network file systems that have no locks.
   H5Pset_file_locking(*access, /*use_file_locking=*/true, /*ignore_when_disabled=*/true);
@@ -132,14 +134,14 @@ double ChunkCacheBytes(hid_t dataset, size_t features) {
 // Reads a `block` of whole rows, from row `first` of a data set that ShapeOf accepts.
 absl::Status ReadBlock(hid_t dataset, hid_t type, size_t first, MatrixShape block, void* to) {
   const Handle in_file(H5Dget_space(dataset));
-  const int rank = H5Sget_simple_extent_ndims(*in_file) == 3 ? 3 : 2;
+  const int rank = std::clamp(H5Sget_simple_extent_ndims(*in_file), 1, 3);
   const std::array<hsize_t, 3> start = {0, first, 0};
   const std::array<hsize_t, 3> size = {1, block.rows, block.features};
   H5Sselect_hyperslab(*in_file, H5S_SELECT_SET, &start[3 - rank], nullptr, &size[3 - rank],
                       nullptr);
   const Handle in_memory(H5Screate_simple(rank, &size[3 - rank], nullptr));
   if (H5Dread(dataset, type, *in_memory, *in_file, H5P_DEFAULT, to) >= 0) return absl::OkStatus();
-  return Failure("it is damaged, or compressed with something other than gzip");
+  return Failure("it is damaged, or compressed with something other than gzip or lzf");
 }
 
 struct Features {
@@ -342,7 +344,9 @@ absl::StatusOr<BagFile> OpenHdf5(const std::string& path, const ReadOptions& opt
   file.encoder = EncoderOf(*handle, *dataset);
   MILSERVE_RETURN_IF_ERROR(CheckText("encoder", file.encoder));
   MILSERVE_ASSIGN_OR_RETURN(file.exact_rows, ReadExactRows(*dataset, features->shape));
-  if (options.keep_coords) {
+  file.is_vector = file.bag.rows > 0 && Dimensions(*dataset).size() == 1;
+  // Beside a slide's vector, the coords are those of the tiles that it was made from.
+  if (options.keep_coords && !file.is_vector) {
     MILSERVE_RETURN_IF_ERROR(Within(ReadCoords(*handle, file.bag), Quote("coords")));
   }
   return file;

@@ -1,14 +1,16 @@
 #include "client/readers/joined_table.h"
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <utility>
 
 #include "client/cpp/text.h"
-#include "client/readers/bag_files.h"
+#include "client/readers/bag_folder.h"
 #include "client/readers/delimited.h"
 #include "client/readers/limits.h"
 #include "client/readers/outcome_columns.h"
+#include "client/readers/split_parts.h"
 #include "core/base/spelling.h"
 #include "core/base/status.h"
 
@@ -80,16 +82,39 @@ absl::StatusOr<TextTable> TextTable::Read(const std::string& path, const ReadOpt
   MILSERVE_ASSIGN_OR_RETURN(DelimitedFile file, DelimitedFile::Open(path, keys, options.header));
   TextTable table(path, file.header(), NumberReader(options.decimal_mark, file.usual_mark()));
   MILSERVE_RETURN_IF_ERROR(file.ForEachRow([&](Cells cells, size_t line) {
-    table.lines_.push_back(line);
-    for (const absl::string_view cell : cells) {
-      absl::StrAppend(&table.text_, Trim(cell));
-      table.starts_.push_back(table.text_.size());
-    }
+    table.AddRow(cells, line);
     return table.starts_.size() > kMaxLabelCells
                ? Invalid("it has more than the limit of ", kMaxLabelCells, " cells")
                : absl::OkStatus();
   }));
   return table;
+}
+
+void TextTable::StackSplitLists() {
+  std::vector<std::pair<size_t, size_t>> lists;
+  for (size_t i = 0; i < header_.names.size(); ++i) {
+    if (!SplitPartOf(header_.names[i])) continue;
+    const Column label = header_.FindByName("", header_.names[i] + "_label").value_or(Column());
+    if (!label) return;
+    lists.emplace_back(i, *label);
+  }
+  if (lists.size() < 2) return;
+  TextTable stacked(path_, Header{std::vector<std::string>{"slide_id", "label"}}, numbers_);
+  for (const auto& [id, label] : lists) {
+    for (size_t row = 0; row < rows(); ++row) {
+      if (Cell(row, id).empty() && Cell(row, label).empty()) continue;
+      stacked.AddRow(std::array{Cell(row, id), Cell(row, label)}, line(row));
+    }
+  }
+  *this = std::move(stacked);
+}
+
+void TextTable::AddRow(std::span<const absl::string_view> cells, size_t line) {
+  lines_.push_back(line);
+  for (const absl::string_view cell : cells) {
+    absl::StrAppend(&text_, Trim(cell));
+    starts_.push_back(text_.size());
+  }
 }
 
 absl::string_view TextTable::Cell(size_t row, size_t column) const {

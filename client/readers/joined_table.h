@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -18,6 +19,10 @@ class TextTable {
  public:
   static absl::StatusOr<TextTable> Read(const std::string& path, const ReadOptions& options);
 
+  // Turns TransMIL's lists under train, train_label, test, test_label... into the columns slide_id
+  // and label. Leaves any other table as it is.
+  void StackSplitLists();
+
   const std::string& path() const { return path_; }
   const Header& header() const { return header_; }
   size_t rows() const { return lines_.size(); }
@@ -28,6 +33,7 @@ class TextTable {
 
  private:
   TextTable(std::string path, Header header, NumberReader numbers);
+  void AddRow(std::span<const absl::string_view> cells, size_t line);
 
   std::string path_;
   Header header_;

@@ -32,31 +32,11 @@ size_t CountMatches(const TextTable& table, size_t column, const BagMatcher& mat
   return matches;
 }
 
-// The given or usual column. If the usual one names no bag, the only column that names most;
-// numbers could do so by accident, and do not count.
-absl::StatusOr<size_t> FindIdColumn(const TextTable& table, const ReadOptions& options,
-                                    const BagMatcher& matcher) {
-  const Header& header = table.header();
-  MILSERVE_ASSIGN_OR_RETURN(const Column id,
-                            header.Find("--bag-column", options.bag_column, kIdNames));
-  if (id && (!options.bag_column.empty() || CountMatches(table, *id, matcher, true) > 0)) {
-    return *id;
-  }
-  std::vector<size_t> naming;
-  for (size_t i = 0; header.named && i < header.names.size(); ++i) {
-    if (CountMatches(table, i, matcher, false) > matcher.bags() / 2) naming.push_back(i);
-  }
-  if (naming.size() == 1) return naming.front();
-  if (id) return *id;
-  return Invalid("which column names the files? None is called slide_id, FILENAME or bag_id; ",
-                 "give its name or position with --bag-column",
-                 header.named ? ". The columns are " + QuotedList(header.names) : "");
-}
-
 absl::StatusOr<NamingTable> ReadNamingTable(const std::string& path, ReadOptions options,
                                             const BagMatcher& matcher) {
   MILSERVE_ASSIGN_OR_RETURN(TextTable table, TextTable::Read(path, options));
-  const absl::StatusOr<size_t> id = FindIdColumn(table, options, matcher);
+  if (options.bag_column.empty()) table.StackSplitLists();
+  const absl::StatusOr<size_t> id = FindIdColumn(table, options.bag_column, matcher);
   // A first row of nothing but text looks like a header, until it turns out to name a bag.
   if (id.ok() && !options.header && matcher.Find(table.header().names[*id])) {
     options.header = false;
@@ -104,6 +84,10 @@ absl::StatusOr<std::vector<bool>> ReadLabelRows(JoinedTable& table, const LabelC
   std::vector<absl::string_view> cells(table.header().names.size());
   const auto add_row = [&](size_t row) -> absl::Status {
     for (size_t i = 0; i < cells.size(); ++i) cells[i] = table.Cell(row, i);
+    if (cells[columns.id].empty()) {
+      draft.lines_without_id.push_back(absl::StrCat("line ", table.first().line(row)));
+      return absl::OkStatus();
+    }
     MILSERVE_ASSIGN_OR_RETURN(const std::optional<size_t> bag, matcher.Match(cells[columns.id]));
     if (!bag) {
       draft.unmatched_labels.emplace_back(cells[columns.id]);
@@ -174,6 +158,24 @@ absl::Status ApplyJoinedTable(JoinedTable& table, size_t id, const ReadOptions& 
 }
 
 }  // namespace
+
+absl::StatusOr<size_t> FindIdColumn(const TextTable& table, const std::string& given,
+                                    const BagMatcher& matcher) {
+  const Header& header = table.header();
+  MILSERVE_ASSIGN_OR_RETURN(const Column id, header.Find("--bag-column", given, kIdNames));
+  if (id && (!given.empty() || CountMatches(table, *id, matcher, true) > 0)) {
+    return *id;
+  }
+  std::vector<size_t> naming;
+  for (size_t i = 0; header.named && i < header.names.size(); ++i) {
+    if (CountMatches(table, i, matcher, false) > matcher.bags() / 2) naming.push_back(i);
+  }
+  if (naming.size() == 1) return naming.front();
+  if (id) return *id;
+  return Invalid("which column names the files? None is called slide_id, FILENAME or bag_id; ",
+                 "give its name or position with --bag-column",
+                 header.named ? ". The columns are " + QuotedList(header.names) : "");
+}
 
 absl::Status ApplyLabelTables(const ReadOptions& options, Draft& draft) {
   const BagMatcher matcher(draft.data.bags);

@@ -2,10 +2,17 @@
 #define MILSERVE_CLIENT_READERS_LABEL_TABLE_H_
 
 #include "absl/status/status.h"
+#include "client/readers/bag_matcher.h"
 #include "client/readers/draft.h"
+#include "client/readers/joined_table.h"
 #include "client/readers/read_options.h"
 
 namespace milserve::client {
+
+// The `given` or usual column that names the bags. If the usual one names no bag, the only column
+// that names most; numbers could do so by accident, and do not count.
+absl::StatusOr<size_t> FindIdColumn(const TextTable& table, const std::string& given,
+                                    const BagMatcher& matcher);
 
 // Gives the draft its facts, groups and owners from the options' label tables, of which there is
 // at least one. An error names the table.

@@ -16,6 +16,9 @@ inline constexpr size_t kMaxValuesInMemory = size_t{1} << 30;
 inline constexpr size_t kMaxColumns = 2 * kMaxFeatures;
 // A label table is held in memory too.
 inline constexpr size_t kMaxLabelCells = size_t{1} << 28;
+// A zipped table, a workbook, a chunk of lzf or a tensor that is not contiguous is unpacked whole.
+inline constexpr size_t kMaxUnpackedBytes = size_t{1} << 30;
+inline constexpr size_t kMaxFolderEntries = 8 * kMaxBags;
 // ARFF writes a whole bag on one line.
 inline constexpr size_t kMaxLineBytes = size_t{256} << 20;
 

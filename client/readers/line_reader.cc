@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
+#include <utility>
 
 #include "absl/strings/strip.h"
 #include "client/readers/limits.h"
@@ -24,6 +25,9 @@ absl::StatusOr<LineReader> LineReader::Open(const std::string& path) {
 }
 
 LineReader::LineReader(gzFile_s* file) : file_(file, gzclose) {}
+
+LineReader::LineReader(std::string text)
+    : file_(nullptr, gzclose), buffer_(std::move(text)), end_(buffer_.size()), exhausted_(true) {}
 
 bool LineReader::Next(absl::string_view& line) {
   while (status_.ok()) {

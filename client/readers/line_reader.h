@@ -16,6 +16,7 @@ namespace milserve::client {
 class LineReader {
  public:
   static absl::StatusOr<LineReader> Open(const std::string& path);
+  explicit LineReader(std::string text);
 
   // False at the end or after an error. `line` lasts until the next call.
   bool Next(absl::string_view& line);

@@ -26,9 +26,18 @@ inline size_t ExactRows(MatrixShape shape) {
   return shape.rows == 0 ? 0 : std::min({shape.rows, kMostRows, 2 * kMaxFeatures / shape.features});
 }
 
-// An array as a bag within the limits. A batch of one, (1, n, d), is taken as (n, d).
+inline bool IsVector(std::span<const uint64_t> dimensions) {
+  return dimensions.size() == 1 && dimensions[0] > 0;
+}
+
+// An array as a bag within the limits. A batch of one, (1, n, d), is taken as (n, d), and a vector
+// as one instance.
 inline absl::StatusOr<MatrixShape> AsMatrix(std::span<const uint64_t> dimensions) {
-  if (dimensions.size() == 1 && dimensions[0] == 0) return MatrixShape();
+  if (IsVector(dimensions)) {
+    MILSERVE_RETURN_IF_ERROR(CheckShape(1, dimensions[0]));
+    return MatrixShape{1, dimensions[0]};
+  }
+  if (dimensions.size() == 1) return MatrixShape();
   if (dimensions.size() == 3 && dimensions[0] == 1) dimensions = dimensions.subspan(1);
   if (dimensions.size() != 2) {
     return Invalid("its shape is (", absl::StrJoin(dimensions.begin(), dimensions.end(), ", "),

@@ -2,9 +2,11 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <cmath>
 #include <cstdint>
 #include <cstring>
 #include <fstream>
+#include <sstream>
 #include <utility>
 #include <vector>
 
@@ -14,9 +16,11 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "client/cpp/text.h"
+#include "client/readers/dtype.h"
 #include "client/readers/formats.h"
 #include "client/readers/limits.h"
 #include "client/readers/matrix_shape.h"
+#include "client/readers/zip_archive.h"
 #include "core/base/status.h"
 
 namespace milserve::client {
@@ -25,45 +29,11 @@ namespace {
 constexpr absl::string_view kMagic = "\x93NUMPY";
 constexpr size_t kMaxHeaderBytes = 65'536;
 
-template <typename T, typename To>
-void Convert(const char* from, size_t count, To* to) {
-  for (size_t i = 0; i < count; ++i) {
-    T value;
-    std::memcpy(&value, from + i * sizeof(T), sizeof(T));
-    to[i] = static_cast<To>(value);
-  }
-}
-
-struct Dtype {
-  absl::string_view code;
-  size_t bytes;
-  // Null for the types that are sent as they are.
-  void (*convert)(const char*, size_t, float*);
-  // Null for the types that float32 holds exactly.
-  void (*widen)(const char*, size_t, double*) = nullptr;
-};
-
-constexpr std::array<Dtype, 12> kDtypes = {{{"f2", 2, nullptr},
-                                            {"f4", 4, nullptr},
-                                            {"f8", 8, Convert<double>, Convert<double>},
-                                            {"b1", 1, Convert<uint8_t>},
-                                            {"u1", 1, Convert<uint8_t>},
-                                            {"u2", 2, Convert<uint16_t>},
-                                            {"u4", 4, Convert<uint32_t>, Convert<uint32_t>},
-                                            {"u8", 8, Convert<uint64_t>, Convert<uint64_t>},
-                                            {"i1", 1, Convert<int8_t>},
-                                            {"i2", 2, Convert<int16_t>},
-                                            {"i4", 4, Convert<int32_t>, Convert<int32_t>},
-                                            {"i8", 8, Convert<int64_t>, Convert<int64_t>}}};
-
 struct Layout {
-  ElementType type() const {
-    return dtype.code == "f2" ? ElementType::kFloat16 : ElementType::kFloat32;
-  }
-
   Dtype dtype = {};
   bool big_endian = false;
   bool column_major = false;
+  bool is_vector = false;
   MatrixShape shape;
   size_t data_offset = 0;
 };
@@ -92,8 +62,8 @@ absl::StatusOr<Layout> ParseHeader(absl::string_view header) {
     return Invalid("it holds Python objects, which are a pickle and could run code; save each bag ",
                    "as a matrix of numbers in a file of its own");
   }
-  const auto dtype = std::ranges::find(kDtypes, descr.substr(2, 2), &Dtype::code);
-  if (dtype == kDtypes.end() || descr[4] != descr[0]) {
+  const Dtype* dtype = FindDtype(descr.substr(2, 2));
+  if (dtype == nullptr || descr[4] != descr[0]) {
     return Invalid("its dtype ", Printable(descr.substr(0, std::min<size_t>(descr.find(','), 20))),
                    " is not a plain number; save array.astype('float32')");
   }
@@ -108,6 +78,7 @@ absl::StatusOr<Layout> ParseHeader(absl::string_view header) {
     }
   }
   MILSERVE_ASSIGN_OR_RETURN(layout.shape, AsMatrix(dimensions));
+  layout.is_vector = IsVector(dimensions);
   return layout;
 }
 
@@ -151,13 +122,7 @@ class NpyRows final : public RowSource {
       const size_t count = std::min(block_rows, rows - first);
       ReadRaw(file, first, count, raw);
       if (!file) return absl::DataLossError("cannot read " + Printable(path_));
-      const void* data = raw.data();
-      if (layout_.dtype.convert != nullptr) {
-        floats.resize(count * features);
-        layout_.dtype.convert(raw.data(), floats.size(), floats.data());
-        data = floats.data();
-      }
-      MILSERVE_RETURN_IF_ERROR(visit(BagView(data, count, features, layout_.type())));
+      MILSERVE_RETURN_IF_ERROR(visit(layout_.dtype.View(raw, features, floats)));
     }
     return absl::OkStatus();
   }
@@ -166,12 +131,9 @@ class NpyRows final : public RowSource {
     if (layout_.dtype.widen == nullptr) return {};
     std::vector<char> raw;
     ReadRaw(file, 0, ExactRows(layout_.shape), raw);
-    std::vector<double> values(raw.size() / layout_.dtype.bytes);
-    layout_.dtype.widen(raw.data(), values.size(), values.data());
-    return values;
+    return layout_.dtype.Widened(raw);
   }
 
- private:
   // Row-major and little-endian.
   void ReadRaw(std::istream& file, size_t first, size_t count, std::vector<char>& raw) const {
     const auto [rows, features] = layout_.shape;
@@ -197,6 +159,7 @@ class NpyRows final : public RowSource {
     }
   }
 
+ private:
   const std::string path_;
   const Layout layout_;
 };
@@ -209,13 +172,36 @@ absl::StatusOr<BagFile> OpenNpy(const std::string& path) {
   MILSERVE_ASSIGN_OR_RETURN(const Layout layout, ReadLayout(stream));
   BagFile file;
   file.features = layout.shape.features;
-  file.type = layout.type();
+  file.type = layout.dtype.type();
+  file.is_vector = layout.is_vector;
   file.bag.rows = layout.shape.rows;
   const auto rows = std::make_shared<NpyRows>(path, layout);
   file.exact_rows = rows->ReadExactRows(stream);
   file.bag.source = rows;
   file.bag.slides.emplace_back().rows = layout.shape.rows;
   return file;
+}
+
+absl::StatusOr<std::vector<Coords>> ReadIndexCoords(const std::string& path, size_t rows) {
+  MILSERVE_ASSIGN_OR_RETURN(const ZipArchive archive, ZipArchive::Open(path));
+  MILSERVE_ASSIGN_OR_RETURN(
+      const std::string bytes,
+      archive.ReadEntry("arr_0.npy", kMaxHeaderBytes + rows * sizeof(Coords)));
+  std::istringstream stream(bytes);
+  MILSERVE_ASSIGN_OR_RETURN(const Layout layout, ReadLayout(stream));
+  if (layout.shape != MatrixShape{rows, 2} || layout.dtype.widen == nullptr) {
+    return Invalid("it must hold an x and a y, as int32, int64 or float64, for each of the ", rows,
+                   " tiles");
+  }
+  std::vector<char> raw;
+  NpyRows(path, layout).ReadRaw(stream, 0, rows, raw);
+  const std::vector<double> values = layout.dtype.Widened(raw);
+  std::vector<Coords> coords;
+  for (size_t i = 0; i < values.size(); i += 2) {
+    if (!std::isfinite(values[i] + values[i + 1])) return Invalid("a value is not finite");
+    coords.push_back({values[i], values[i + 1]});
+  }
+  return coords;
 }
 
 }  // namespace milserve::client

@@ -9,6 +9,7 @@
 #include "absl/strings/ascii.h"
 #include "client/cpp/text.h"
 #include "client/readers/bag_files.h"
+#include "client/readers/bag_folder.h"
 #include "client/readers/columns.h"
 #include "client/readers/draft.h"
 #include "client/readers/file_version.h"
@@ -34,28 +35,23 @@ fs::path Sibling(const fs::path& stem, const std::string& extension) {
   return {};
 }
 
-fs::path Unzipped(fs::path path) {
-  if (ExtensionOf(path) == ".gz") path.replace_extension();
-  return path;
-}
-
 bool IsC45(const fs::path& unzipped) {
   return ExtensionOf(unzipped) == ".data" || ExtensionOf(unzipped) == ".names";
 }
 
 // The columns of a matrix have positions only, and are all features.
 absl::StatusOr<Draft> IgnoreColumns(absl::StatusOr<Draft> draft, const ReadOptions& options) {
+  if (!draft.ok() || draft->data.from_table) return draft;
   if (!options.instance_id.empty() || !options.instance_label.empty()) {
     return Invalid("--instance-id and --instance-label apply to tables, ARFF and C4.5 only");
   }
-  if (!draft.ok() || options.ignore.empty()) return draft;
+  if (options.ignore.empty()) return draft;
   BagCollection& data = draft->data;
   const Header header{std::vector<std::string>(data.features), /*named=*/false};
   std::vector<bool> ignored(data.features);
-  for (const std::string& position : options.ignore) {
-    MILSERVE_ASSIGN_OR_RETURN(const Column column, header.Find("--ignore", position));
-    if (column) ignored[*column] = true;
-  }
+  MILSERVE_ASSIGN_OR_RETURN(const std::vector<size_t> columns,
+                            header.FindAll("--ignore", options.ignore));
+  for (const size_t column : columns) ignored[column] = true;
   std::vector<size_t> kept;
   for (size_t column = 0; column < data.features; ++column) {
     if (ignored[column]) {
@@ -145,8 +141,9 @@ absl::StatusOr<BagCollection> ReadBags(const std::string& path, const ReadOption
 
 std::vector<std::string> DataFiles(const std::string& path) {
   if (std::error_code ignored; fs::is_directory(path, ignored)) {
-    const std::vector<fs::path> files = ListBagFiles(path).value_or(std::vector<fs::path>());
-    return {files.begin(), files.end()};
+    std::vector<std::string> files = ListBagFolder(path).value_or(BagFolder()).bags;
+    for (std::string& file : files) file = fs::path(path) / file;
+    return files;
   }
   const fs::path unzipped = Unzipped(path);
   if (!IsC45(unzipped)) return {path};

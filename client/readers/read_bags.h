@@ -11,7 +11,7 @@
 namespace milserve::client {
 
 // Reads a file or a folder in any format of docs/data.md, chosen by its extension. The
-// result has at least one bag, and every bag has rows. The features of .h5 and .npy files
+// result has at least one bag, and every bag has rows. The features of array files
 // stay on disk, and are checked as they are read. An error names the file and the place.
 absl::StatusOr<BagCollection> ReadBags(const std::string& path, const ReadOptions& options = {});
 

@@ -48,6 +48,8 @@ struct ReadOptions {
   std::string instance_id;
   std::string instance_label;
   std::vector<std::string> ignore;
+  // Features that are sound, though they are named like a batch, a site or a cluster.
+  std::vector<std::string> keep;
   std::vector<std::string> covariates;
   // Those of the covariates whose numbers are only codes.
   std::vector<std::string> categorical;

@@ -1,5 +1,5 @@
 # find_package(milserve [COMPONENTS core client readers]) gives milserve::core, milserve::client and
-# milserve::readers. Only `client` needs gRPC, and only `readers` needs HDF5 and matio.
+# milserve::readers. Only `client` needs gRPC, and only `readers` needs the libraries of file formats.
 include(CMakeFindDependencyMacro)
 
 if(NOT milserve_FIND_COMPONENTS)
@@ -37,6 +37,9 @@ foreach(milserve_component IN LISTS milserve_FIND_COMPONENTS)
     find_dependency(ZLIB)
     milserve_find_module(hdf5 hdf5)
     milserve_find_module(matio matio)
+    milserve_find_module(zip libzip)
+    milserve_find_module(pugixml pugixml)
+    milserve_find_module(lzf liblzf)
   elseif(NOT milserve_component STREQUAL "core")
     set(milserve_NOT_FOUND_MESSAGE "milserve has the components core, client and readers, not ${milserve_component}")
     set(milserve_FOUND FALSE)

@@ -15,7 +15,8 @@ set(CPACK_DEBIAN_DEVELOPMENT_PACKAGE_SECTION libdevel)
 set(CPACK_DEBIAN_DEVELOPMENT_DESCRIPTION "The core, client and reader libraries, for CMake's find_package(milserve).")
 # What milserve-config.cmake looks for. gRPC's CMake package does not load without its plugins.
 set(development_packages libabsl-dev libeigen3-dev libgrpc++-dev libhdf5-dev libhwy-dev liblbfgs-dev libmatio-dev
-                         libprotobuf-dev libssl-dev libutf8proc-dev pkg-config protobuf-compiler-grpc zlib1g-dev)
+                         liblzf-dev libprotobuf-dev libpugixml-dev libssl-dev libutf8proc-dev libzip-dev
+                         pkg-config protobuf-compiler-grpc zlib1g-dev)
 list(JOIN development_packages ", " CPACK_DEBIAN_DEVELOPMENT_PACKAGE_DEPENDS)
 
 include(CPack)

@@ -245,8 +245,8 @@ def test_files_of_another_width_or_with_bad_values_are_named(slides):
 
 
 def test_pickles_are_refused_with_a_way_round(tmp_path):
-    write(tmp_path, b"PK", "a.pt")
-    refusal("inspect", tmp_path, says=["a.pt", "pickle", "numpy.save"])
+    write(tmp_path, b"\x80\x02", "a.pkl")
+    refusal("inspect", tmp_path, says=["a.pkl", "pickle", "numpy.save"])
     np.save(tmp_path / "ragged.npy", np.array([[1], [1, 2]], dtype=object))
     refusal("inspect", tmp_path / "ragged.npy", says=["pickle"])
 

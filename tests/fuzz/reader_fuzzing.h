@@ -71,7 +71,7 @@ inline void ReadAndCheck(const std::string& path, const ReadOptions& options) {
     Require(bag.instance_labels.empty() || bag.instance_labels.size() == bag.rows);
   }
   // Only features that stay on disk are checked as late as this.
-  Require(SurveyBags(*data).ok() || data->format == "NumPy");
+  Require(SurveyBags(*data).ok() || data->format == "NumPy" || data->format == "PyTorch");
 }
 
 }  // namespace milserve::client

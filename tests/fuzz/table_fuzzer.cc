@@ -1,6 +1,4 @@
 // Delimited text, as instances, as a label table and as a folds file.
-#include <vector>
-
 #include "client/readers/folds_file.h"
 #include "tests/fuzz/reader_fuzzing.h"
 
@@ -17,11 +15,11 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   options.joined_labels = {kSlidesPath};
   ReadAndCheck(kBagsPath, options);
 
-  std::vector<Bag> listed(2);
-  listed[0].id = "x";
-  listed[1].id = "y";
+  BagCollection listed;
+  listed.bags.emplace_back().id = "x";
+  listed.bags.emplace_back().id = "y";
   const absl::StatusOr<FoldsFile> folds = ReadFolds(path, listed);
-  Require(!folds.ok() || folds->repeats.front().size() == listed.size());
+  Require(!folds.ok() || folds->repeats.front().size() == listed.bags.size());
   return 0;
 }
 

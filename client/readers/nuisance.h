@@ -1,0 +1,18 @@
+// Columns that say where or when an instance was measured, and nothing about it.
+#ifndef MILSERVE_CLIENT_READERS_NUISANCE_H_
+#define MILSERVE_CLIENT_READERS_NUISANCE_H_
+
+#include <span>
+#include <string>
+
+#include "absl/status/status.h"
+#include "client/cpp/bag_collection.h"
+
+namespace milserve::client {
+
+// An error if a feature is named like a batch, a site or a cluster, and is not one to `keep`.
+absl::Status RefuseNuisanceFeatures(const BagCollection& data, std::span<const std::string> keep);
+
+}  // namespace milserve::client
+
+#endif  // MILSERVE_CLIENT_READERS_NUISANCE_H_

@@ -1,0 +1,318 @@
+"""Studies in the layouts that public projects write, and the command line with no server to start."""
+
+import os
+import pickle
+import struct
+import subprocess
+import zipfile
+
+import h5py
+import numpy as np
+import pytest
+from cli_support import answer, command, read_rows, refusal, run, save_h5, write, write_rows
+
+FIT = ["--algorithm", "jc2mil", "--recipe", "paper", "--set", "gamma=0.1"]
+SLIDES = [f"S{i:02}" for i in range(16)]
+PATIENTS = [f"P{i // 2}" for i in range(16)]
+CLASSES = [i // 2 % 2 for i in range(16)]
+# Whole numbers, which every type holds and lzf can shrink.
+BAGS = np.random.default_rng(0).integers(0, 3, (16, 30, 5)).astype("float32")
+BAGS[:, 0, :2] += 9 * np.array(CLASSES)[:, None]
+
+
+@pytest.fixture(autouse=True)
+def _in_a_study(monkeypatch, module_server, tmp_path):
+    monkeypatch.setenv("MILSERVE_SERVER", module_server.address)
+    monkeypatch.chdir(tmp_path)
+    save_bags(tmp_path / "features")
+    table(tmp_path / "labels.csv", case_id=PATIENTS, slide_id=SLIDES, label=CLASSES)
+
+
+STUDY = ["features", "--labels", "labels.csv"]
+
+
+def save_bags(folder, save=np.save, names=SLIDES):
+    for name, bag in zip(names, BAGS, strict=True):
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        save(folder / name, bag)
+    return folder
+
+
+def table(path, /, **columns):
+    rows = max(map(len, columns.values()))
+    padded = [[*cells, *[""] * (rows - len(cells))] for cells in columns.values()]
+    return write_rows(path, [list(columns), *zip(*padded, strict=True)])
+
+
+def split(fold, words=("test", "val", "train", "train")):
+    return [words[(i // 4 - fold) % 4] for i in range(16)]
+
+
+def lists(fold, cells=SLIDES, suffix=""):
+    return {
+        part + suffix: [cell for cell, its in zip(cells, split(fold), strict=True) if its == part]
+        for part in ("train", "val", "test")
+    }
+
+
+def held_out(folder, *arguments):
+    """The bags that an evaluation tests, and its warnings."""
+    done = run("evaluate", *arguments, *FIT, "--output", folder / "out.csv")
+    return sorted(row["bag_id"] for row in read_rows(folder / "out.csv")), done.stderr
+
+
+@pytest.mark.parametrize("words", [("test", "val", "train", "train"), ("Holdout", "VALID", "Training", "train_set")])
+def test_only_cells_of_test_are_tested(tmp_path, words):
+    folds = {"fold_0": split(0, words), "fold_1": split(1, words)}
+    both = table(tmp_path / "all.csv", case_id=PATIENTS, slide_id=SLIDES, subtype=CLASSES, age=range(16), **folds)
+    bags, said = held_out(tmp_path, "features", "--labels", both, "--label-column", "subtype", "--folds", both)
+    assert bags == SLIDES[:8]
+    assert "marked val (8) are trained on" in said
+    assert 'not read as splits: "age"\n' in said
+
+
+def test_unclear_splits_are_refused(tmp_path):
+    for columns, says in [
+        ({"split": split(0, ("test", "external", "train", "train"))}, '"external"'),
+        ({"split": split(0, ("val", "val", "train", "train"))}, "no bag as test"),
+        ({"split": split(0), "fold": CLASSES}, 'column "fold"'),
+    ]:
+        refusal("evaluate", *STUDY, "--folds", table(tmp_path / "f.csv", bag_name=SLIDES, **columns), says=[says])
+    twice = table(tmp_path / "f.csv", train=SLIDES, test=SLIDES[:1])
+    refusal("evaluate", *STUDY, "--folds", twice, says=['"S00" is listed twice'])
+
+
+def test_splits_of_clam_and_transmil(tmp_path):
+    (folder := tmp_path / "splits").mkdir()
+    for k in range(2):
+        table(folder / f"splits_{k}.csv", **{"": range(8)}, **lists(k))
+    flags = {part: [its == part for its in split(0)] for part in ("train", "val", "test")}
+    table(folder / "splits_0_bool.csv", **{"": SLIDES}, **flags)
+    for folds, count in [("splits/splits_0.csv", 4), ("splits/splits_0_bool.csv", 4), ("splits", 8)]:
+        assert held_out(tmp_path, *STUDY, "--folds", folds)[0] == SLIDES[:count]
+    both = table(tmp_path / "fold0.csv", **{"": range(8)}, **lists(0), **lists(0, CLASSES, "_label"))
+    assert held_out(tmp_path, "features", "--labels", both, "--folds", both)[0] == SLIDES[:4]
+
+
+def test_no_file_below_a_folder_goes_unmentioned(tmp_path):
+    names = SLIDES[:8] + [f"b/{i % 2}/{slide}" for i, slide in enumerate(SLIDES[8:])]
+    folder = save_bags(tmp_path / "nested", names=names)
+    write(folder / "b", "", "S99.h5.part")
+    (folder / ".old").mkdir()
+    (folder / "b" / "loop").symlink_to(folder)
+    found = answer("inspect", folder, "--labels", "labels.csv")
+    assert (found["bags"], found["groups"]) == (16, 8)
+    assert 'passed over 3 other files in the folder: ".old/", "b/S99.h5.part", "b/loop/"' in found["warnings"]
+    run("train", "nested", folder, "--labels", "labels.csv", *FIT)
+    assert [one["bag_id"] for one in answer("predict", "nested", folder)["predictions"]] == sorted(names)
+    np.save(folder / "b" / "S15", BAGS[0])
+    refusal("inspect", folder, "--labels", "labels.csv", says=['"S15" could be "b/1/S15" or "b/S15"'])
+    elsewhere = table(tmp_path / "l.csv", slide_id=[*names[:15], "c/S15"], label=CLASSES)
+    refusal("train", "m", folder, "--labels", elsewhere, says=['no file or rows: "c/S15"'])
+
+
+@pytest.mark.parametrize("form", ["study/{}", "a/b/{}.csv", "{}.fcs", "C:\\study\\{}.pt"])
+def test_ids_with_paths(tmp_path, form):
+    labels = table(tmp_path / "l.csv", patient=PATIENTS, slide=[form.format(one) for one in SLIDES], kind=CLASSES)
+    found = answer("inspect", "features", "--labels", labels)
+    assert (found["classes"], found["groups"], found["warnings"]) == ({"0": 8, "1": 8}, 8, [])
+
+
+def test_an_empty_file_and_a_blank_id_are_incomplete(tmp_path):
+    write(tmp_path / "features", b"", "S03.npy")
+    table(tmp_path / "labels.csv", slide_id=["", *SLIDES], label=[1, *CLASSES])
+    refusal("train", "m", *STUDY, says=['a file that is empty: "S03.npy"', 'a blank id: "line 2"', "--drop-incomplete"])
+    assert answer("inspect", *STUDY, "--drop-incomplete")["bags"] == 15
+
+
+def save_zip(path, entries):
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, content in entries.items():
+            archive.writestr(name, content)
+    return path
+
+
+def save_workbook(path, rows, sheets=1):
+    relations = '<Relationship Id="s" Type="x/sharedStrings" Target="/xl/s.xml"/><Relationship Id="a" Target="a.xml"/>'
+    listed = "".join(f'<sheet name="sheet{i}" r:id="a"/>' for i in range(sheets))
+    return save_zip(
+        path,
+        {
+            "xl/workbook.xml": f"<workbook><sheets>{listed}</sheets></workbook>",
+            "xl/_rels/workbook.xml.rels": f"<Relationships>{relations}</Relationships>",
+            "xl/s.xml": "<sst><si><t>slide_id</t></si><si><r><t>la</t></r><r><t>bel</t></r></si></sst>",
+            "xl/a.xml": f"<worksheet><sheetData>{''.join(f'<row>{row}</row>' for row in rows)}</sheetData></worksheet>",
+        },
+    )
+
+
+def test_zipped_tables_and_workbooks(tmp_path):
+    text = (tmp_path / "labels.csv").read_text()
+    rows = ['<c t="s"><v>0</v></c><c r="C1" t="s"><v>1</v></c>']
+    rows += [
+        f'<c t="inlineStr"><is><t>{slide}</t></is></c><c r="C{i + 2}"><v>{CLASSES[i]}</v></c>'
+        for i, slide in enumerate(SLIDES)
+    ]
+    for labels in (save_zip(tmp_path / "l.csv.zip", {"l.csv": text}), save_workbook(tmp_path / "l.xlsx", rows)):
+        assert answer("inspect", "features", "--labels", labels)["classes"] == {"0": 8, "1": 8}
+    huge = bytearray((tmp_path / "l.csv.zip").read_bytes())
+    struct.pack_into("<I", huge, huge.rindex(b"PK\1\2") + 24, 2**31)
+    for labels, says in [
+        (write(tmp_path, huge, "huge.zip"), "past the limit"),
+        (save_zip(tmp_path / "two.zip", {"a.csv": text, "b.csv": text}), '"a.csv", "b.csv"'),
+        (save_workbook(tmp_path / "two.xlsx", rows, sheets=2), '"sheet0", "sheet1"'),
+        (save_workbook(tmp_path / "f.xlsx", [*rows, '<c r="A18"><f>1+1</f></c>']), "cell A18"),
+        (write(tmp_path, b"PAR1", "l.parquet"), "pandas.read_parquet"),
+    ]:
+        refusal("inspect", "features", "--labels", labels, says=[says])
+
+
+def tensor_pickle(storage, count, offset, shape, strides):
+    """What torch.save writes."""
+
+    def text(word):
+        return b"X" + struct.pack("<I", len(word)) + word.encode()
+
+    def numbers(*values):
+        return b"".join(b"J" + struct.pack("<i", value) for value in values)
+
+    reference = text("storage") + f"ctorch\n{storage}Storage\n".encode() + text("0") + text("cpu") + numbers(count)
+    layout = numbers(offset) + numbers(*shape) + b"\x86" + numbers(*strides) + b"\x86"
+    start, hooks = b"\x80\x02ctorch._utils\n_rebuild_tensor_v2\nq\x00((", b"\x89ccollections\nOrderedDict\n)R"
+    return start + reference + b"tQ" + layout + hooks + b"tRq\x01."
+
+
+def save_pt(stem, values, storage="Float", offset=0, shape=(30, 5), strides=(5, 1)):
+    described = tensor_pickle(storage, values.size, offset, shape, strides)
+    save_zip(f"{stem}.pt", {"a/data.pkl": described, "a/data/0": values.tobytes()})
+
+
+def save_lzf(stem, bag):
+    with h5py.File(f"{stem}.h5", "w") as file:
+        assert file.create_dataset("features", data=bag, compression="lzf").id.get_storage_size() < bag.nbytes
+
+
+WRITERS = {
+    "lzf": save_lzf,
+    "csv": lambda stem, bag: write_rows(stem.with_suffix(".csv"), [range(5), *bag]),
+    "headerless": lambda stem, bag: write_rows(stem.with_suffix(".csv"), bag),
+    "pt": save_pt,
+    "half": lambda stem, bag: save_pt(stem, bag.astype("float16"), "Half"),
+    "bfloat": lambda stem, bag: save_pt(stem, (bag.view("uint32") >> 16).astype("uint16"), "BFloat16"),
+    "transposed": lambda stem, bag: save_pt(stem, bag.T.astype("float64"), "Double", strides=(1, 30)),
+    "view": lambda stem, bag: save_pt(stem, np.concatenate([bag + 1, bag, bag + 2]), offset=150),
+}
+
+
+@pytest.mark.parametrize("kind", WRITERS)
+def test_each_kind_of_file_gives_the_same_values(tmp_path, kind):
+    folder = save_bags(tmp_path / kind, WRITERS[kind])
+    run("train", kind, *STUDY, *FIT)
+    expected = answer("predict", kind, "features")["predictions"]
+    assert answer("predict", kind, folder, "--by-position")["predictions"] == expected
+
+
+def test_tables_of_bags_must_be_clear(tmp_path):
+    (folder := tmp_path / "tables").mkdir()
+    write(folder, "0,1,2\n4,5,6\n", "a.csv")
+    refusal("inspect", folder, says=["a.csv", "--header"])
+    assert [answer("inspect", folder, "--header", word)["instances"] for word in ("yes", "no")] == [1, 2]
+    write(folder, "x,y,z\n4,5,6\n", "b.csv")
+    refusal("inspect", folder, "--header", "yes", says=["b.csv", "same header"])
+
+
+def test_a_pt_file_is_only_ever_a_tensor(tmp_path):
+    class Maker:
+        def __reduce__(self):
+            return os.mkdir, (str(tmp_path / "made"),)
+
+    plain = tensor_pickle("Float", 150, 0, (30, 5), (5, 1))
+    for described in (pickle.dumps(Maker()), pickle.dumps({"features": 1}), plain[:-1], plain + b"N."):
+        path = save_zip(tmp_path / "a.pt", {"a/data.pkl": described, "a/data/0": BAGS[0].tobytes()})
+        refusal("inspect", path, says=["not one plain tensor"])
+    refusal("inspect", write(tmp_path, pickle.dumps(Maker()), "a.pt"), says=["not one plain tensor"])
+    assert not (tmp_path / "made").exists()
+    for layout in ({"offset": 1}, {"strides": (6, 1)}, {"shape": (10**6, 5), "strides": (0, 1)}):
+        save_pt(tmp_path / "a", BAGS[0], **layout)
+        refusal("inspect", "a.pt", says=["do not hold"])
+    save_pt(tmp_path / "a", BAGS[0])
+    write(tmp_path, (tmp_path / "a.pt").read_bytes().replace(BAGS[0].tobytes(), BAGS[1].tobytes()), "a.pt")
+    refusal("inspect", "a.pt", says=["damaged"])
+
+
+def test_an_index_holds_the_coords_of_its_slide(tmp_path):
+    save_pt(tmp_path / "one", BAGS[0])
+    np.savez(tmp_path / "one.index.npz", np.arange(60).reshape(30, 2))
+    run("train", "index", *STUDY, *FIT)
+    instances = answer("localize", "index", "one.pt")["bags"][0]["instances"]
+    assert sorted(one["coords"] for one in instances) == np.arange(60).reshape(30, 2).tolist()
+
+
+def test_a_vector_is_a_bag_of_one_instance(tmp_path):
+    run("train", "vectors", *STUDY, *FIT)
+    rows = save_bags(tmp_path / "rows", lambda stem, bag: np.save(stem, bag[:1]))
+    h5 = save_bags(tmp_path / "h5", lambda stem, bag: save_h5(f"{stem}.h5", features=bag[0], coords=bag[:, :2]))
+    for folder in (h5, save_bags(tmp_path / "npy", lambda stem, bag: np.save(stem, bag[0]))):
+        assert "a bag of one instance" in run("inspect", folder).stderr
+        assert answer("localize", "vectors", folder)["bags"] == answer("localize", "vectors", rows)["bags"]
+
+
+@pytest.mark.parametrize("name", ["batch", "Site_ID", "seurat_clusters", "leiden_0.5"])
+def test_a_batch_is_no_feature_unasked(tmp_path, name):
+    values = {name: [i % 3 for i in range(16)], "cluster_size": range(16), "b": BAGS[:, 0, 0]}
+    data = table(tmp_path / "data.csv", bag_id=SLIDES, label=CLASSES, **values)
+    refusal("evaluate", data, says=[f"--ignore {name}, or add --keep {name} "])
+    for flag, features in (("--ignore", 2), ("--keep", 3)):
+        found = answer("inspect", data, flag, name)
+        assert (found["features"], "no measurement" in str(found["warnings"])) == (features, False)
+
+
+def test_arff_is_read_or_refused_by_name(tmp_path):
+    def arff(kind, rows):
+        header = f"@attribute bag_id string\n@attribute x {kind}\n@attribute class {{p,q}}\n@data\n"
+        return write(tmp_path, header + rows, "a.arff")
+
+    assert answer("inspect", arff("{0,1}", "a 0 p\nb  1 , q\n"))["classes"] == {"p": 1, "q": 1}
+    for weight in (",{2}", " {2}", ", {2}"):
+        refusal("inspect", arff("numeric", f"a,0,p{weight}\n"), says=["instance weights"])
+    refusal("inspect", arff("{1,2,3}", "a,1,p\n"), says=['"x" is nominal'])
+
+
+def test_local_commands_on_a_model_file(tmp_path):
+    (scratch := tmp_path / "scratch").mkdir()
+    alone = {"TMPDIR": str(scratch), "MILSERVED_DATABASE": "nonsense"}
+    run("--local", "train", "./m.milserve", *STUDY, *FIT, **alone)
+    run("train", "served", *STUDY, *FIT)
+    local = answer("--local", "predict", "./m.milserve", "features", **alone)
+    assert local["predictions"] == answer("predict", "served", "features")["predictions"]
+    assert list(scratch.iterdir()) == []
+    assert "file-m" not in run("models", "list").stdout
+    refusal("--local", "predict", "./m.milserve", "features", "--output", "m.milserve", says=["also an input"])
+    refusal("--local", "train", "./labels.csv", *STUDY, says=["also an input"])
+    refusal("--local", "models", "delete", "./m.milserve", says=["no model file"], status=2)
+    refusal("--local", "evaluate", *STUDY, "--detach", says=["--detach"], status=2)
+
+
+def test_a_local_store_is_kept():
+    local = ["--local", "--store", "kept"]
+    run(*local, "train", "m", *STUDY, *FIT)
+    run(*local, "models", "export", "m", "m.milserve")
+    assert len(answer(*local, "predict", "./m.milserve", "features")["predictions"]) == 16
+    assert [one["model"] for one in answer(*local, "models", "list")["models"]] == ["m"]
+    refusal("--local", "--store", "labels.csv/store", "health", says=["did not start", "labels.csv"])
+
+
+def test_a_local_server_ends_with_a_killed_command(tmp_path):
+    (scratch := tmp_path / "scratch").mkdir()
+    os.mkfifo("pipe.csv")
+    # The server and its supervisor inherit this pipe, so it closes once both have ended.
+    reading, writing = os.pipe()
+    environment = os.environ | {"TMPDIR": str(scratch)}
+    with subprocess.Popen(command("--local", "evaluate", "pipe.csv"), env=environment, pass_fds=[writing]) as process:
+        os.close(writing)
+        with (tmp_path / "pipe.csv").open("w"):
+            assert len(list(scratch.iterdir())) == 1
+            process.kill()
+    with os.fdopen(reading) as pipe:
+        assert pipe.read() == ""
+    assert list(scratch.iterdir()) == []
