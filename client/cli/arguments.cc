@@ -3,6 +3,7 @@
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
+#include <cmath>
 #include <iostream>
 #include <memory>
 #include <utility>
@@ -49,6 +50,10 @@ std::string CountFault(const std::string& text) {
 std::string SizeFault(const std::string& text) {
   const double size = ParseDouble(text).value_or(0);
   return size > 0 && size < 1e9 ? "" : Quote(text) + " is not a number above 0";
+}
+
+std::string PixelFault(const std::string& text) {
+  return std::abs(ParseDouble(text).value_or(NAN)) < 1e9 ? "" : Quote(text) + " is not a pixel";
 }
 
 std::string ChoicesOf(const google::protobuf::EnumDescriptor* type) {
@@ -369,6 +374,14 @@ class Grammar {
                    "The slides' microns per pixel, where the coords are not in pixels")
         ->type_name("SIZE")
         ->check(Check(SizeFault))
+        ->needs(geojson);
+    app.add_option("--origin", arguments_.origin,
+                   "The slide's bounds-x and bounds-y, which QuPath counts from")
+        ->type_name("X,Y")
+        ->delimiter(',')
+        ->expected(2)
+        ->allow_extra_args(false)
+        ->check(Check(PixelFault))
         ->needs(geojson);
     AddPredict(app);
   }

@@ -57,6 +57,8 @@ struct Arguments {
   std::string target;
   std::optional<double> tile_size;
   std::optional<double> microns_per_pixel;
+  // Empty, or x and y.
+  std::vector<double> origin;
 
   std::string output;
   std::string report;

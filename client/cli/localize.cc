@@ -168,6 +168,11 @@ absl::Status Localize(const Arguments& arguments) {
   if (!arguments.geojson.empty()) {
     MILSERVE_ASSIGN_OR_RETURN(slides, PlanGeoJson(data, arguments.geojson, arguments.tile_size,
                                                   arguments.microns_per_pixel));
+    if (!arguments.origin.empty()) {
+      if (slides.size() > 1)
+        return Invalid("each slide has its own --origin; give one slide at a time");
+      slides.front().origin = {arguments.origin[0], arguments.origin[1]};
+    }
     MILSERVE_RETURN_IF_ERROR(CheckOutputs(arguments, slides));
   }
   if (!arguments.report.empty()) MILSERVE_RETURN_IF_ERROR(CheckPageSize(data));

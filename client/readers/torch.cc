@@ -155,7 +155,7 @@ class TensorRows final : public RowSource {
 // The folder that holds the archive's entries, with its slash.
 absl::StatusOr<std::string> FindTensorFolder(const ZipArchive& archive) {
   const std::vector<std::string> names = archive.Names();
-  const std::string folder = names.empty() ? "" : names[0].substr(0, names[0].find('/') + 1);
+  std::string folder = names.empty() ? "" : names[0].substr(0, names[0].find('/') + 1);
   if (!archive.Has(folder + "data.pkl")) return NotAPlainTensor();
   if (archive.Has(folder + "byteorder") &&
       archive.ReadEntry(folder + "byteorder", kMaxPickleBytes).value_or("") != "little") {

@@ -108,7 +108,7 @@ class Workbook {
   absl::StatusOr<std::string> CellText(pugi::xml_node cell) const {
     const absl::string_view type = cell.attribute("t").value();
     if (type == "inlineStr") return RichText(ChildNamed(cell, "is"));
-    const std::string value = ChildNamed(cell, "v").text().get();
+    std::string value = ChildNamed(cell, "v").text().get();
     if (value.empty() && type != "str" && !ChildNamed(cell, "f").empty()) {
       return Invalid("its formula was never calculated; save the workbook from a spreadsheet");
     }

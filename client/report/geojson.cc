@@ -30,8 +30,9 @@ void WriteSquare(Coords corner, const SlideExport& slide, JsonWriter& json) {
   json.Field("type", "Polygon").Key("coordinates").Array([&] {
     json.Array([&] {
       for (const Coords step : kRing) {
-        json.Values(std::array{(corner.x + step.x * slide.tile_size) / slide.units_per_pixel,
-                               (corner.y + step.y * slide.tile_size) / slide.units_per_pixel});
+        json.Values(std::array{
+            (corner.x + step.x * slide.tile_size) / slide.units_per_pixel - slide.origin.x,
+            (corner.y + step.y * slide.tile_size) / slide.units_per_pixel - slide.origin.y});
       }
     });
   });
@@ -91,7 +92,7 @@ absl::StatusOr<std::vector<SlideExport>> PlanGeoJson(const BagCollection& data,
   for (size_t i = 0; i < data.bags.size(); ++i) {
     const Bag& bag = data.bags[i];
     if (bag.coords.empty() || bag.slides.empty()) {
-      return Invalid("--geojson needs .h5 files with coords, but bag ", Quote(bag.id), " has none");
+      return Invalid("--geojson needs files with coords, but bag ", Quote(bag.id), " has none");
     }
     for (size_t j = 0; j < bag.slides.size(); ++j) {
       const Slide& slide = bag.slides[j];

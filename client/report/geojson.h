@@ -23,6 +23,8 @@ struct SlideExport {
   double tile_size = 0;
   double units_per_pixel = 1;
   std::string path;
+  // The pixel that QuPath counts from.
+  Coords origin = {};
 };
 
 // Every slide of `data`. InvalidArgument, naming the flag that would settle it, for one whose

@@ -196,6 +196,7 @@ def test_geojson_asks_for_what_the_file_does_not_say(trained, data, tmp_path):
     ("array", "attributes", "flags", "corners"),
     [
         ("features", {}, ["--tile-size", 100], [[448, 224], [548, 324]]),
+        ("features", {}, ["--tile-size", 100, "--mpp", 0.5, "--origin", "96,48"], [[800, 400], [1000, 600]]),
         ("features", {}, ["--tile-size", 100, "--mpp", 0.5], [[896, 448], [1096, 648]]),
         ("feats", {"tile_size_um": 100.0}, ["--mpp", 0.5], [[896, 448], [1096, 648]]),
         ("feats", {"tile_size": 100, "unit": "um"}, ["--mpp", 0.5], [[896, 448], [1096, 648]]),
