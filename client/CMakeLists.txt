@@ -13,12 +13,13 @@ milserve_library(readers
   SOURCES readers/arff.cc readers/bag_builder.cc readers/bag_files.cc readers/bag_folder.cc readers/bag_matcher.cc
           readers/c45.cc readers/cell_splitter.cc readers/column_plan.cc readers/columns.cc readers/csv.cc
           readers/delimited.cc readers/draft.cc readers/dtype.cc readers/events.cc readers/facts.cc
-          readers/file_version.cc readers/folds_file.cc readers/groups.cc readers/hdf5.cc readers/incomplete.cc
-          readers/instance_table.cc readers/joined_table.cc readers/label_table.cc readers/labels.cc readers/limits.cc
-          readers/line_reader.cc readers/lzf_filter.cc readers/mat.cc readers/mat_file.cc readers/npy.cc
-          readers/nuisance.cc readers/numbers.cc readers/outcome_columns.cc readers/outcomes.cc readers/read_bags.cc
-          readers/rounding_check.cc readers/split_parts.cc readers/survey.cc readers/tensor_pickle.cc readers/torch.cc
-          readers/workbook.cc readers/zip_archive.cc
+          readers/file_version.cc readers/folds_file.cc readers/groups.cc readers/h5ad.cc readers/hdf5.cc
+          readers/hdf5_file.cc readers/incomplete.cc readers/instance_table.cc readers/joined_table.cc
+          readers/label_table.cc readers/labels.cc readers/limits.cc readers/line_reader.cc readers/lzf_filter.cc
+          readers/mat.cc readers/mat_file.cc readers/npy.cc readers/nuisance.cc readers/numbers.cc
+          readers/outcome_columns.cc readers/outcomes.cc readers/read_bags.cc readers/rounding_check.cc
+          readers/split_parts.cc readers/survey.cc readers/tensor_pickle.cc readers/torch.cc readers/workbook.cc
+          readers/zip_archive.cc
   PUBLIC milserve::collection
   PRIVATE absl::hash ZLIB::ZLIB PkgConfig::hdf5 PkgConfig::matio PkgConfig::utf8proc PkgConfig::zip PkgConfig::pugixml
           PkgConfig::lzf)

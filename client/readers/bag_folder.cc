@@ -69,8 +69,7 @@ absl::Status RefuseForeignFormat(const fs::path& path) {
                    "the Python package or save it with to_csv(index=False)");
   }
   if (HasExtension(path, {".h5ad"})) {
-    return Invalid("AnnData is not read here; load it with anndata.read_h5ad, and pass each ",
-                   "donor's rows to the Python package or save them with numpy.save");
+    return Invalid("an AnnData file holds all bags and their labels; give that one file as DATA");
   }
   return absl::OkStatus();
 }

@@ -20,6 +20,7 @@ absl::StatusOr<Draft> ReadCsvBag(const std::string& path, const std::string& id,
 absl::StatusOr<Draft> ReadArff(const std::string& path, const ReadOptions& options);
 absl::StatusOr<Draft> ReadC45(const std::string& data_path, const std::string& names_path,
                               const ReadOptions& options);
+absl::StatusOr<Draft> ReadH5ad(const std::string& path, const ReadOptions& options);
 absl::StatusOr<Draft> ReadMat(const std::string& path, const ReadOptions& options);
 
 // A file that is one bag. Its features stay on disk.

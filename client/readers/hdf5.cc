@@ -9,7 +9,7 @@
 
 #include "client/cpp/text.h"
 #include "client/readers/formats.h"
-#include "client/readers/lzf_filter.h"
+#include "client/readers/hdf5_file.h"
 #include "client/readers/matrix_shape.h"
 #include "client/readers/numbers.h"
 #include "core/base/status.h"
@@ -22,103 +22,9 @@ constexpr double kMaxChunkCacheBytes = 1 << 30;
 // HDF5 needs kilobytes for each chunk that one read touches, and CLAM has a chunk for each row.
 constexpr size_t kMaxRowsAtOnce = 2'048;
 
-// Owns an HDF5 identifier of any kind. It is negative after a failure.
-class Handle {
- public:
-  explicit Handle(hid_t id) : id_(id) {}
-  Handle(Handle&& other) noexcept : id_(std::exchange(other.id_, H5I_INVALID_HID)) {}
-  ~Handle() {
-    if (ok()) H5Idec_ref(id_);
-  }
-
-  bool ok() const { return id_ >= 0; }
-  hid_t operator*() const { return id_; }
-
- private:
-  hid_t id_;
-};
-
-// `what`, with the innermost cause of the library's last failure.
-absl::Status Failure(absl::string_view what) {
-  std::string cause;
-  const auto note = [](unsigned, const H5E_error2_t* error, void* text) -> herr_t {
-    if (error->desc != nullptr && error->maj_num != H5E_PLUGIN) {
-      *static_cast<std::string*>(text) = error->desc;
-    }
-    return 0;
-  };
-  H5Ewalk2(H5E_DEFAULT, H5E_WALK_DOWNWARD, note, &cause);
-  return Invalid(what, " (", Printable(cause), ")");
-}
-
-absl::StatusOr<Handle> OpenFile(const std::string& path) {
-  H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
-  RegisterLzfFilter();
-  const Handle access(H5Pcreate(H5P_FILE_ACCESS));
-  // Cohorts often lie on network file systems that have no locks.
-  H5Pset_file_locking(*access, /*use_file_locking=*/true, /*ignore_when_disabled=*/true);
-  Handle file(H5Fopen(path.c_str(), H5F_ACC_RDONLY, *access));
-  if (!file.ok()) return Failure("it cannot be opened as HDF5");
-  return file;
-}
-
-std::vector<std::string> ListNames(hid_t file) {
-  std::vector<std::string> names;
-  const auto add = [](hid_t, const char* name, const H5L_info_t*, void* list) -> herr_t {
-    static_cast<std::vector<std::string>*>(list)->emplace_back(name);
-    return 0;
-  };
-  H5Literate(file, H5_INDEX_NAME, H5_ITER_INC, nullptr, add, &names);
-  return names;
-}
-
-std::vector<hsize_t> Dimensions(hid_t dataset) {
-  const Handle space(H5Dget_space(dataset));
-  std::vector<hsize_t> dimensions(std::max(0, H5Sget_simple_extent_ndims(*space)));
-  H5Sget_simple_extent_dims(*space, dimensions.data(), nullptr);
-  return dimensions;
-}
-
 absl::StatusOr<MatrixShape> ShapeOf(hid_t dataset) {
   const std::vector<hsize_t> dimensions = Dimensions(dataset);
   return AsMatrix(std::vector<uint64_t>(dimensions.begin(), dimensions.end()));
-}
-
-// Empty unless the data set is stored in chunks.
-std::vector<hsize_t> ChunkDimensions(hid_t dataset) {
-  const Handle creation(H5Dget_create_plist(dataset));
-  std::vector<hsize_t> chunk(H5S_MAX_RANK);
-  chunk.resize(std::max(0, H5Pget_chunk(*creation, H5S_MAX_RANK, chunk.data())));
-  return chunk;
-}
-
-// HDF5 would give zeros for what was declared and never written.
-bool IsFullyWritten(hid_t dataset) {
-  const std::vector<hsize_t> dimensions = Dimensions(dataset);
-  const std::vector<hsize_t> chunk = ChunkDimensions(dataset);
-  if (chunk.size() != dimensions.size()) {
-    H5D_space_status_t status = H5D_SPACE_STATUS_ERROR;
-    return H5Dget_space_status(dataset, &status) >= 0 && status == H5D_SPACE_STATUS_ALLOCATED;
-  }
-  hsize_t needed = 1;
-  for (size_t i = 0; i < chunk.size(); ++i) {
-    needed *= (dimensions[i] + chunk[i] - 1) / std::max<hsize_t>(1, chunk[i]);
-  }
-  hsize_t written = 0;
-  const Handle space(H5Dget_space(dataset));
-  return H5Dget_num_chunks(dataset, *space, &written) >= 0 && written >= needed;
-}
-
-absl::StatusOr<ElementType> TypeOf(hid_t dataset) {
-  const Handle type(H5Dget_type(dataset));
-  const H5T_class_t kind = H5Tget_class(*type);
-  if (kind != H5T_FLOAT && kind != H5T_INTEGER) return Invalid("it does not hold numbers");
-  // libhdf5 trusts the size in a damaged header, and reads past its buffer.
-  if (H5Tget_size(*type) > 8) return Invalid("its numbers are wider than 64 bits, or damaged");
-  constexpr size_t kHalfExponentBias = 15;
-  const bool half =
-      kind == H5T_FLOAT && H5Tget_size(*type) == 2 && H5Tget_ebias(*type) == kHalfExponentBias;
-  return half ? ElementType::kFloat16 : ElementType::kFloat32;
 }
 
 // The bytes of all chunks that one row crosses.
@@ -129,19 +35,6 @@ double ChunkCacheBytes(hid_t dataset, size_t features) {
   double bytes = H5Tget_size(*type) * std::ceil(static_cast<double>(features) / chunk.back());
   for (const hsize_t size : chunk) bytes *= size;
   return bytes;
-}
-
-// Reads a `block` of whole rows, from row `first` of a data set that ShapeOf accepts.
-absl::Status ReadBlock(hid_t dataset, hid_t type, size_t first, MatrixShape block, void* to) {
-  const Handle in_file(H5Dget_space(dataset));
-  const int rank = std::clamp(H5Sget_simple_extent_ndims(*in_file), 1, 3);
-  const std::array<hsize_t, 3> start = {0, first, 0};
-  const std::array<hsize_t, 3> size = {1, block.rows, block.features};
-  H5Sselect_hyperslab(*in_file, H5S_SELECT_SET, &start[3 - rank], nullptr, &size[3 - rank],
-                      nullptr);
-  const Handle in_memory(H5Screate_simple(rank, &size[3 - rank], nullptr));
-  if (H5Dread(dataset, type, *in_memory, *in_file, H5P_DEFAULT, to) >= 0) return absl::OkStatus();
-  return Failure("it is damaged, or compressed with something other than gzip or lzf");
 }
 
 struct Features {
@@ -164,7 +57,7 @@ class Hdf5Rows final : public RowSource {
     const Handle type(
         H5Tcopy(features_.type == ElementType::kFloat16 ? **dataset : H5T_NATIVE_FLOAT));
     if (H5Tset_order(*type, H5T_ORDER_LE) < 0) {
-      return Within(Failure("its byte order cannot be read"), Printable(path_));
+      return Within(Hdf5Failure("its byte order cannot be read"), Printable(path_));
     }
     block_rows = std::min(block_rows, kMaxRowsAtOnce);
     std::vector<float> storage(std::min(block_rows, rows) * width);
@@ -180,7 +73,7 @@ class Hdf5Rows final : public RowSource {
  private:
   // The file stays open for as long as the data set does.
   absl::StatusOr<Handle> Open() const {
-    MILSERVE_ASSIGN_OR_RETURN(const Handle file, OpenFile(path_));
+    MILSERVE_ASSIGN_OR_RETURN(const Handle file, OpenHdf5File(path_));
     constexpr size_t kCacheSlots = 10'007;
     const Handle access(H5Pcreate(H5P_DATASET_ACCESS));
     H5Pset_chunk_cache(*access, kCacheSlots, features_.cache_bytes, /*rdcc_w0=*/1);
@@ -198,7 +91,7 @@ class Hdf5Rows final : public RowSource {
 
 absl::StatusOr<Features> Describe(hid_t file, const std::string& name) {
   const Handle dataset(H5Dopen2(file, name.c_str(), H5P_DEFAULT));
-  if (!dataset.ok()) return Failure("it cannot be read as a data set");
+  if (!dataset.ok()) return Hdf5Failure("it cannot be read as a data set");
   Features features;
   features.name = name;
   MILSERVE_ASSIGN_OR_RETURN(features.shape, ShapeOf(*dataset));
@@ -228,25 +121,6 @@ std::optional<double> SizeAttribute(hid_t object, const char* name) {
     return std::nullopt;
   }
   return values[0];
-}
-
-// Empty unless the attribute is one text.
-std::string TextAttribute(hid_t object, const char* name) {
-  const Handle attribute(H5Aopen(object, name, H5P_DEFAULT));
-  const Handle space(H5Aget_space(*attribute));
-  const Handle type(H5Aget_type(*attribute));
-  if (H5Sget_simple_extent_npoints(*space) != 1 || H5Tget_class(*type) != H5T_STRING) return "";
-  if (H5Tis_variable_str(*type) <= 0) {
-    if (H5Tget_size(*type) > kMaxTextBytes) return "";
-    std::string text(H5Tget_size(*type), '\0');
-    if (H5Aread(*attribute, *type, text.data()) < 0) return "";
-    return text.substr(0, text.find('\0'));
-  }
-  char* held = nullptr;
-  if (H5Aread(*attribute, *type, static_cast<void*>(&held)) < 0 || held == nullptr) return "";
-  std::string text = held;
-  H5free_memory(held);
-  return text;
 }
 
 // TRIDENT names it on the features, and STAMP on the file.
@@ -330,7 +204,7 @@ absl::StatusOr<std::string> FindFeatureSet(hid_t file, const std::string& given)
 }  // namespace
 
 absl::StatusOr<BagFile> OpenHdf5(const std::string& path, const ReadOptions& options) {
-  MILSERVE_ASSIGN_OR_RETURN(const Handle handle, OpenFile(path));
+  MILSERVE_ASSIGN_OR_RETURN(const Handle handle, OpenHdf5File(path));
   MILSERVE_ASSIGN_OR_RETURN(const std::string name, FindFeatureSet(*handle, options.variable));
   const absl::StatusOr<Features> features = Describe(*handle, name);
   MILSERVE_RETURN_IF_ERROR(Within(features.status(), Quote(name)));

@@ -27,6 +27,9 @@ class InstanceTable {
   // Declares the bag, its facts and its group, but adds no row.
   absl::Status AddBag(Cells cells, size_t line);
 
+  // The position of the bag that the last row was of.
+  size_t last_bag() const { return builder_.position(); }
+
   absl::StatusOr<Draft> Finish() &&;
 
  private:

@@ -39,15 +39,12 @@ bool IsC45(const fs::path& unzipped) {
   return ExtensionOf(unzipped) == ".data" || ExtensionOf(unzipped) == ".names";
 }
 
-// The columns of a matrix have positions only, and are all features.
+// The columns of a matrix are all features.
 absl::StatusOr<Draft> IgnoreColumns(absl::StatusOr<Draft> draft, const ReadOptions& options) {
-  if (!draft.ok() || draft->data.from_table) return draft;
-  if (!options.instance_id.empty() || !options.instance_label.empty()) {
-    return Invalid("--instance-id and --instance-label apply to tables, ARFF and C4.5 only");
-  }
-  if (options.ignore.empty()) return draft;
+  if (!draft.ok() || options.ignore.empty()) return draft;
   BagCollection& data = draft->data;
-  const Header header{std::vector<std::string>(data.features), /*named=*/false};
+  Header header{data.feature_names, /*named=*/!data.feature_names.empty()};
+  header.names.resize(data.features);
   std::vector<bool> ignored(data.features);
   MILSERVE_ASSIGN_OR_RETURN(const std::vector<size_t> columns,
                             header.FindAll("--ignore", options.ignore));
@@ -63,6 +60,16 @@ absl::StatusOr<Draft> IgnoreColumns(absl::StatusOr<Draft> draft, const ReadOptio
   MILSERVE_RETURN_IF_ERROR(CheckShape(1, kept.size()));
   data.SelectFeatures(std::move(kept));
   return draft;
+}
+
+// Applies the flags about columns to plain arrays. A table's reader has done so.
+absl::StatusOr<Draft> FinishArrays(absl::StatusOr<Draft> draft, const ReadOptions& options) {
+  if (!draft.ok() || draft->data.from_table) return draft;
+  if (!options.instance_id.empty() || !options.instance_label.empty()) {
+    return Invalid(
+        "--instance-id and --instance-label apply to tables, AnnData, ARFF and C4.5 only");
+  }
+  return IgnoreColumns(std::move(draft), options);
 }
 
 // The data may repeat an outcome that no flag named, and that only the label table made known.
@@ -96,7 +103,8 @@ absl::StatusOr<Draft> ReadDraft(const fs::path& path, ReadOptions options) {
   std::error_code error;
   const bool is_folder = fs::is_directory(path, error);
   if (error) return absl::ErrnoToStatus(error.value(), "cannot open it");
-  if (is_folder || IsBagFile(path)) return IgnoreColumns(ReadBagFiles(path, options), options);
+  if (is_folder || IsBagFile(path)) return FinishArrays(ReadBagFiles(path, options), options);
+  if (ExtensionOf(path) == ".h5ad") return IgnoreColumns(ReadH5ad(path, options), options);
 
   const fs::path unzipped = Unzipped(path);
   MILSERVE_RETURN_IF_ERROR(RefuseForeignFormat(unzipped));
@@ -104,7 +112,7 @@ absl::StatusOr<Draft> ReadDraft(const fs::path& path, ReadOptions options) {
   if (unzipped != path && (extension == ".mat" || IsBagFile(unzipped))) {
     return Invalid("only text is read through gzip; unpack it with gunzip");
   }
-  if (extension == ".mat") return IgnoreColumns(ReadMat(path, options), options);
+  if (extension == ".mat") return FinishArrays(ReadMat(path, options), options);
   if (extension == ".arff") return ReadArff(path, options);
   if (IsC45(unzipped)) {
     const fs::path data = Sibling(unzipped, ".data");

@@ -6,9 +6,12 @@ import struct
 import subprocess
 import zipfile
 
+import anndata
 import h5py
 import numpy as np
+import pandas as pd
 import pytest
+import scipy.sparse
 from cli_support import answer, command, read_rows, refusal, run, save_h5, write, write_rows
 
 FIT = ["--algorithm", "jc2mil", "--recipe", "paper", "--set", "gamma=0.1"]
@@ -265,6 +268,30 @@ def test_a_batch_is_no_feature_unasked(tmp_path, name):
     for flag, features in (("--ignore", 2), ("--keep", 3)):
         found = answer("inspect", data, flag, name)
         assert (found["features"], "no measurement" in str(found["warnings"])) == (features, False)
+
+
+@pytest.mark.parametrize("form", [np.asarray, scipy.sparse.csr_matrix, scipy.sparse.csc_matrix])
+def test_anndata_gives_the_donors_cells(tmp_path, form):
+    # The donors' cells alternate.
+    values = BAGS.transpose(1, 0, 2).reshape(-1, 5)
+    facts = {
+        "sample": pd.Categorical(SLIDES * 30),
+        "donor": PATIENTS * 30,
+        "ill": np.array(CLASSES * 30, dtype=bool),
+        "grade": pd.array([None, *CLASSES[1:]] * 30, dtype="Int64"),
+        "n_genes": np.arange(480.0),
+    }
+    obs, var = pd.DataFrame(facts, index=[f"c{i}" for i in range(480)]), pd.DataFrame(index=list("abcde"))
+    anndata.AnnData(form(values), obs, var, obsm={"X_pca": values[:, :2]}).write_h5ad(tmp_path / "cells.h5ad")
+    data = ["cells.h5ad", "--bag-column", "sample"]
+    found = answer("inspect", *data, "--label-column", "ill", "--ignore", "e")
+    assert (found["classes"], found["groups"], found["features"]) == ({"False": 8, "True": 8}, 8, 4)
+    assert answer("inspect", *data, "--variable", "obsm/X_pca")["features"] == 2
+    refusal("train", "m", *data, "--label-column", "grade", says=['no label: "S00"'])
+    refusal("inspect", *data, "--variable", "obsm/X_umap", says=["obsm/X_umap", "--variable"])
+    run("train", "cells", *data, "--label-column", "ill", *FIT)
+    expected = answer("predict", "cells", "features", "--by-position")["predictions"]
+    assert answer("predict", "cells", *data)["predictions"] == expected
 
 
 def test_arff_is_read_or_refused_by_name(tmp_path):
