@@ -1,7 +1,8 @@
 #!/usr/bin/python3
 """Measures the tables of docs/accuracy.md through the command line and a real server.
 
-Needs `deploy/install-packages bench`. Each result is kept in --results, so an interrupted run resumes. Delete that folder after changing the code.
+Needs `deploy/install-packages bench`. Each result is kept in --results, so an interrupted run resumes.
+Delete that folder after changing the code.
 """
 
 import argparse
