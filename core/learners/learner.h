@@ -69,6 +69,12 @@ enum class Effort {
   kFull,
 };
 
+// What a family may fit its list of learners to.
+struct ProblemShape {
+  size_t features;
+  size_t outputs;
+};
+
 class Learner;
 using LearnerPtr = std::shared_ptr<const Learner>;
 
@@ -82,7 +88,6 @@ class Learner {
   virtual Effort effort() const { return Effort::kCheap; }
   // Whether its members are made to tell single instances apart.
   virtual bool localizes() const { return true; }
-  virtual bool Suits(size_t /*outputs*/) const { return true; }
   virtual Forecast Foresee(const FitSize& size) const = 0;
 
   // Adds to the workspace what the next two need.

@@ -19,7 +19,8 @@ struct Family {
   absl::StatusOr<ScorerPtr> (*load)(const Preprocessor& preprocessor,
                                     std::span<const Member* const> members);
   // What the recipe of `settings` tries, most useful first, with given values held fixed.
-  absl::StatusOr<std::vector<LearnerPtr>> (*learners)(const v1::TrainingSettings& settings);
+  absl::StatusOr<std::vector<LearnerPtr>> (*learners)(const v1::TrainingSettings& settings,
+                                                      ProblemShape shape);
   bool in_default = true;
   bool has_paper_recipe = false;
 };

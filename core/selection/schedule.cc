@@ -12,7 +12,7 @@ namespace {
 // Counted seconds. A family that was asked for by name may take this long.
 constexpr double kOwnBudget = 900;
 // In the default, what follows the cheap candidates may take this share of their time for one
-// output, or on small data this long for every three classes.
+// output, or on small data this long for every two classes.
 constexpr double kShareOfCheap = 1;
 constexpr double kLeastBudget = 3;
 // A trial shows promise if it falls short of the best by no more standard errors than this.
@@ -114,8 +114,8 @@ class Schedule::Runner {
     return spent.count() * seconds / counted_ <= *schedule_.time_budget_;
   }
 
-  // Runs the trials on one output, and drops the candidates whose family did badly there under
-  // their preprocessing.
+  // Runs the trials on one output. Drops the candidates whose family did badly there under their
+  // preprocessing, and puts those under the preprocessing of the best trial first.
   absl::Status KeepPromising(std::vector<Candidate>& wanted) {
     const Standard standard = TypicalStandard(done_, syllabus_);
     const Syllabus alone = syllabus_.Only(standard.output);
@@ -135,8 +135,10 @@ class Schedule::Runner {
                               Validate(trials, alone, final ? work_ : work));
 
     std::vector<Candidate> promising;
+    Standard leader{0};
     for (const Validated& one : tried) {
       const Merits own = MeritsIn(one, alone, 0);
+      if (own.of_bags > leader.best.of_bags) leader = {0, own, one.candidate.preprocess};
       if (own.of_bags > standard.best.of_bags - kPromise ||
           own.of_instances > standard.best.of_instances) {
         promising.push_back(one.candidate);
@@ -148,6 +150,8 @@ class Schedule::Runner {
                return one.family == candidate.family && one.preprocess == candidate.preprocess;
              });
     });
+    std::ranges::stable_partition(
+        wanted, [&](const Candidate& one) { return one.preprocess == leader.preprocess; });
     if (final) std::ranges::move(tried, std::back_inserter(done_));
     return absl::OkStatus();
   }
@@ -187,7 +191,7 @@ Schedule::Schedule(const std::vector<Candidate>& candidates, const v1::TrainingS
     most_.Add(candidate);
     for_one.Add(candidate);
   }
-  budget_ = on_trial_ ? std::max(kLeastBudget * std::max(classes / 3.0, 1.0),
+  budget_ = on_trial_ ? std::max(kLeastBudget * std::max(classes / 2.0, 1.0),
                                  kShareOfCheap * for_one.seconds())
                       : kOwnBudget - most_.seconds();
   if (settings.has_time_budget_seconds()) {

@@ -102,11 +102,11 @@ absl::StatusOr<std::vector<Candidate>> ListCandidates(const v1::TrainingSettings
   const std::vector<PreprocessPlan> plans = Plans(settings, ClipFor(data));
   std::set<std::string> seen;
   for (const Family& family : families) {
-    MILSERVE_ASSIGN_OR_RETURN(const std::vector<LearnerPtr> learners, family.learners(settings));
+    MILSERVE_ASSIGN_OR_RETURN(const std::vector<LearnerPtr> learners,
+                              family.learners(settings, {data.features(), targets.outputs()}));
     for (size_t i = 0; i < learners.size(); ++i) {
       // Given settings can make two alike.
-      if (!learners[i]->Suits(targets.outputs()) || !seen.insert(learners[i]->Describe()).second)
-        continue;
+      if (!seen.insert(learners[i]->Describe()).second) continue;
       for (const PreprocessPlan& plan : plans) {
         ordered.emplace_back(1.0 * i / learners.size(), Candidate{plan, learners[i], family.id});
       }

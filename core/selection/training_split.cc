@@ -74,9 +74,9 @@ class FoldModel {
 }  // namespace
 
 double Validated::Merit(const Syllabus& syllabus, size_t output) const {
-  constexpr double kGainOfAveraging = 0.75;
-  return syllabus.Merit(output, held_out[output].scores) +
-         (trial.whole.empty() ? kGainOfAveraging : 0);
+  // The fewer the bags, the more the folds' members differ, and the more their mean gains.
+  const double gain = trial.whole.empty() ? std::min(0.25, 40.0 / syllabus.CountKnown(output)) : 0;
+  return syllabus.Merit(output, held_out[output].scores) * (1 + gain);
 }
 
 TrainingSplit::TrainingSplit(const DataSet& data, const Targets& targets,

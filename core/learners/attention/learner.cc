@@ -135,7 +135,8 @@ class AttentionLearner final : public Learner {
 
 }  // namespace
 
-absl::StatusOr<std::vector<LearnerPtr>> Learners(const v1::TrainingSettings& settings) {
+absl::StatusOr<std::vector<LearnerPtr>> Learners(const v1::TrainingSettings& settings,
+                                                 ProblemShape /*shape*/) {
   const v1::AttentionSettings& given = settings.attention();
   MILSERVE_CHECK_SETTING(given, hidden, 1, 1024);
   MILSERVE_CHECK_SETTING(given, epochs, 1, 1000);

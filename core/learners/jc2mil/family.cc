@@ -56,7 +56,8 @@ std::vector<Options> TunedGrid() {
 
 }  // namespace
 
-absl::StatusOr<std::vector<LearnerPtr>> Learners(const v1::TrainingSettings& settings) {
+absl::StatusOr<std::vector<LearnerPtr>> Learners(const v1::TrainingSettings& settings,
+                                                 ProblemShape /*shape*/) {
   MILSERVE_RETURN_IF_ERROR(Check(settings.jc2mil()));
   std::vector<LearnerPtr> learners;
   for (const Options& options : settings.recipe() == v1::RECIPE_PAPER ? PaperGrid() : TunedGrid()) {

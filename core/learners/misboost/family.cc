@@ -63,7 +63,8 @@ std::vector<Options> TunedGrid() {
 
 }  // namespace
 
-absl::StatusOr<std::vector<LearnerPtr>> Learners(const v1::TrainingSettings& settings) {
+absl::StatusOr<std::vector<LearnerPtr>> Learners(const v1::TrainingSettings& settings,
+                                                 ProblemShape /*shape*/) {
   MILSERVE_RETURN_IF_ERROR(Check(settings.misboost()));
   std::vector<LearnerPtr> learners;
   for (const Options& options :

@@ -10,7 +10,8 @@ namespace milserve::misboost {
 
 // What the recipe of `settings` tries, most useful first, with given values held fixed.
 // InvalidArgument for a setting out of range.
-absl::StatusOr<std::vector<LearnerPtr>> Learners(const v1::TrainingSettings& settings);
+absl::StatusOr<std::vector<LearnerPtr>> Learners(const v1::TrainingSettings& settings,
+                                                 ProblemShape shape);
 
 }  // namespace milserve::misboost
 

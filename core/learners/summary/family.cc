@@ -5,13 +5,17 @@
 
 namespace milserve::summary {
 
-absl::StatusOr<std::vector<LearnerPtr>> Learners(const v1::TrainingSettings& settings) {
+absl::StatusOr<std::vector<LearnerPtr>> Learners(const v1::TrainingSettings& settings,
+                                                 ProblemShape shape) {
   const v1::SummarySettings& given = settings.summary();
   MILSERVE_CHECK_SETTING(given, landmarks, 0, kMaxMemberPoints);
   MILSERVE_CHECK_SETTING(given, trees, 0, 1000);
   MILSERVE_CHECK_SETTING(given, penalty, 1e-6, 1e3);
-  const size_t landmarks = given.has_landmarks() ? given.landmarks() : 256;
-  const size_t trees = given.has_trees() ? given.trees() : 40;
+  constexpr size_t kTrees = 40;
+  // Landmarks of few features cost little.
+  const size_t usual_landmarks = shape.features <= 64 ? 512 : 256;
+  const size_t landmarks = given.has_landmarks() ? given.landmarks() : usual_landmarks;
+  const size_t trees = given.has_trees() ? given.trees() : kTrees;
   const auto penalty = given.has_penalty() ? std::optional(given.penalty()) : std::nullopt;
   std::vector<LearnerPtr> learners = {MakeLinearLearner(Columns::kMeans, 0, penalty),
                                       MakeLinearLearner(Columns::kRanges, 0, penalty)};

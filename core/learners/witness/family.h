@@ -12,7 +12,8 @@
 namespace milserve::witness {
 
 // What the recipe tries, with given values held fixed. InvalidArgument for a setting out of range.
-absl::StatusOr<std::vector<LearnerPtr>> Learners(const v1::TrainingSettings& settings);
+absl::StatusOr<std::vector<LearnerPtr>> Learners(const v1::TrainingSettings& settings,
+                                                 ProblemShape shape);
 
 // InvalidArgument unless the members are well formed.
 absl::StatusOr<ScorerPtr> LoadScorer(const Preprocessor& preprocessor,

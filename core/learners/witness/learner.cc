@@ -15,9 +15,6 @@ class WitnessLearner final : public Learner {
                         options_.penalty, ", temperature ", options_.temperature);
   }
 
-  // Each class or label of several has its own witnesses, and its absence has none.
-  bool Suits(size_t outputs) const override { return outputs == 1 || !options_.lowers; }
-
   Forecast Foresee(const FitSize& size) const override {
     const double evaluation =
         size.rows * (size.columns * (size.folds + 10) * kProductSeconds + 2e-8) +
@@ -59,12 +56,15 @@ class WitnessLearner final : public Learner {
 
 }  // namespace
 
-absl::StatusOr<std::vector<LearnerPtr>> Learners(const v1::TrainingSettings& settings) {
+absl::StatusOr<std::vector<LearnerPtr>> Learners(const v1::TrainingSettings& settings,
+                                                 ProblemShape shape) {
   const v1::WitnessSettings& given = settings.witness();
   MILSERVE_CHECK_SETTING(given, penalty, 1e-9, 1e4);
   MILSERVE_CHECK_SETTING(given, temperature, 1e-3, 1e3);
   std::vector<LearnerPtr> learners;
   for (const bool lowers : {false, true}) {
+    // Each class or label of several has its own witnesses, and its absence has none.
+    if (lowers && shape.outputs > 1) break;
     Options options{.lowers = lowers};
     if (given.has_penalty()) options.penalty = given.penalty();
     if (given.has_temperature()) options.temperature = given.temperature();
