@@ -21,6 +21,13 @@ Forecast WorkModel::Foresee(const Candidate& candidate) const {
   FitSize size = size_;
   if (plan.components > 0) size.columns = Padded(plan.components);
   Forecast own = candidate.learner->Foresee(size);
+  // Passes over a working set that outgrows the caches wait for memory.
+  if (candidate.learner->localizes()) {
+    constexpr double kCachedFloats = 3e6;
+    const double slowdown = 1 + 0.7 * std::min(size.rows * size.columns / kCachedFloats, 1.0);
+    own.validation *= slowdown;
+    own.whole *= slowdown;
+  }
   const double floats = size_.instances * size_.columns;
   const double sampled = std::min(floats, 16e6);
   own.shared["preprocessing"] = {

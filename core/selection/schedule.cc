@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cmath>
 #include <set>
 
 #include "core/model/model.h"
@@ -12,9 +13,10 @@ namespace {
 // Counted seconds. A family that was asked for by name may take this long.
 constexpr double kOwnBudget = 900;
 // In the default, what follows the cheap candidates may take this share of their time for one
-// output, or on small data this long for every two classes.
+// output, or on small data this long, or with many classes this long for each.
 constexpr double kShareOfCheap = 1;
-constexpr double kLeastBudget = 3;
+constexpr double kLeastBudget = 2.5;
+constexpr double kBudgetPerClass = 1.5;
 // A trial shows promise if it falls short of the best by no more standard errors than this.
 constexpr double kPromise = 2;
 
@@ -191,21 +193,25 @@ Schedule::Schedule(const std::vector<Candidate>& candidates, const v1::TrainingS
     most_.Add(candidate);
     for_one.Add(candidate);
   }
-  budget_ = on_trial_ ? std::max(kLeastBudget * std::max(classes / 2.0, 1.0),
-                                 kShareOfCheap * for_one.seconds())
-                      : kOwnBudget - most_.seconds();
+  const double least = classes > 2 ? kBudgetPerClass * classes : kLeastBudget;
+  budget_ =
+      on_trial_ ? std::max(least, kShareOfCheap * for_one.seconds()) : kOwnBudget - most_.seconds();
   if (settings.has_time_budget_seconds()) {
     time_budget_ = settings.time_budget_seconds();
     budget_ = HUGE_VAL;
   }
   const double sure = most_.seconds();
-  // The trials run on one output, and the rest perhaps not at all.
-  WorkModel trials = most_.ForOneOutput();
-  Afford(later_, on_trial_ ? 2 : 0, 0, trials);
-  const double of_trials = trials.seconds() - sure;
-  Afford(later_, 0, std::max(budget_, of_trials), most_);
-  const double of_later = std::max(most_.seconds() - sure, of_trials);
-  seconds_ = sure + (on_trial_ ? (of_trials + of_later) / 2 : of_later);
+  std::vector<Candidate> trials;
+  std::ranges::copy_if(later_, std::back_inserter(trials), IsTrial);
+  std::ranges::stable_partition(
+      trials, [&](const Candidate& one) { return one.preprocess == first_.front().preprocess; });
+  WorkModel unpromising = most_.ForOneOutput();
+  Afford(trials, 2, budget_ / 2, unpromising);
+  Afford(later_, 0, std::max(budget_, unpromising.seconds() - sure), most_);
+  // The trials decide between two times, so this is between them by ratio. With many classes, the
+  // trials nearly always show promise.
+  const double shortest = on_trial_ && classes <= 2 ? unpromising.seconds() : most_.seconds();
+  seconds_ = std::sqrt(shortest * std::max(shortest, most_.seconds()));
 }
 
 std::vector<Candidate> Schedule::Afford(std::span<const Candidate> wanted, size_t least,

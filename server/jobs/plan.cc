@@ -1,6 +1,7 @@
 #include "server/jobs/plan.h"
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 #include "core/base/spelling.h"
@@ -135,7 +136,8 @@ absl::StatusOr<JobPlan> PlanJob(const Store& store, const v1::CreateJobRequest& 
       : request.has_train()
           ? PlanTraining(store, request, data, capacity.threads, plan)
           : PlanCrossValidation(request.cross_validate(), data, capacity.threads, plan));
-  plan.job.set_estimated_seconds(plan.job.estimated_seconds() / capacity.threads);
+  // Threads share memory and wait for each other, so twice as many are not twice as fast.
+  plan.job.set_estimated_seconds(plan.job.estimated_seconds() / std::pow(capacity.threads, 0.6));
   // The manifest, and the instance scores that are measured against its labels.
   plan.memory += static_cast<int64_t>(16 * manifest.ByteSizeLong());
   for (const v1::BagManifest& bag : manifest.bags()) {

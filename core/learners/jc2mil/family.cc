@@ -47,7 +47,12 @@ std::vector<Options> PaperGrid() {
 // Those of a low power pool softly, for outcomes that depend on how much of a bag matches.
 std::vector<Options> TunedGrid() {
   return {
-      {.width = 2, .rounds = 4, .ridge = 1e-4, .discriminative = true, .effort = Effort::kTrial},
+      {.width = 2,
+       .rounds = 3,
+       .steps = 3,
+       .ridge = 1e-4,
+       .discriminative = true,
+       .effort = Effort::kTrial},
       {.concepts = 60, .width = 4, .rounds = 3, .power = 1, .restarts = 1, .variant = 3},
       {.discriminative = true, .variant = 5},
       {.concepts = 40, .width = 2, .rounds = 5, .ridge = 1e-4, .restarts = 1, .variant = 1},

@@ -40,7 +40,7 @@ Options Override(Options options, const v1::MisBoostSettings& given) {
 }
 
 std::vector<Options> TunedGrid() {
-  return {{.rounds = 30,
+  return {{.rounds = 24,
            .search_rounds = false,
            .starts = 40,
            .refined = 1,
