@@ -220,7 +220,7 @@ std::vector<Candidate> Schedule::Afford(std::span<const Candidate> wanted, size_
   for (const Candidate& candidate : wanted) {
     WorkModel with = work;
     const double cost = with.Add(candidate);
-    if (afforded.size() >= least && (cost > seconds || with.model_floats() > kMaxModelFloats / 2))
+    if (afforded.size() >= least && (cost > seconds || with.model_floats() > kMaxModelFloats / 2.0))
       continue;
     seconds -= cost;
     work = std::move(with);

@@ -122,7 +122,7 @@ absl::StatusOr<Cost> Trainer::Estimate(std::span<const uint32_t> bags, size_t th
       WorkModel(data_->Views(bags), validates() ? folds : 0, targets_.outputs()));
   // The paper recipe keeps one member for each class.
   if (schedule.most().model_floats() / (tuned() || !validates() ? 1 : folds * candidates_.size()) >
-      kMaxModelFloats / 2) {
+      kMaxModelFloats / 2.0) {
     return Invalid("the model would be too large to load; set pca, or fewer concepts or rounds");
   }
   const double most =

@@ -131,6 +131,7 @@ v1::HeldOutPrediction OfClass(bool truth, double probability) {
 
 TEST(Intervals, DoNotDependOnTheFoldInWhichTheMissesFell) {
   std::vector<v1::HeldOutPrediction> all;
+  all.reserve(40);
   for (size_t i = 0; i < 40; ++i)
     all.push_back(OfClass(i < 20, i >= 20 ? 0.1 : i % 5 == 0 && i < 15 ? 0.4 : 0.9));
   const v1::Figure sensitivity = Summarize(v1::TASK_CLASSES, all, 5).sensitivity();

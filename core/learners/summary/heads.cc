@@ -22,7 +22,7 @@ absl::StatusOr<std::shared_ptr<const Heads::Trees>> Heads::LoadTrees(
     std::shared_ptr<const v1::SharedPart> part, size_t columns) {
   const v1::Forest& forest = part->forest();
   const size_t nodes = forest.skips_size();
-  const absl::Status misshapen = Invalid("a forest is misshapen");
+  absl::Status misshapen = Invalid("a forest is misshapen");
   if (nodes == 0 || SpanOf(forest.columns()).size() != nodes ||
       SpanOf(forest.thresholds()).size() != nodes || !AllWithin(forest.columns(), columns - 1)) {
     return misshapen;
