@@ -19,7 +19,7 @@ from cli_support import (
     write,
     write_rows,
 )
-from harness import Server, make_bags
+from harness import make_bags
 
 TUMOUR = [*QUICK, "--positive", "tumour"]
 
@@ -30,11 +30,10 @@ def data(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def trained(tmp_path_factory, data):
+def trained(module_server, data):
     """A server that has the model `m`, made from `data`."""
-    with Server(tmp_path_factory.mktemp("store")) as running:
-        running.cli("train", "m", data, *TUMOUR)
-        yield running
+    module_server.cli("train", "m", data, *TUMOUR)
+    return module_server
 
 
 @pytest.fixture(autouse=True)

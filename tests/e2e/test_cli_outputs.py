@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from cli_support import QUICK, answer, command, read_rows, refusal, run, save_h5, witness_rows, write, write_rows
-from harness import Server, eventually
+from harness import eventually
 
 
 @pytest.fixture(scope="module")
@@ -20,10 +20,9 @@ def data(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def trained(tmp_path_factory, data):
-    with Server(tmp_path_factory.mktemp("store")) as running:
-        running.cli("train", "m", data, *QUICK)
-        yield running
+def trained(module_server, data):
+    module_server.cli("train", "m", data, *QUICK)
+    return module_server
 
 
 @pytest.fixture(autouse=True)
