@@ -1,0 +1,1 @@
+milserve_library(registry SOURCES registry.cc PUBLIC milserve::store PRIVATE milserve::runtime)
