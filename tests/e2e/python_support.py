@@ -3,10 +3,9 @@
 import importlib
 import socket
 import sys
+from pathlib import Path
 
-from harness import ROOT
-
-PACKAGE = ROOT / "client" / "python"
+PACKAGE = Path(__file__).resolve().parents[2] / "client" / "python"
 sys.path.insert(0, str(PACKAGE / "src"))
 milserve = importlib.import_module("milserve")
 

@@ -314,7 +314,7 @@ def spoiled(value, dtype=np.float64):
 BAD_CALLS = {
     "no bags": lambda c: c.predict("plain", []),
     "even for one bag": lambda c: c.predict("plain", BAGS[0]),
-    "not a str": lambda c: c.predict("plain", "bags.csv"),
+    "milserve.read": lambda c: c.predict("plain", "bags.csv"),
     "bag '1' is empty": lambda c: c.predict("plain", [BAGS[0], np.zeros((0, 6))]),
     "bag '1' has 5 features, but bag '0' has 6": lambda c: c.predict("plain", [BAGS[0], BAGS[1][:, :5]]),
     "takes 6 features, but the bags have 3": lambda c: c.predict("plain", [BAGS[0][:, :3]]),

@@ -105,7 +105,7 @@ def test_its_version_is_the_servers(tmp_path):
 
 def test_the_manual_names_all_that_is_public():
     words = set(re.findall(r"\w+", (ROOT / "docs/python.md").read_text()))
-    methods = {name for name in vars(milserve.Client) if not name.startswith("_")}
+    methods = {name for name in dir(milserve.Client) if not name.startswith("_")}
     assert {*milserve.__all__, *methods, "MILClassifier", "MILRegressor", "MILSurvival"} - words == set()
 
 

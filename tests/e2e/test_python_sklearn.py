@@ -2,15 +2,18 @@
 
 import os
 import pickle
+import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from harness import BIN, Server, make_bags
+from harness import BIN, TOOLS, Server, make_bags
 from python_support import QUICK, milserve
 from sklearn.base import clone, is_classifier, is_regressor
-from sklearn.exceptions import NotFittedError
-from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.exceptions import DataConversionWarning, NotFittedError
+from sklearn.model_selection import GridSearchCV, GroupKFold, cross_val_score, cross_validate
 from studies import make_study
 
 BAGS = [bag[: 4 + i % 6] for i, bag in enumerate(make_bags()[0])]
@@ -41,6 +44,10 @@ def test_clone_and_search_on_bags_of_many_sizes(server):
     [
         (np.where(LABELS, 2, 10), 2),
         (LABELS.astype(bool), None),
+        (LABELS.astype(np.int8), None),
+        (LABELS.tolist(), None),
+        (pd.Series(LABELS, dtype="Int64"), None),
+        (pd.Series(LABELS, dtype="category"), None),
         (LABELS.astype(float), 1),
         (pd.Series(np.where(LABELS, "a", "b"), index=range(24, 0, -1)), "a"),
         (np.where(LABELS, 9, np.arange(24) % 4 + 10), None),
@@ -50,8 +57,42 @@ def test_classes_keep_their_type_and_their_columns(server, y, positive):
     classifier = milserve.MILClassifier(server.address, positive_class=positive, **QUICK).fit(BAGS, y)
     witness = np.asarray(y)[1]
     assert classifier.classes_.tolist() == sorted(set(y)) and classifier.n_features_in_ == 6
-    assert (classifier.predict(BAGS[1::2]) == witness).all()
+    predicted = classifier.predict(BAGS[1::2])
+    assert (predicted == witness).all() and predicted.dtype.kind == np.array(list(y)).dtype.kind
     assert (classifier.classes_[classifier.predict_proba(BAGS[1::2]).argmax(axis=1)] == witness).all()
+
+
+@pytest.mark.parametrize("python", [sys.executable, TOOLS / "python"], ids=["debian", "conda-forge"])
+def test_scikit_learns_own_checks_pass(module_server, python):
+    if not os.path.exists(python):
+        pytest.skip("needs tests/install-tools")
+    command = [python, "-B", Path(__file__).with_name("sklearn_checks.py"), module_server.address]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert int(done.stdout.split()[0]) > 60
+
+
+@pytest.mark.parametrize("y", [LABELS[:, None], pd.DataFrame({"y": LABELS}), [[one] for one in LABELS]])
+def test_a_column_y_is_flattened_with_a_warning(module_client, y):
+    with pytest.warns(DataConversionWarning):
+        classifier = milserve.MILClassifier(module_client, **QUICK).fit(BAGS, y)
+    assert classifier.predict(BAGS[1:2]).tolist() == [1]
+
+
+def test_groups_reach_the_model_through_the_splits(module_client):
+    groups, classifier = np.arange(24) // 4, milserve.MILClassifier(module_client, **QUICK)
+    how = {"groups": groups, "cv": GroupKFold(2), "return_estimator": True, "error_score": "raise"}
+    for given in ({"X": BAGS, "fit_params": {"groups": groups}}, {"X": milserve.Bags(BAGS, groups=groups)}):
+        fitted = cross_validate(classifier, y=LABELS, **how, **given)["estimator"]
+        assert [one.model_.card["groups"] for one in fitted] == [3, 3]
+
+
+def test_feature_names_are_recorded_and_matched(module_client):
+    frames = [pd.DataFrame(bag, columns=list("abcdef")) for bag in BAGS]
+    classifier = milserve.MILClassifier(module_client, **QUICK).fit(frames, LABELS)
+    assert classifier.feature_names_in_.tolist() == list("abcdef") and classifier.feature_names_in_.dtype == object
+    assert np.array_equal(classifier.predict_proba([frames[1].iloc[:, ::-1]]), classifier.predict_proba(BAGS[1:2]))
+    assert not hasattr(classifier.fit(BAGS, LABELS), "feature_names_in_")
 
 
 def test_a_refit_may_change_features_and_classes_and_spellings_are_one_class(server):

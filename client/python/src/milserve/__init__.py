@@ -9,14 +9,22 @@
 from typing import TYPE_CHECKING
 
 from ._bags import Bags, Inspection
+from ._changes import Changes
 from ._client import Client
-from ._evaluations import Evaluation, HeldOut, RiskGroup
+from ._comparisons import Comparison
+from ._evaluations import Evaluation, HeldOut, RiskGroup, Subgroup
+from ._findings import FeatureFinding, Provenance, TypeContrast, TypeEffect
+from ._heat_maps import HeatMap
+from ._history import History, ServingChange, VersionEvaluation
+from ._instances import Slide
 from ._local import LocalServer, local
 from ._outcome import Survival
-from ._records import Dataset, Job, Model, ModelId, ModelVersion
+from ._reading import read
+from ._records import Dataset, Deletion, Job, Model, ModelId, ModelVersion
 from ._results import Localization, Localizations, Match, Predictions
 from ._version import __version__
 from .errors import (
+    AbortedError,
     AlreadyExistsError,
     DataLossError,
     DeadlineExceededError,
@@ -34,15 +42,22 @@ from .errors import (
 
 # The estimators are not among them, so that `import *` needs no scikit-learn.
 __all__ = [
+    "AbortedError",
     "AlreadyExistsError",
     "Bags",
+    "Changes",
     "Client",
+    "Comparison",
     "DataLossError",
     "Dataset",
     "DeadlineExceededError",
+    "Deletion",
     "Evaluation",
     "FailedPreconditionError",
+    "FeatureFinding",
+    "HeatMap",
     "HeldOut",
+    "History",
     "Inspection",
     "InvalidArgumentError",
     "Job",
@@ -59,13 +74,21 @@ __all__ = [
     "NotFoundError",
     "PermissionDeniedError",
     "Predictions",
+    "Provenance",
     "ResourceExhaustedError",
     "RiskGroup",
+    "ServingChange",
+    "Slide",
+    "Subgroup",
     "Survival",
+    "TypeContrast",
+    "TypeEffect",
     "UnauthenticatedError",
     "UnavailableError",
+    "VersionEvaluation",
     "__version__",
     "local",
+    "read",
 ]
 
 if TYPE_CHECKING:

@@ -14,10 +14,12 @@ def positive_of(task: str, classes: tuple[str, ...]) -> str | None:
 
 
 def gather(answers: Sequence[Message], name: str, dtype: type = np.float64) -> NDArray[Any]:
-    """One optional or repeated field of all answers; empty if they lack it."""
-    present = any(field.name == name for field, _ in answers[0].ListFields())
-    values = [getattr(answer, name) for answer in answers] if present else []
-    return np.array([value if isinstance(value, float) else list(value) for value in values], dtype)
+    """One optional or repeated field of all answers: NaN for those that lack it, and empty if all do."""
+    found = [next((value for one, value in answer.ListFields() if one.name == name), None) for answer in answers]
+    values = [value if value is None or isinstance(value, float) else list(value) for value in found]
+    example = next((value for value in values if value is not None), None)
+    blank = np.full(np.shape(example or 0), np.nan)
+    return np.array([] if example is None else [blank if value is None else value for value in values], dtype)
 
 
 def columns_by_name(prefix: str, names: Sequence[object], matrix: NDArray[Any]) -> dict[str, Any]:

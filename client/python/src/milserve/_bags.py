@@ -4,6 +4,7 @@ import copy
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from os import PathLike
 from typing import Any, Literal, TypeAlias, overload
 
 import numpy as np
@@ -12,6 +13,8 @@ from numpy.typing import NDArray
 from ._arrays import FLOAT16, FLOAT32, Matrix, count_missing, to_array, to_matrix
 from ._columns import find_columns, has_columns, names_of
 from ._frames import split_frame
+from ._instances import Slide
+from ._origin import Origin
 from ._outcome import LabelsLike, Outcome, Survival
 from ._per_bag import BagOrder, PerBag, Table, doubled, to_list
 from ._spelling import text_key, value_key
@@ -23,6 +26,9 @@ BagsLike: TypeAlias = Iterable[Any]
 # A frame, a structured array or a dict of columns, or a dict of values for each bag.
 CovariatesLike: TypeAlias = Iterable[Any]
 Role: TypeAlias = str | int | Literal[False] | None
+
+# The attributes of `Bags` that are None, or have an entry for each bag.
+_PER_BAG = ("_matrices", "groups", "folds", "instance_ids", "instance_labels", "instance_types", "coords", "_slides")
 
 
 @dataclass(frozen=True)
@@ -59,6 +65,11 @@ class Bags(Sequence[Matrix]):
     several labels, or a `Survival` or scikit-survival's structured array. `covariates` is a frame or a dict of
     columns with a value for each bag. A column is categorical if its dtype is, or if it holds words.
 
+    `columns` is such a table too. No model learns from it, and it is there for `by` and `folds_by`.
+
+    `instance_types` gives each instance a text, such as its cell type, and `type_column` says what to call it.
+    `coords` gives each bag a matrix of (instances, 2), the top left corners of its tiles. Both come back in results.
+
     `encoder` names what made the features, and `bag_by` the column by which smaller bags were joined into
     these, such as "patient_id". A model records both, and refuses the features of another encoder.
     """
@@ -75,11 +86,17 @@ class Bags(Sequence[Matrix]):
         feature_names: Iterable[str] | None = None,
         instance_ids: PerBag | None = None,
         instance_labels: PerBag | None = None,
+        instance_types: PerBag | None = None,
+        type_column: str = "instance_type",
+        coords: PerBag | None = None,
+        columns: CovariatesLike | None = None,
         encoder: str | None = None,
         bag_by: str | None = None,
     ) -> None:
         if is_pandas(bags, "DataFrame"):
             raise InvalidArgumentError("use Bags.from_frame for a frame of all instances, or [frame] for one bag")
+        if isinstance(bags, str | PathLike):
+            raise InvalidArgumentError(f"for the bags in a file or folder, give milserve.read({str(bags)!r})")
         if isinstance(bags, Mapping):
             if ids is not None:
                 raise InvalidArgumentError("the keys of a mapping are the ids of its bags; leave out ids")
@@ -89,11 +106,11 @@ class Bags(Sequence[Matrix]):
             raise InvalidArgumentError("there are no bags")
         checked = _check_ids(range(len(given)) if ids is None else to_list(ids, "ids"), len(given))
         self._order = BagOrder(checked, named=ids is not None)
-        given, columns = _align_frames(given, self.ids)
-        self._column_labels = tuple(map(str, columns))
+        given, header = _align_frames(given, self.ids)
+        self._column_labels = tuple(map(str, header))
         self._matrices = [to_matrix(bag, bag_id) for bag, bag_id in zip(given, self.ids, strict=True)]
         self.features: int = self._matrices[0].shape[1]
-        self.feature_names = names_of(columns) if feature_names is None else tuple(map(str, feature_names))
+        self.feature_names = names_of(header) if feature_names is None else tuple(map(str, feature_names))
         self._check_widths()
         self.encoder = to_text(encoder, "encoder") or None
         self.bag_by = to_text(bag_by, "bag_by") or None
@@ -101,12 +118,26 @@ class Bags(Sequence[Matrix]):
         self.groups: tuple[str, ...] | None = None
         self._outcome: Outcome | None = None
         self._covariates = Table()
+        self._origin = Origin()
         self._describe(labels, task, groups, covariates)
+        self._columns = Table() if columns is None else self._named_table(columns, "columns")
         self.instance_ids = self._per_instance(instance_ids, "instance_ids")
         self.instance_labels = self._per_instance(instance_labels, "instance_labels")
         for bag_id, flags in zip(self.ids, self.instance_labels or (), strict=False):
             if flags.dtype.kind not in "biuf" or not np.isin(flags, (0, 1)).all():
                 raise InvalidArgumentError(f"the instance labels of bag {bag_id!r} must each be 0 or 1")
+        types = self._per_instance(instance_types, "instance_types")
+        self.instance_types = types and tuple(map(_as_texts, types))
+        self.type_column = type_column
+        self.coords = self._per_instance(coords, "coords", 2)
+        for bag_id, corners in zip(self.ids, self.coords or (), strict=False):
+            if corners.dtype.kind not in "iuf" or not np.isfinite(corners).all():
+                raise InvalidArgumentError(f"the coords of bag {bag_id!r} must be finite numbers")
+        # The rest is set by `read`. For each bag, the fold that tests it in each repeat.
+        self.folds: tuple[tuple[str, ...], ...] | None = None
+        # What the readers noticed. A job keeps them.
+        self.warnings: tuple[str, ...] = ()
+        self._slides: tuple[tuple[Slide, ...], ...] = ((),) * len(self)
 
     @classmethod
     def from_frame(
@@ -120,6 +151,8 @@ class Bags(Sequence[Matrix]):
         group: Role = None,
         instance_id: Role = None,
         instance_label: Role = None,
+        instance_type: Role = None,
+        columns: Sequence[str | int] = (),
         features: Sequence[str | int] | None = None,
         ignore: Sequence[str | int] = (),
         encoder: str | None = None,
@@ -127,14 +160,18 @@ class Bags(Sequence[Matrix]):
         """Splits a pandas frame with one row for each instance. Bags come in the order of their first rows.
 
         Each role names a column. None looks for the usual name (bag_id or slide_id; label; one such as
-        patient_id or case_id; instance_id; instance_label), and False does without. By default the features are
-        all columns without a role or such a name. A `bag` that joins several slides becomes `bag_by`.
+        patient_id or case_id; instance_id; instance_label; a text column cell_type), and False does without. By
+        default the features are all columns without a role or such a name, and not among `covariates` or `columns`.
+        A `bag` that joins several slides becomes `bag_by`.
 
         `label` may also list the columns of several labels, or be a `Survival` that names its two.
         """
         roles: dict[str, object] = {"bag": bag, "group": group}
-        roles |= {"instance_id": instance_id, "instance_label": instance_label}
-        return cls(**split_frame(frame, roles, label, covariates, features, ignore), task=task, encoder=encoder)
+        roles |= {"instance_id": instance_id, "instance_label": instance_label, "instance_type": instance_type}
+        parts, origin = split_frame(frame, roles, label, covariates, columns, features, ignore)
+        bags = cls(**parts, task=task, encoder=encoder)
+        bags._origin = origin
+        return bags
 
     @property
     def ids(self) -> tuple[str, ...]:
@@ -144,6 +181,15 @@ class Bags(Sequence[Matrix]):
     def labels(self) -> tuple[str, ...] | None:
         """The class of each bag; None for other tasks."""
         return self._outcome.labels if self._outcome else None
+
+    @property
+    def y(self) -> NDArray[Any] | None:
+        """The outcome of any task, as the estimators take it."""
+        return self._outcome.settled().as_array(self._order) if self._outcome else None
+
+    @property
+    def columns(self) -> dict[str, tuple[str, ...]]:
+        return {column.name: column.cells for column in self._columns}
 
     @property
     def shape(self) -> tuple[int]:
@@ -187,12 +233,14 @@ class Bags(Sequence[Matrix]):
         if not (positions := np.arange(len(self))[index].tolist()):
             raise InvalidArgumentError("there are no bags in that slice")
         part = copy.copy(self)
-        for name in ("_matrices", "groups", "instance_ids", "instance_labels"):
+        for name in _PER_BAG:
             if (column := getattr(self, name)) is not None:
                 setattr(part, name, type(column)(column[position] for position in positions))
         part._order = replace(self._order, ids=tuple(self.ids[position] for position in positions))
         part._outcome = self._outcome.take(positions) if self._outcome else None
         part._covariates = Table(column.take(positions) for column in self._covariates)
+        part._columns = Table(column.take(positions) for column in self._columns)
+        part._origin = replace(self._origin, paths=())
         return part
 
     def __iter__(self) -> Iterator[Matrix]:
@@ -218,29 +266,42 @@ class Bags(Sequence[Matrix]):
         """What is None stays as it is."""
         if labels is not None:
             self._outcome = Outcome.read(labels, self._order)
+            names = tuple(column.name for column in self._outcome.columns if column.name)
+            self._origin = replace(self._origin, outcome_columns=names)
         if self._outcome and task is not None:
             self._outcome = self._outcome.for_task(task)
         if self._outcome and self._outcome.labels:
             self._order.filled(self._outcome.columns[0], "label")
         if groups is not None:
             self.groups = self._order.filled(self._order.column(groups, "groups"), "group")
+            self._origin = replace(self._origin, group_column=str(getattr(groups, "name", None) or ""))
         if covariates is not None:
-            self._covariates = self._order.table(covariates, "covariates")
-            if not all(column.name for column in self._covariates):
-                raise InvalidArgumentError("covariates need names; give a frame, or a dict such as {'age': ages}")
-            if twice := doubled(column.name for column in self._covariates):
-                raise InvalidArgumentError(f"more than one covariate is named {listed(twice)}")
+            self._covariates = self._named_table(covariates, "covariates")
 
-    def _per_instance(self, values: PerBag | None, what: str) -> tuple[NDArray[Any], ...] | None:
+    def _named_table(self, values: CovariatesLike, what: str) -> Table:
+        table = self._order.table(values, what)
+        if not all(column.name for column in table):
+            raise InvalidArgumentError(f"{what} need names; give a frame, or a dict such as {{'age': ages}}")
+        if twice := doubled(column.name for column in table):
+            raise InvalidArgumentError(f"more than one {what.removesuffix('s')} is named {listed(twice)}")
+        return table
+
+    def _per_instance(self, values: PerBag | None, what: str, *entry_shape: int) -> tuple[NDArray[Any], ...] | None:
         if values is None:
             return None
         arrays = tuple(map(to_array, self._order.arrange(values, what)))
         for bag_id, matrix, array in zip(self.ids, self, arrays, strict=True):
-            if array.shape != (len(matrix),):
+            if array.shape != (len(matrix), *entry_shape):
                 raise InvalidArgumentError(
                     f"bag {bag_id!r} has {len(matrix)} instances, but its {what} have the shape {array.shape}"
                 )
         return arrays
+
+
+def _as_texts(values: NDArray[Any]) -> NDArray[np.str_]:
+    given = values.tolist()
+    texts = {value: to_text(value, "an instance's type") for value in set(given)}
+    return np.array([texts[value] for value in given])
 
 
 def _check_ids(given: Sequence[object], count: int) -> tuple[str, ...]:

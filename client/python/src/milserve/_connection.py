@@ -18,19 +18,6 @@ T = TypeVar("T")
 _PAGE_SIZE = 1000
 # How gRPC ends a call that a stopping server cuts off, or takes no more.
 _CUT_OFF = ("CANCELLED", "UNKNOWN", "INTERNAL")
-_ERRORS: dict[str, type[errors.MilserveError]] = {
-    "INVALID_ARGUMENT": errors.InvalidArgumentError,
-    "NOT_FOUND": errors.NotFoundError,
-    "ALREADY_EXISTS": errors.AlreadyExistsError,
-    "FAILED_PRECONDITION": errors.FailedPreconditionError,
-    "UNAUTHENTICATED": errors.UnauthenticatedError,
-    "PERMISSION_DENIED": errors.PermissionDeniedError,
-    "RESOURCE_EXHAUSTED": errors.ResourceExhaustedError,
-    "UNAVAILABLE": errors.UnavailableError,
-    "ABORTED": errors.UnavailableError,
-    "DEADLINE_EXCEEDED": errors.DeadlineExceededError,
-    "DATA_LOSS": errors.DataLossError,
-}
 
 
 class Connection:
@@ -52,8 +39,11 @@ class Connection:
         self.closed = True
         self._channel.close()
 
-    def repeat(self, attempt: Callable[[], T]) -> T:
-        """For work that is safe to repeat. A server that was never reached is an error at once."""
+    def repeat(self, attempt: Callable[[], T], *, safe: bool = True) -> T:
+        """Repeats work that failed for a cause that may pass. A server that was never reached is an error at once.
+
+        Work that is not `safe` to do twice is repeated only after ABORTED, which says that nothing changed.
+        """
         give_up = None
         pause = 0.05
         while True:
@@ -61,8 +51,9 @@ class Connection:
                 return attempt()
             except (errors.UnavailableError, errors.ResourceExhaustedError) as error:
                 may_pass = isinstance(error, errors.UnavailableError) or "later" in str(error)
+                may_repeat = safe or isinstance(error, errors.AbortedError)
                 give_up = give_up or time.monotonic() + self.retry_for
-                if not may_pass or not self._reached or time.monotonic() >= give_up:
+                if not (may_pass and may_repeat and self._reached) or time.monotonic() >= give_up:
                     raise
             # Clients that were turned away together should not return together.
             time.sleep(pause * random.SystemRandom().uniform(0.5, 1))
@@ -71,6 +62,10 @@ class Connection:
     def ask(self, method: str, /, **request: Any) -> Message:
         """A call with one request and one answer, which is safe to repeat."""
         return self.repeat(lambda: self.ask_once(method, **request))
+
+    def change(self, method: str, /, **request: Any) -> Message:
+        """As `ask`, for a call that must not take effect twice."""
+        return self.repeat(lambda: self.ask_once(method, **request), safe=False)
 
     def ask_once(self, method: str, /, **request: Any) -> Message:
         (answer,) = self.call(method, [request], self.timeout)
@@ -138,7 +133,7 @@ class Connection:
             code, text = "UNAVAILABLE", f"the server at {address} broke off the call: {text}"
         elif code == "UNAVAILABLE" and not answered:
             text = f"lost the server at {address}: {text}" if self._reached else self._advise(text)
-        return _ERRORS[code](text) if code in _ERRORS else errors.MilserveError(f"{code}: {text}")
+        return errors.error_of(code, text)
 
     def _advise(self, cause: str) -> str:
         if "refused" in cause or "DNS" in cause or "lookup" in cause:

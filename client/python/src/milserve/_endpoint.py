@@ -87,23 +87,34 @@ class Endpoint:
             token_file=self.token_file or (None if self.token else os.environ.get("MILSERVE_TOKEN_FILE") or None),
         )
 
-    def metadata(self) -> tuple[tuple[str, str], ...]:
+    @property
+    def allows_insecure_token(self) -> bool:
+        return self.insecure_token or _is_set("MILSERVE_INSECURE_TOKEN")
+
+    def as_flags(self) -> dict[str, object]:
+        """For the command line, without the token."""
+        files = {"tls_ca": self.tls_ca, "tls_cert": self.tls_cert, "tls_key": self.tls_key}
+        return {"server": self.address, "tls": self.tls, "insecure_token": self.allows_insecure_token, **files}
+
+    def read_token(self) -> str | None:
         token = self.token
         if self.token_file is not None:
             if token is not None:
                 raise InvalidArgumentError("give token or token_file, not both")
             token = _read(self.token_file, "token_file", _MAX_TOKEN_BYTES).decode("utf-8-sig", "replace")
-        if token is None:
-            return ()
-        if not re.fullmatch(f"[!-~]{{1,{_MAX_TOKEN_BYTES}}}", token.strip()):
+        if token is not None and not re.fullmatch(f"[!-~]{{1,{_MAX_TOKEN_BYTES}}}", token.strip()):
             raise InvalidArgumentError("a token is one word of printable ASCII")
-        allowed = self.insecure_token or _is_set("MILSERVE_INSECURE_TOKEN")
-        if not (self.uses_tls or allowed or _stays_on_this_machine(self.address)):
+        return token and token.strip()
+
+    def metadata(self) -> tuple[tuple[str, str], ...]:
+        if (token := self.read_token()) is None:
+            return ()
+        if not (self.uses_tls or self.allows_insecure_token or _stays_on_this_machine(self.address)):
             raise InvalidArgumentError(
                 f"without TLS, anyone on the way to {self.address} could read the token; give tls=True or tls_ca, "
                 "or on a network that you trust insecure_token=True (or MILSERVE_INSECURE_TOKEN=1)"
             )
-        return (("authorization", f"Bearer {token.strip()}"),)
+        return (("authorization", f"Bearer {token}"),)
 
     def open_channel(self) -> Any:
         if not self.address or self.address.startswith(("http://", "https://")):

@@ -4,37 +4,39 @@
 
 import functools
 import threading
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 try:
     from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+    from sklearn.exceptions import DataConversionWarning
     from sklearn.utils import check_random_state
     from sklearn.utils.multiclass import check_classification_targets
     from sklearn.utils.validation import check_is_fitted
 except ModuleNotFoundError as error:
     raise ModuleNotFoundError("the estimators need scikit-learn: pip install scikit-learn", name=error.name) from error
 
-from ._arrays import BLOCK_BYTES, to_array
+from ._arrays import count_missing, to_array
 from ._bags import Bags, BagsLike, CovariatesLike
 from ._client import Client
 from ._concordance import concordance
 from ._inputs import labelled
 from ._local import local
 from ._outcome import LabelsLike
-from ._per_bag import PerBag
+from ._per_bag import PerBag, is_row
 from ._records import Model
 from ._results import Localizations, Predictions
 from ._spelling import unify_spellings, value_key
-from ._text import is_pandas, to_text
+from ._text import is_pandas, listed, to_text
 from .errors import InvalidArgumentError, NotFoundError
 
-_NOT_SETTINGS = ("client", "name", "random_state", "settings")
+_NOT_SETTINGS = ("client", "name", "random_state", "settings", "allow_out_of_range")
 _starting = threading.Lock()
 
 
@@ -49,17 +51,36 @@ def _positions(names: Sequence[str], classes: Sequence[str]) -> list[int]:
     return [classes.index(name) if name in classes else keys.index(value_key(name)) for name in names]
 
 
+def _one_column(y: Any) -> Any:
+    """Refuses None, and flattens a column as scikit-learn does."""
+    if y is None or isinstance(y, str):
+        raise InvalidArgumentError(
+            "fit requires y to be passed, but the target y is None or text; give one for each bag"
+        )
+    if hasattr(y, "__array__") and not hasattr(y, "shape"):
+        y = np.asarray(y)
+    is_list = isinstance(y, list | tuple)
+    if not (all(is_row(one) and len(one) == 1 for one in y) if is_list else getattr(y, "shape", ())[1:] == (1,)):
+        return y
+    text = "A column-vector y was passed when a 1d array was expected. Give it the shape (bags,), as ravel() does."
+    warnings.warn(text, DataConversionWarning, stacklevel=3)
+    return [one[0] for one in y] if is_list else y.iloc[:, 0] if is_pandas(y, "DataFrame") else y[:, 0]
+
+
 class _MILEstimator(BaseEstimator):
     """An estimator whose samples are bags: X is a list of matrices of (instances, features), or `Bags`.
 
     `client` is a `Client` or an address. By default each process starts one `local()` server for all its
     estimators. A fit adds a version to the model `name`, without serving it under the bare name.
     `settings` is a dict of further keyword arguments for `Client.train`. In `fit`, `groups` keeps bags together
-    in the recipe's own validation. Covariates follow scikit-learn's splits if X is `Bags` that hold them.
+    in the recipe's own validation, and metadata routing passes them there by default. Groups and covariates also
+    follow scikit-learn's splits if X is `Bags` that hold them. `allow_out_of_range` is as in `Client.predict`.
 
     A fitted estimator holds its model file, and imports it where the server lacks it, so a pickle
-    outlives the server. It has `n_features_in_` and `model_`.
+    outlives the server. It has `model_`, `n_features_in_` and, if the features had names, `feature_names_in_`.
     """
+
+    __metadata_request__fit: ClassVar = {"groups": True}
 
     def __init__(
         self,
@@ -69,30 +90,72 @@ class _MILEstimator(BaseEstimator):
         settings: Mapping[str, Any] | None = None,
         random_state: int | np.random.RandomState | None = 0,
         name: str = "sklearn",
+        allow_out_of_range: bool = False,
     ) -> None:
         self.client = client
         self.algorithm = algorithm
         self.settings = settings
         self.random_state = random_state
         self.name = name
+        self.allow_out_of_range = allow_out_of_range
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.two_d_array, tags.input_tags.three_d_array = False, True
+        tags.input_tags.allow_nan = self._imputes()
+        tags.target_tags.required = True
+        return tags
+
+    def _more_tags(self) -> dict[str, Any]:
+        """The same, for scikit-learn before 1.6."""
+        return {"X_types": ["3darray"], "allow_nan": self._imputes(), "requires_y": True}
+
+    def _imputes(self) -> bool:
+        return isinstance(self.settings, Mapping) and str(self.settings.get("missing")).lower() == "impute"
 
     def localize(self, X: BagsLike, **options: Any) -> Localizations:
         """As `Client.localize`."""
         check_is_fitted(self)
         with self._connected() as client:
+            options.setdefault("allow_out_of_range", self.allow_out_of_range)
             return client.localize(self._model_on(client), X, **options)
 
     def _train(self, bags: Bags, settings: Mapping[str, Any]) -> None:
+        if len(bags) == 1:
+            raise InvalidArgumentError("X holds one sample, but each sample is a bag, and fit needs several")
+        self._check_complete(bags)
         with self._connected() as client:
             self.model_ = client.train(self.name, bags, promote=False, **settings)
             self._model_file = client._export(self.model_)
         self._served = self.model_
         self.n_features_in_ = bags.features
+        if bags.feature_names:
+            self.feature_names_in_ = np.array(bags.feature_names, object)
+        elif hasattr(self, "feature_names_in_"):
+            del self.feature_names_in_
 
     def _predictions(self, X: BagsLike, covariates: CovariatesLike | None) -> Predictions:
         check_is_fitted(self)
+        bags = X if isinstance(X, Bags) or is_pandas(X, "DataFrame") else Bags(X)
+        if isinstance(bags, Bags) and not bags.feature_names and not bags._column_labels:
+            self._check_width(bags)
+            self._check_complete(bags)
         with self._connected() as client:
-            return client.predict(self._model_on(client), X, covariates=covariates)
+            model = self._model_on(client)
+            return client.predict(model, bags, covariates=covariates, allow_out_of_range=self.allow_out_of_range)
+
+    def _check_width(self, bags: Bags) -> None:
+        if bags.features != self.n_features_in_:
+            raise InvalidArgumentError(
+                f"X has {bags.features} features, but {type(self).__name__} is expecting {self.n_features_in_} "
+                "features as input"
+            )
+
+    def _check_complete(self, bags: Bags) -> None:
+        if not self._imputes() and (gaps := [i for i, bag in zip(bags.ids, bags, strict=True) if count_missing(bag)]):
+            raise InvalidArgumentError(
+                f"X contains NaN, in bags {listed(gaps)}; fill the gaps, or fit with settings={{'missing': 'impute'}}"
+            )
 
     def _settings(self) -> dict[str, Any]:
         parameters = self.get_params(deep=False)
@@ -119,9 +182,7 @@ class _MILEstimator(BaseEstimator):
         try:
             return client.get_model(self._served)
         except NotFoundError:
-            file = self._model_file
-            chunks = (file[first : first + BLOCK_BYTES] for first in range(0, len(file), BLOCK_BYTES))
-            self._served = client._import(self.name, chunks, promote=False)
+            self._served = client._import(self.name, self._model_file, promote=False)
             return self._served
 
 
@@ -150,8 +211,16 @@ class MILClassifier(ClassifierMixin, _MILEstimator):
         settings: Mapping[str, Any] | None = None,
         random_state: int | np.random.RandomState | None = 0,
         name: str = "sklearn",
+        allow_out_of_range: bool = False,
     ) -> None:
-        super().__init__(client, algorithm=algorithm, settings=settings, random_state=random_state, name=name)
+        super().__init__(
+            client,
+            algorithm=algorithm,
+            settings=settings,
+            random_state=random_state,
+            name=name,
+            allow_out_of_range=allow_out_of_range,
+        )
         self.recipe = recipe
         self.scaling = scaling
         self.pca = pca
@@ -166,9 +235,8 @@ class MILClassifier(ClassifierMixin, _MILEstimator):
     def fit(
         self, X: BagsLike, y: PerBag, groups: PerBag | None = None, covariates: CovariatesLike | None = None
     ) -> "MILClassifier":
+        y = _one_column(y)
         bags = labelled(X, y, task="classes", groups=groups, covariates=covariates)
-        if y is None or isinstance(y, str):
-            raise InvalidArgumentError("y needs a label for each bag")
         targets = to_array(y if hasattr(y, "shape") and not is_pandas(y, "Series") else bags._order.arrange(y, "y"))
         check_classification_targets(targets)
         # Of labels such as "Tumour" and "tumour", one stands for all.
@@ -200,7 +268,8 @@ class MILRegressor(RegressorMixin, _MILEstimator):
     def fit(
         self, X: BagsLike, y: PerBag, groups: PerBag | None = None, covariates: CovariatesLike | None = None
     ) -> "MILRegressor":
-        self._train(labelled(X, y, task="regression", groups=groups, covariates=covariates), self._settings())
+        bags = labelled(X, _one_column(y), task="regression", groups=groups, covariates=covariates)
+        self._train(bags, self._settings())
         return self
 
     def predict(self, X: BagsLike, covariates: CovariatesLike | None = None) -> NDArray[np.float64]:
@@ -233,7 +302,8 @@ class MILSurvival(_MILEstimator):
     ) -> "MILSurvival":
         bags = labelled(X, y, task="survival", groups=groups, covariates=covariates)
         self._train(bags, self._settings())
-        self.unique_times_ = self._predictions(bags[:1], None).survival_times
+        with self._connected() as client:
+            self.unique_times_ = client.predict(self.model_, bags[:1], allow_out_of_range=True).survival_times
         return self
 
     def predict(self, X: BagsLike, covariates: CovariatesLike | None = None) -> NDArray[np.float64]:

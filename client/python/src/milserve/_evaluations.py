@@ -8,9 +8,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._answers import columns_by_name, gather, positive_of
-from ._schema import Message, enum_word, message_class, optional
-
-_FIGURES = tuple(message_class("Figures").DESCRIPTOR.fields_by_name)
+from ._figures import FIGURES, all_values_of, intervals_of, values_of
+from ._findings import (
+    FeatureFinding,
+    Provenance,
+    TypeContrast,
+    read_feature_findings,
+    read_provenance,
+    read_type_contrast,
+)
+from ._schema import Message, enum_word, optional
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +31,21 @@ class RiskGroup:
     # The share without an event just after each time, and the bags at risk just before it.
     survival: NDArray[np.float64] = field(repr=False)
     at_risk: NDArray[np.int64] = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Subgroup:
+    """The tested bags that share a value of the column `by`."""
+
+    bags: int
+    groups: int
+    # Bags in each class, or with each of several labels.
+    classes: dict[str, int]
+    # Of survival.
+    events: int | None
+    # Over all its held-out predictions at once, and their 95% intervals.
+    figures: dict[str, float]
+    intervals: dict[str, tuple[float, float]] = field(repr=False)
 
 
 @dataclass(frozen=True)
@@ -43,6 +65,18 @@ class Evaluation:
     intervals: dict[str, tuple[float, float]] = field(repr=False)
     # The figures over all held-out predictions at once.
     pooled: dict[str, float] = field(repr=False)
+    pooled_intervals: dict[str, tuple[float, float]] = field(repr=False)
+    # With `by`: the column's name, and a subgroup for each of its values.
+    subgroup_column: str | None = field(repr=False)
+    subgroups: dict[str, Subgroup] = field(repr=False)
+    # With named features, those that matter most in held-out bags.
+    feature_findings: tuple[FeatureFinding, ...] = field(repr=False)
+    # With types of instance: one for two classes, a measurement or survival, and else one for each class or label.
+    type_contrasts: tuple[TypeContrast, ...] = field(repr=False)
+    # With `heat_maps`: the least and greatest score in all of them, for a common colour scale.
+    heat_map_range: tuple[float, float] | None = field(repr=False)
+    # None for a job of a release that recorded none.
+    provenance: Provenance | None = field(repr=False)
     # Those of a linear model on the bags' means, and of the covariates alone; empty where there is no such model.
     baseline: dict[str, float] = field(repr=False)
     covariates_alone: dict[str, float] = field(repr=False)
@@ -70,12 +104,12 @@ class Evaluation:
     job_id: str
 
     def __getattr__(self, name: str) -> float | None:
-        if name not in _FIGURES:
-            raise AttributeError(f"an Evaluation has no attribute {name!r}; its figures are {', '.join(_FIGURES)}")
+        if name not in FIGURES:
+            raise AttributeError(f"an Evaluation has no attribute {name!r}; its figures are {', '.join(FIGURES)}")
         return self.figures.get(name)
 
     def __dir__(self) -> list[str]:
-        return [*super().__dir__(), *_FIGURES]
+        return [*super().__dir__(), *FIGURES]
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,42 +160,43 @@ class HeldOut:
         return pandas.DataFrame(columns | columns_by_name("probability", self.classes, self.probabilities))
 
 
-def _defined(figures: Message) -> dict[str, float]:
-    return {one.name: figure.value for one, figure in figures.ListFields()}
-
-
-def _all(figures: Message) -> dict[str, Any]:
-    return dict.fromkeys(_FIGURES) | _defined(figures)
-
-
-def _intervals(figures: Message) -> dict[str, tuple[float, float]]:
-    return {one.name: (figure.low, figure.high) for one, figure in figures.ListFields() if figure.HasField("low")}
-
-
 def _read_risk_group(group: Message) -> RiskGroup:
     curve = np.array(group.times), np.array(group.survival), np.array(group.at_risk, np.int64)
     return RiskGroup(group.name, group.bags, group.events, *curve)
 
 
+def _read_subgroup(one: Message, task: str, classes: tuple[str, ...]) -> Subgroup:
+    counts, events = dict(zip(classes, one.class_bags, strict=False)), one.events if task == "survival" else None
+    return Subgroup(one.bags, one.groups, counts, events, values_of(one.figures), intervals_of(one.figures))
+
+
 def read_evaluation(report: Message, job_id: str) -> Evaluation:
     task, classes = enum_word(report.outcome, "task"), tuple(report.classes)
+    maps = optional(report, "heat_maps")
     side = len(classes) if task == "classes" else 0
     return Evaluation(
         task=task,
-        figures=_defined(report.figures),
+        figures=values_of(report.figures),
         classes=classes,
         positive_class=positive_of(task, classes),
-        intervals=_intervals(report.figures),
-        pooled=_defined(report.pooled),
-        baseline=_defined(report.baseline),
-        covariates_alone=_defined(report.covariates_alone),
+        intervals=intervals_of(report.figures),
+        pooled=values_of(report.pooled),
+        pooled_intervals=intervals_of(report.pooled),
+        subgroup_column=report.subgroup_column or None,
+        subgroups={one.value: _read_subgroup(one, task, classes) for one in report.subgroups},
+        feature_findings=read_feature_findings(report),
+        type_contrasts=tuple(map(read_type_contrast, report.type_contrasts)),
+        heat_map_range=None if maps is None else (maps.least_score, maps.most_score),
+        provenance=read_provenance(report),
+        baseline=values_of(report.baseline),
+        covariates_alone=values_of(report.covariates_alone),
         verdicts=tuple(report.verdicts),
         threshold=optional(report, "threshold"),
         threshold_method=report.threshold_method or None,
         confusion=np.array(report.confusion, np.int64).reshape(side, side),
         targets={
             one.name: {"bags": one.bags, "positives": one.positives, "threshold": one.threshold}
-            | {"intervals": _intervals(one.figures), **_all(one.figures)}
+            | {"intervals": intervals_of(one.figures), **all_values_of(one.figures)}
             for one in report.targets
         },
         events=report.events if task == "survival" else None,
@@ -171,7 +206,7 @@ def read_evaluation(report: Message, job_id: str) -> Evaluation:
         log_rank_p=optional(report, "log_rank_p"),
         folds=tuple(
             {"repeat": one.repeat, "fold": one.fold, "bags": one.bags, "fit_seconds": one.fit_seconds}
-            | _all(one.figures)
+            | all_values_of(one.figures)
             for one in report.folds
         ),
         fit_seconds=report.fit_seconds,

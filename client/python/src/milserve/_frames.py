@@ -7,6 +7,7 @@ import numpy as np
 
 from ._arrays import to_array
 from ._columns import find_columns, name_key, names_of
+from ._origin import Origin
 from ._outcome import Survival
 from ._per_bag import Column, Table, is_categorical, is_row
 from ._spelling import names_a_subject, value_key
@@ -19,6 +20,7 @@ USUAL_NAMES = {
     "instance_id": ("instance_id",),
     "instance_label": ("instance_label",),
 }
+_USUAL_TYPE_NAMES = ("cell_type", "instance_type")
 _ROLE_KEYS = {name_key(name) for names in USUAL_NAMES.values() for name in names}
 
 
@@ -30,6 +32,13 @@ def _find_role(role: str, given: object, columns: list[Any]) -> int | None:
     keys = set(map(name_key, columns))
     usual = [name for name in USUAL_NAMES.get(role, ()) if name_key(name) in keys]
     return find_columns(usual[:1], columns, "the frame")[0] if usual else None
+
+
+def _find_types(frame: Any) -> int | None:
+    """A column of numbers stays a feature, whatever its name."""
+    keys = set(map(name_key, _USUAL_TYPE_NAMES))
+    columns = enumerate(frame.dtypes.items())
+    return next((column for column, (name, dtype) in columns if name_key(name) in keys and dtype.kind == "O"), None)
 
 
 def _determines(frame: Any, fine: int, coarse: int) -> bool:
@@ -123,17 +132,21 @@ def split_frame(
     roles: dict[str, object],
     label: object,
     covariates: Sequence[object],
+    others: Sequence[object],
     features: Sequence[object] | None,
     ignore: Sequence[object],
-) -> dict[str, Any]:
-    """Gives the arguments of `Bags`. A role that is None is found by its usual name."""
+) -> tuple[dict[str, Any], Origin]:
+    """Gives the arguments of `Bags`, with `others` as its columns. A role that is None is found by its usual name."""
     columns = list(frame.columns)
     ignored = _find_all(ignore, columns)
     labels = [column for column in _find_labels(label, columns) if column not in ignored]
     facts = _find_all(covariates, columns)
+    carried = _find_all(others, columns)
     if both := [columns[column] for column in facts if column in labels]:
         raise InvalidArgumentError(f"column {both[0]!r} cannot be both a label and a covariate")
     found = {role: _find_role(role, given, columns) for role, given in roles.items()}
+    if roles["instance_type"] is None:
+        found["instance_type"] = _find_types(frame)
     if roles["group"] is None:
         found["group"] = _find_group(
             frame, {*ignored, *labels, *facts, *(found[role] for role in found.keys() - {"bag"})}
@@ -147,7 +160,7 @@ def split_frame(
     if played["bag"] in labels:
         raise InvalidArgumentError(f"column {columns[played['bag']]!r} cannot be both the bag and its label")
     if features is None:
-        taken = {*ignored, *labels, *facts, *played.values()}
+        taken = {*ignored, *labels, *facts, *carried, *played.values()}
         kept = [column for column, name in enumerate(columns) if column not in taken and _could_be_feature(name)]
     else:
         kept = find_columns(list(features), columns, "the frame")
@@ -164,8 +177,12 @@ def split_frame(
         "bag_by": str(columns[played["bag"]]) if _joins_bags(frame, played["bag"]) else None,
         "labels": _as_labels(label, _table(frame, labels, rows)),
         "covariates": _table(frame, facts, rows),
+        "columns": _table(frame, carried, rows),
         "groups": _one_for_each_bag(cells["group"], rows, "group") if "group" in cells else None,
     }
-    for role in cells.keys() & {"instance_id", "instance_label"}:
+    for role in cells.keys() & {"instance_id", "instance_label", "instance_type"}:
         parts[f"{role}s"] = [[cells[role][row] for row in own] for own in rows.values()]
-    return parts
+    if "instance_type" in played:
+        parts["type_column"] = str(columns[played["instance_type"]])
+    group = str(columns[played["group"]]) if "group" in played else ""
+    return parts, Origin(outcome_columns=tuple(str(columns[column]) for column in labels), group_column=group)

@@ -2,16 +2,20 @@
 
 import copy
 from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
+from ._arrays import to_matrix
 from ._bags import Bags, BagsLike, CovariatesLike
-from ._columns import find_columns, has_columns
+from ._columns import find_columns, has_columns, name_key
 from ._outcome import LabelsLike, Survival
-from ._per_bag import PerBag, Table, doubled
+from ._per_bag import PerBag, Table, doubled, to_list
 from ._precision import lost_columns
 from ._records import Model
-from ._spelling import names_a_subject, text_key
+from ._spelling import names_a_nuisance, names_a_subject, text_key
 from ._text import is_pandas, listed
 from .errors import InvalidArgumentError
 
@@ -67,6 +71,16 @@ def _keep_covariates(bags: Bags, model: Model) -> None:
     bags._covariates = Table(replace(bags._covariates[position], name=name) for name, position in pairs)
 
 
+def _check_joined(bags: Bags, model: Model) -> None:
+    """Bags that were read are known to be single files or slides, where a list may have been joined by hand."""
+    column = bags._origin.bag_column
+    if model.bag_by and not bags.bag_by and column is not None and name_key(column) != name_key(model.bag_by):
+        raise InvalidArgumentError(
+            f"{model} takes one bag for each {model.bag_by!r}; give read(..., bag_by={model.bag_by!r}), or set the "
+            "bags' attribute bag_by to that if each is complete already"
+        )
+
+
 def labelled(
     data: BagsLike,
     labels: LabelsLike | None,
@@ -74,15 +88,20 @@ def labelled(
     task: str | None = None,
     groups: PerBag | None = None,
     covariates: CovariatesLike | None = None,
+    columns: Sequence[str] = (),
     model: Model | None = None,
     by_position: bool = False,
 ) -> Bags:
-    """Bags to learn from, or to test `model` on. With a frame, labels, groups and covariates may name columns."""
+    """Bags to learn from, or to test `model` on. With a frame, labels, groups and covariates may name columns.
+
+    Of a frame, `columns` are kept beside the bags.
+    """
     task = task or (model.task if model else None)
     if is_pandas(data, "DataFrame"):
         label, facts = _label_columns(labels, data, model), _covariate_columns(covariates, model)
         group = groups if isinstance(groups, str | None) else False
-        data = _read_frame(data, model, by_position, label=label, task=task, group=group, covariates=facts or ())
+        roles = {"label": label, "group": group, "covariates": facts or (), "columns": list(dict.fromkeys(columns))}
+        data = _read_frame(data, model, by_position, task=task, **roles)
         data.bag_by = data.bag_by or (model.bag_by if model else None)
         labels, groups = labels if label is False else None, groups if group is False else None
         covariates = covariates if facts is None else None
@@ -94,6 +113,7 @@ def labelled(
     if model:
         bags._outcome = bags._outcome.named_as(model.targets)
         _keep_covariates(bags, model)
+        _check_joined(bags, model)
     return bags
 
 
@@ -108,6 +128,7 @@ def unlabelled(data: BagsLike, covariates: CovariatesLike | None, model: Model, 
     bags = copy.copy(data) if isinstance(data, Bags) else Bags(data)
     bags._describe(None, None, None, covariates)
     _keep_covariates(bags, model)
+    _check_joined(bags, model)
     if bags.groups and not bags.bag_by and names_a_subject(model.bag_by):
         group, count = Counter(map(text_key, bags.groups)).most_common(1)[0]
         if count > 1:
@@ -118,6 +139,27 @@ def unlabelled(data: BagsLike, covariates: CovariatesLike | None, model: Model, 
     return bags
 
 
+def set_aside_faulty(data: BagsLike, model: Model) -> tuple[BagsLike, dict[int, str]]:
+    """Puts a sound bag in the place of each that is no matrix of the model's width, and gives the causes by place."""
+    if isinstance(data, Bags | str) or is_pandas(data, "DataFrame"):
+        return data, {}
+    given = dict(data) if isinstance(data, Mapping) else dict(enumerate(to_list(data, "bags")))
+    faults, sound = {}, np.zeros((1, model.features), np.float32)
+    for position, (key, bag) in enumerate(given.items()):
+        try:
+            width = to_matrix(bag, str(key)).shape[1]
+            by_name = model.feature_names and is_pandas(bag, "DataFrame") and has_columns(model.feature_names, bag)
+            if width != model.features and not by_name:
+                raise InvalidArgumentError(
+                    f"bag {str(key)!r} has {width} features, but the model takes {model.features}"
+                )
+            sound = bag
+        except InvalidArgumentError as error:
+            faults[position] = str(error)
+    mended = {key: sound if position in faults else bag for position, (key, bag) in enumerate(given.items())}
+    return mended if isinstance(data, Mapping) else list(mended.values()), faults
+
+
 def model_columns(bags: Bags, model: Model, by_position: bool) -> list[int] | None:
     """Where the model's features are in the bags; None if the bags hold just those, in order."""
     wanted, given = model.feature_names, bags.feature_names or bags._column_labels
@@ -126,12 +168,29 @@ def model_columns(bags: Bags, model: Model, by_position: bool) -> list[int] | No
         return find_columns(wanted, given)
     if bags.features != model.features:
         raise InvalidArgumentError(f"the model takes {model.features} features, but the bags have {bags.features}")
+    if wanted and not given and bags._origin.from_table and not by_position:
+        raise InvalidArgumentError(
+            f"the table has no header, so its columns cannot be matched to those of {model}; "
+            "if their order is that of training, give by_position=True"
+        )
     if must_match and not wanted:
         raise InvalidArgumentError(
             f"the bags have the columns {listed(given)}, but {model} was trained without names, so their order "
             "cannot be checked; if it is that of training, give by_position=True or plain arrays"
         )
     return None
+
+
+def check_nuisances(bags: Bags, kept: Iterable[str]) -> None:
+    confirmed = set(map(name_key, kept))
+    names = (
+        name for position, name in enumerate(bags.feature_names, 1) if not confirmed & {name_key(name), str(position)}
+    )
+    if suspects := list(filter(names_a_nuisance, names)):
+        raise InvalidArgumentError(
+            "a batch, site or cluster is no measurement, and a model that learns from one can look good for the wrong "
+            f"reason. Drop {listed(suspects)} from the features, or give keep_features={suspects!r} for a real feature"
+        )
 
 
 def check_precision(bags: Bags, columns: list[int] | None) -> None:

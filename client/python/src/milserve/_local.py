@@ -3,7 +3,6 @@
 import atexit
 import os
 import re
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -12,20 +11,12 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from ._client import Client
+from ._command import find_program
 from ._endpoint import FilePath
 from ._progress import Progress
 from .errors import UnavailableError
 
 _SUPERVISOR = Path(__file__).with_name("_supervisor.py")
-
-
-def _find_program(program: FilePath) -> str:
-    if found := shutil.which(os.fspath(program)):
-        return found
-    raise UnavailableError(
-        f"cannot find the program {os.fspath(program)!r}. Install milserved, or put the folder that holds it "
-        "on PATH, or give its path as local(program=...)"
-    )
 
 
 def _socket_folder() -> str:
@@ -103,4 +94,4 @@ def local(
     `program` is a name on PATH or a path, and gets the further `flags`.
     """
     threads_flag = [] if threads is None else ["--threads", str(threads)]
-    return LocalServer(_find_program(program), store, [*threads_flag, *map(str, flags)], progress)
+    return LocalServer(find_program(program), store, [*threads_flag, *map(str, flags)], progress)

@@ -51,6 +51,8 @@ class Outcome:
     # None until the user, a model or `settled` decides it.
     task: str | None
     censoring: bool = False
+    # What a reader took for an event, where it has turned words into 1 and 0.
+    meaning: str = ""
 
     @classmethod
     def read(cls, labels: LabelsLike, order: BagOrder) -> "Outcome":
@@ -124,7 +126,7 @@ class Outcome:
     def event_meaning(self) -> str:
         if self.task != "survival":
             return ""
-        return (
+        return self.meaning or (
             f"{self.columns[1].name or 'censored'} = 0" if self.censoring else f"{self.columns[1].name or 'event'} = 1"
         )
 
@@ -133,6 +135,15 @@ class Outcome:
         if self.task == "multilabel":
             return dict(zip(self.names, (self.values(order) == 1).sum(axis=0).tolist(), strict=True))
         return dict(sorted(Counter(unify_spellings(self.labels or ())).items()))
+
+    def as_array(self, order: BagOrder) -> NDArray[Any]:
+        """As scikit-learn's and scikit-survival's `y`."""
+        if self.labels:
+            return np.array(self.labels)
+        values = self.values(order)
+        if self.task == "survival":
+            return np.array([(event, time) for time, event in values], [("event", bool), ("time", np.float64)])
+        return values[:, 0] if self.task == "regression" else values
 
     def values(self, order: BagOrder) -> NDArray[np.float64]:
         """For any task but classes, a row for each bag: the `values` of a BagManifest."""

@@ -1,12 +1,13 @@
 """What the server keeps: models, data sets and jobs."""
 
 from dataclasses import dataclass, field
-from datetime import datetime, timezone
+from datetime import datetime
 from typing import Any
 
 from ._answers import positive_of
 from ._evaluations import Evaluation, read_evaluation
-from ._schema import Message, enum_word, optional
+from ._findings import FeatureFinding, Provenance, read_feature_findings, read_provenance
+from ._schema import Message, enum_word, optional, to_datetime
 from ._settings import to_keywords
 
 
@@ -34,6 +35,8 @@ class ModelVersion(ModelId):
     job_id: str | None = field(repr=False)
     # Why the server cannot load it.
     error: str | None = field(repr=False)
+    # The newer version in whose place it serves, because the server cannot load that one.
+    stands_in_for: int | None = field(repr=False)
 
 
 @dataclass(frozen=True)
@@ -63,6 +66,10 @@ class Model(ModelVersion):
     # As in the `Bags` that it was trained on.
     encoder: str | None = field(repr=False)
     bag_by: str | None = field(repr=False)
+    # None for a model of a release that recorded none.
+    provenance: Provenance | None = field(repr=False)
+    # With named features, those that matter most, from training bags.
+    feature_findings: tuple[FeatureFinding, ...] = field(repr=False)
     # The fields of ModelCard in model.proto. Its "settings" are keyword arguments for `Client.train`.
     card: dict[str, Any] = field(repr=False, hash=False)
 
@@ -83,6 +90,18 @@ class Dataset:
 
 
 @dataclass(frozen=True)
+class Deletion:
+    """What went with a data set, and what is left of it."""
+
+    deleted_jobs: tuple[str, ...]
+    kept_jobs: tuple[str, ...]
+    # Other data sets that hold some of the same bags, whose features therefore stay.
+    sharing_datasets: tuple[str, ...]
+    trained_models: tuple[ModelId, ...]
+    warnings: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class Job:
     """A job as it was when the server was asked."""
 
@@ -99,13 +118,19 @@ class Job:
     create_time: datetime = field(repr=False)
     end_time: datetime | None = field(repr=False)
     error: str | None
+    # Why it stays queued, if no running worker can take it.
+    waiting_for: str | None = field(repr=False)
+    # The name of the token that made it.
+    created_by: str | None = field(repr=False)
+    dataset_description: str = field(repr=False)
+    provenance: Provenance | None = field(repr=False)
     # The model that it tests, or has made.
     model: ModelId | None
     # Of a training that succeeded.
     fit_seconds: float | None = field(repr=False)
     # Of a training that succeeded: whether the bare name pointed to the new version once it was added.
     serving: bool | None = field(repr=False)
-    # What the server made of the data, such as spellings that became one class.
+    # What the readers and the server made of the data, such as spellings that became one class.
     warnings: tuple[str, ...] = field(repr=False)
     # Of an evaluation that succeeded. `Client.list_jobs` leaves it out.
     evaluation: Evaluation | None = field(repr=False, hash=False)
@@ -113,10 +138,6 @@ class Job:
     @property
     def done(self) -> bool:
         return self.state in ("SUCCEEDED", "FAILED", "CANCELLED")
-
-
-def _time(stamp: Message) -> datetime:
-    return datetime.fromtimestamp(stamp.seconds + stamp.nanos / 1e9, timezone.utc)
 
 
 def _plain(value: Any) -> Any:
@@ -142,10 +163,11 @@ def read_version(version: Message) -> ModelVersion:
         **vars(read_model_id(version.id)),
         serving=version.serving,
         pinned=version.pinned,
-        create_time=_time(version.create_time),
+        create_time=to_datetime(version.create_time),
         file_bytes=version.file_bytes,
         job_id=version.job_id or None,
         error=version.error or None,
+        stands_in_for=version.stands_in_for or None,
     )
 
 
@@ -170,6 +192,8 @@ def read_model(model: Message) -> Model:
         witness_class=signature.witness_class or positive_of(task, classes),
         encoder=signature.encoder or None,
         bag_by=signature.bag_by or None,
+        provenance=read_provenance(model.card),
+        feature_findings=read_feature_findings(model.card),
         card=_plain(model.card),
     )
 
@@ -184,7 +208,17 @@ def read_dataset(dataset: Message) -> Dataset:
         task=enum_word(dataset, "task"),
         classes=dict(sorted(dataset.classes.items())),
         feature_bytes=dataset.feature_bytes,
-        create_time=_time(dataset.create_time),
+        create_time=to_datetime(dataset.create_time),
+    )
+
+
+def read_deletion(answer: Message) -> Deletion:
+    return Deletion(
+        deleted_jobs=tuple(answer.deleted_jobs),
+        kept_jobs=tuple(answer.kept_jobs),
+        sharing_datasets=tuple(answer.sharing_datasets),
+        trained_models=tuple(map(read_model_id, answer.trained_models)),
+        warnings=tuple(answer.warnings),
     )
 
 
@@ -200,9 +234,13 @@ def read_job(job: Message) -> Job:
         estimated_seconds=job.estimated_seconds,
         attempts=job.attempts,
         dataset_id=job.dataset_id,
-        create_time=_time(job.create_time),
-        end_time=None if end_time is None else _time(end_time),
+        create_time=to_datetime(job.create_time),
+        end_time=None if end_time is None else to_datetime(end_time),
         error=job.error or None,
+        waiting_for=job.waiting_for or None,
+        created_by=job.created_by or None,
+        dataset_description=job.dataset_description,
+        provenance=read_provenance(job),
         model=read_model_id(job.model) if job.model.version else None,
         fit_seconds=job.fit_seconds if trained else None,
         serving=job.serving if trained else None,

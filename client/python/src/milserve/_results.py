@@ -9,10 +9,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._answers import columns_by_name, gather, positive_of
+from ._bags import Bags
+from ._instances import InstanceDetails, details_of
 from ._records import Model, ModelId
 from ._schema import Message, enum_words, message_class, optional
 
 _MILES_WORDS = enum_words(message_class("InstanceEvidence").DESCRIPTOR.fields_by_name["labels"])
+_NUMBERS = {
+    "classes": ("probabilities",),
+    "multilabel": ("probabilities",),
+    "regression": ("value", "interval"),
+    "survival": ("risk", "survival"),
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +47,8 @@ class Predictions:
     imputed: NDArray[np.int64]
     # By bag id, for the bags that lie far from all training data or had values filled.
     warnings: dict[str, tuple[str, ...]]
+    # With `keep_going`, by bag id, why a bag has no answer. Its numbers are then NaN, and its label is "".
+    errors: dict[str, str]
 
     @property
     def positive_class(self) -> str | None:
@@ -60,7 +70,8 @@ class Predictions:
         if self.task == "classes":
             columns |= {"label": self.labels}
         elif self.task == "multilabel":
-            columns |= columns_by_name("predicted", self.classes, self.labels.astype(int))
+            predicted = np.where(np.isnan(self.probabilities), np.nan, self.labels) if self.errors else self.labels + 0
+            columns |= columns_by_name("predicted", self.classes, predicted)
         elif self.task == "regression":
             columns |= {"value": self.values, **columns_by_name("interval", ("low", "high"), self.intervals)}
         else:
@@ -68,7 +79,10 @@ class Predictions:
             columns |= {"risk": self.risks, "median_time": self.median_times}
             columns |= columns_by_name("survival", times, self.survival)
         columns |= columns_by_name("probability", self.classes, self.probabilities)
-        return pandas.DataFrame(columns | {"warnings": ["; ".join(self.warnings.get(i, ())) for i in self.bag_ids]})
+        columns["warnings"] = ["; ".join(self.warnings.get(bag_id, ())) for bag_id in self.bag_ids]
+        if self.errors:
+            columns["error"] = [self.errors.get(bag_id, "") for bag_id in self.bag_ids]
+        return pandas.DataFrame(columns)
 
 
 @dataclass(frozen=True)
@@ -84,7 +98,7 @@ class Match:
 
 
 @dataclass(frozen=True, eq=False)
-class Localization:
+class Localization(InstanceDetails):
     """The evidence in one bag. Every array but `ranking` is in the order of the bag's rows."""
 
     bag_id: str
@@ -117,10 +131,11 @@ class Localization:
     flag_above: float | None = field(repr=False)
     # "positive", "negative" or "void", and "" where `top` left it out. None unless all members are JC2MIL models.
     miles_labels: NDArray[np.str_] | None = field(repr=False)
-    instance_ids: NDArray[Any] | None = field(repr=False)
     # Largest effect first.
     matches: tuple[Match, ...] = field(repr=False)
     warnings: tuple[str, ...]
+    # With `keep_going`, why the bag has no answer. Its ranking is then empty, and its numbers are NaN.
+    error: str | None
 
     def to_frame(self) -> Any:
         """A pandas frame with the columns of `milserve localize --output`, best instance first."""
@@ -128,7 +143,7 @@ class Localization:
 
         per_row: dict[str, Any] = {"score": self.scores, "contribution": self.contributions}
         flags = None if self.flagged is None else self.flagged.astype(int)
-        extra = {"instance_id": self.instance_ids, "miles_label": self.miles_labels, "flagged": flags}
+        extra = self._detail_columns() | {"miles_label": self.miles_labels, "flagged": flags}
         columns = {name: column[self.ranking] for name, column in (per_row | extra).items() if column is not None}
         return pandas.DataFrame({"bag_id": self.bag_id, "class": self.class_name, "index": self.ranking, **columns})
 
@@ -140,6 +155,11 @@ class Localizations(Sequence[Localization]):
     model: ModelId
     classes: tuple[str, ...]
     bags: tuple[Localization, ...]
+
+    @property
+    def errors(self) -> dict[str, str]:
+        """As in `Predictions`."""
+        return {one.bag_id: one.error for one in self if one.error}
 
     def __len__(self) -> int:
         return len(self.bags)
@@ -170,31 +190,38 @@ def read_predictions(model: Model, answers: list[Message]) -> Predictions:
     labels: list[Any] = [one.label for one in answers if model.task == "classes"]
     if model.task == "multilabel":
         labels = [[name in one.labels for name in model.classes] for one in answers]
+
+    def numbers(name: str, *shape: int) -> NDArray[np.float64]:
+        """Has an entry for each bag if it belongs to the task, even if no bag was answered."""
+        found = gather(answers, name)
+        return found if len(found) or name not in _NUMBERS[model.task] else np.full((len(answers), *shape), np.nan)
+
     return Predictions(
         model=ModelId(model.name, model.version, model.digest),
         task=model.task,
         classes=model.classes,
         bag_ids=np.array([one.bag_id for one in answers]),
         labels=np.array(labels),
-        probabilities=gather(answers, "probabilities"),
-        values=gather(answers, "value"),
-        intervals=gather(answers, "interval"),
-        risks=gather(answers, "risk"),
-        survival_times=np.array(answers[0].survival_times, np.float64),
-        survival=gather(answers, "survival"),
+        probabilities=numbers("probabilities", len(model.classes)),
+        values=numbers("value"),
+        intervals=numbers("interval", 2),
+        risks=numbers("risk"),
+        survival_times=np.array(max((one.survival_times for one in answers), key=len), np.float64),
+        survival=numbers("survival", 0),
         imputed=np.array([one.imputed for one in answers], np.int64),
         warnings={one.bag_id: tuple(one.warnings) for one in answers if one.warnings},
+        errors={one.bag_id: one.error.message for one in answers if one.HasField("error")},
     )
 
 
-def read_localization(
-    answer: Message, classes: tuple[str, ...], rows: int, instance_ids: NDArray[Any] | None
-) -> Localization:
+def read_localization(answer: Message, classes: tuple[str, ...], bags: Bags, position: int) -> Localization:
     evidence, prediction = answer.instances, answer.prediction
+    error = prediction.error.message if prediction.HasField("error") else None
+    probabilities = [np.nan] * len(classes) if error else prediction.probabilities
     ranking = np.array(evidence.indexes, np.int64)
 
     def by_row(ranked: NDArray[Any], blank: object) -> NDArray[Any]:
-        column = np.full(rows, blank, ranked.dtype)
+        column = np.full(len(bags[position]), blank, ranked.dtype)
         column[ranking] = ranked
         return column
 
@@ -202,7 +229,7 @@ def read_localization(
     return Localization(
         bag_id=prediction.bag_id,
         label=prediction.label,
-        probabilities=dict(zip(classes, prediction.probabilities, strict=True)),
+        probabilities=dict(zip(classes, probabilities, strict=True)),
         labels=tuple(prediction.labels),
         value=optional(prediction, "value"),
         interval=tuple(prediction.interval),
@@ -211,8 +238,8 @@ def read_localization(
         survival=np.array(prediction.survival, np.float64),
         imputed=prediction.imputed,
         class_name=answer.class_name,
-        score=answer.score,
-        base=answer.base,
+        score=np.nan if error else answer.score,
+        base=np.nan if error else answer.base,
         covariate_terms={term.name: term.contribution for term in answer.covariate_terms},
         ranking=ranking,
         scores=by_row(np.array(evidence.scores, np.float32), np.nan),
@@ -220,7 +247,8 @@ def read_localization(
         flagged=by_row(np.array(evidence.flagged, bool), False) if evidence.flagged else None,
         flag_above=optional(answer, "flag_above"),
         miles_labels=by_row(np.array(miles_labels), "") if miles_labels else None,
-        instance_ids=instance_ids,
         matches=tuple(Match(m.member, m.point, m.instance, m.distance, m.contribution) for m in answer.matches),
         warnings=tuple(prediction.warnings),
+        error=error,
+        **vars(details_of(bags, position)),
     )

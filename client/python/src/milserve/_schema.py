@@ -7,6 +7,7 @@ pool that all packages share. `client/python/update-schema` writes api.binpb.
 
 import functools
 import re
+from datetime import datetime, timezone
 from importlib import resources
 from typing import Any, TypeAlias
 
@@ -50,3 +51,7 @@ def enum_word(message: Message, name: str) -> str:
 
 def optional(message: Message, name: str) -> Any:
     return getattr(message, name) if message.HasField(name) else None
+
+
+def to_datetime(stamp: Message) -> datetime:
+    return datetime.fromtimestamp(stamp.seconds + stamp.nanos / 1e9, timezone.utc)

@@ -13,6 +13,10 @@ _AFFIXES = "identifier|barcode|number|code|name|uid|num|ids|id|no|nr"
 _SUBJECT_COLUMN = re.compile(
     f"{_SUBJECTS}|pid|mrn|usubjid|bcrpatientbarcode|({_STEMS})({_AFFIXES})|({_AFFIXES})({_STEMS})"
 )
+_NUISANCE_COLUMN = re.compile(
+    "(leiden|louvain)( .*)?|((.* )?(batch|site|clusters?|plate|scanner|hospital|institution|cohort)"
+    "|center|centre|run|lane)(id)?( (id|no|nr|num|number|code|idx|index|label))?"
+)
 _WITHOUT_PUNCTUATION = str.maketrans("", "", string.punctuation + " ")
 
 
@@ -35,6 +39,12 @@ def number_of(text: str) -> float | None:
 def names_a_subject(column: object) -> bool:
     """Whether a column of this name says whose the data is, as patient_id, SubjectID and donor do."""
     return bool(_SUBJECT_COLUMN.fullmatch(text_key(str(column)).translate(_WITHOUT_PUNCTUATION)))
+
+
+def names_a_nuisance(column: str) -> bool:
+    """Whether it is named like a batch, site or cluster. The last word decides, so cluster_size is a measurement."""
+    words = re.findall("[a-z0-9]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", column).lower())
+    return bool(_NUISANCE_COLUMN.fullmatch(" ".join(words)))
 
 
 def unify_spellings(texts: Sequence[str]) -> list[str]:

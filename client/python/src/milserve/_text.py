@@ -45,8 +45,9 @@ def listed(items: Iterable[object], most: int = 10) -> str:
     return ", ".join(words[:most]) + (f" and {len(words) - most} more" if len(words) > most else "")
 
 
-def warn(text: str) -> None:
+def warn(*texts: str) -> None:
     """Blames the nearest caller outside this package."""
     files = (frame.f_code.co_filename for frame, _ in traceback.walk_stack(sys._getframe()))
-    inside = itertools.takewhile(lambda file: Path(file).parent == Path(__file__).parent, files)
-    warnings.warn(text, MilserveWarning, stacklevel=len(list(inside)) + 1)
+    inside = len(list(itertools.takewhile(lambda file: Path(file).is_relative_to(Path(__file__).parent), files)))
+    for text in texts:
+        warnings.warn(text, MilserveWarning, stacklevel=inside + 1)

@@ -37,6 +37,10 @@ class UnavailableError(MilserveError, ConnectionError):
     """The server cannot be reached or started, or has gone away."""
 
 
+class AbortedError(UnavailableError):
+    """Another call came between, and this one changed nothing. The client has repeated it for `retry_for` seconds."""
+
+
 class DeadlineExceededError(MilserveError, TimeoutError):
     """The answer did not come in time."""
 
@@ -55,3 +59,23 @@ class JobError(MilserveError):
 
 class MilserveWarning(UserWarning):
     """There is an answer, and something to know about it."""
+
+
+_BY_CODE: dict[str, type[MilserveError]] = {
+    "INVALID_ARGUMENT": InvalidArgumentError,
+    "NOT_FOUND": NotFoundError,
+    "ALREADY_EXISTS": AlreadyExistsError,
+    "FAILED_PRECONDITION": FailedPreconditionError,
+    "UNAUTHENTICATED": UnauthenticatedError,
+    "PERMISSION_DENIED": PermissionDeniedError,
+    "RESOURCE_EXHAUSTED": ResourceExhaustedError,
+    "UNAVAILABLE": UnavailableError,
+    "ABORTED": AbortedError,
+    "DEADLINE_EXCEEDED": DeadlineExceededError,
+    "DATA_LOSS": DataLossError,
+}
+
+
+def error_of(code: str, message: str) -> MilserveError:
+    """`code` is the name of a status code."""
+    return _BY_CODE[code](message) if code in _BY_CODE else MilserveError(f"{code}: {message}")

@@ -1,0 +1,33 @@
+"""Looks into evaluations that have ended."""
+
+from .._comparisons import Comparison, read_comparison
+from .._evaluations import HeldOut, read_held_out
+from .._heat_maps import HeatMap, read_heat_map
+from .._text import to_text, warn
+from ..errors import FailedPreconditionError
+from .base import JobLike, id_of
+from .jobs import JobCalls
+
+
+class EvidenceCalls(JobCalls):
+    def held_out(self, evaluation: JobLike) -> HeldOut:
+        """The predictions behind an evaluation."""
+        job = self.get_job(evaluation)
+        if job.evaluation is None:
+            raise FailedPreconditionError(f"job {job.id} is not an evaluation that succeeded")
+        parts = self._connection.repeat(lambda: list(self._connection.call("ReadPredictions", [{"job_id": job.id}])))
+        return read_held_out(job.evaluation, [one for part in parts for one in part.predictions])
+
+    def compare(self, first: JobLike, second: JobLike) -> Comparison:
+        """The first evaluation's figures less the second's, paired. They must have the same bags and folds."""
+        answer = self._connection.ask("CompareJobs", first_job_id=id_of(first), second_job_id=id_of(second))
+        warn(*answer.warnings)
+        return read_comparison(answer)
+
+    def heat_map(self, evaluation: JobLike, bag_id: object) -> HeatMap:
+        """The evidence in one bag, from a model that never saw it. Needs `evaluate(heat_maps=True)`."""
+        request = {"job_id": id_of(evaluation), "bag_id": to_text(bag_id, "bag_id")}
+        parts = [self._connection.ask("GetHeatMap", **request)]
+        while (rows := sum(len(part.scores) for part in parts)) < parts[0].rows:
+            parts.append(self._connection.ask("GetHeatMap", first_row=rows, **request))
+        return read_heat_map(parts)
