@@ -4,3 +4,7 @@ milserve_program(scoring_bench SOURCES scoring_bench.cc peak.cc DEPS milserve::t
 target_compile_definitions(scoring_bench PRIVATE $<TARGET_PROPERTY:milserve_kernels,COMPILE_DEFINITIONS>)
 
 milserve_program(load_generator SOURCES load_generator.cc DEPS milserve::api_stubs milserve::test_support)
+
+add_library(failing_malloc MODULE failing_malloc.cc)
+set_target_properties(failing_malloc PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+milserve_warnings(failing_malloc)
