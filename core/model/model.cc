@@ -33,6 +33,18 @@ absl::Status CheckSignature(const v1::ModelData& data) {
   return CheckCovariates(signature);
 }
 
+absl::Status CheckRanges(const v1::ModelData& data) {
+  const v1::FeatureRanges& ranges = data.feature_ranges();
+  for (const auto* list : {&ranges.least_mean(), &ranges.most_mean(), &ranges.least_deviation(),
+                           &ranges.most_deviation(), &ranges.change_rate()}) {
+    if (SpanOf(*list).size() != (ranges.bags() > 0 ? data.signature().features() : 0) ||
+        !AllWithin(*list, 4 * kMaxMagnitude)) {
+      return Invalid("its feature ranges are misshapen, or hold a number that is out of range");
+    }
+  }
+  return absl::OkStatus();
+}
+
 // Counts floats before they are allocated: widening can multiply what the file holds.
 absl::Status CheckSize(const v1::ModelData& data) {
   constexpr int kMaxPreprocessings = 64;
@@ -105,12 +117,14 @@ absl::StatusOr<ModelPtr> Model::Create(const v1::ModelData& data) {
   const auto create = [&]() -> absl::StatusOr<ModelPtr> {
     MILSERVE_RETURN_IF_ERROR(CheckSignature(data));
     MILSERVE_RETURN_IF_ERROR(CheckSize(data));
+    MILSERVE_RETURN_IF_ERROR(CheckRanges(data));
     MILSERVE_ASSIGN_OR_RETURN(Link link, Link::Create(data));
     std::shared_ptr<Model> model(new Model(std::move(link)));
     MILSERVE_RETURN_IF_ERROR(model->LoadMembers(data));
     v1::ModelData& records = model->records_;
     *records.mutable_card() = data.card();
     *records.mutable_familiar() = data.familiar();
+    *records.mutable_feature_ranges() = data.feature_ranges();
     *records.mutable_training_bags() = data.training_bags();
     *records.mutable_training_contents() = data.training_contents();
     records.set_training_groups(data.training_groups());

@@ -1,7 +1,8 @@
 milserve_library(screening
-  SOURCES giveaways.cc screen.cc
-  PUBLIC milserve::outcome
-  PRIVATE milserve::kernels)
+  SOURCES feature_check.cc feature_moments.cc feature_ranges.cc giveaways.cc screen.cc
+  PUBLIC milserve::model
+  PRIVATE absl::str_format milserve::kernels)
 
 # Plain loops over coordinates vectorize.
-set_source_files_properties(screen.cc PROPERTIES COMPILE_OPTIONS "-O3;-fno-math-errno")
+set_source_files_properties(feature_moments.cc feature_ranges.cc screen.cc
+  PROPERTIES COMPILE_OPTIONS "-O3;-fno-math-errno")

@@ -6,6 +6,7 @@
 #include "core/evaluation/folds.h"
 #include "core/evaluation/overlap.h"
 #include "core/outcome/link.h"
+#include "core/screening/feature_ranges.h"
 #include "core/screening/giveaways.h"
 #include "core/screening/screen.h"
 #include "core/selection/model_writer.h"
@@ -197,6 +198,7 @@ absl::StatusOr<v1::ModelData> Trainer::TrainScreened(std::span<const uint32_t> b
   MILSERVE_RETURN_IF_ERROR(
       AddSimpleModels(findings, split, signature, settings_, model, progress.Part(0.02)));
   MILSERVE_RETURN_IF_ERROR(WriteFamiliarRadii(split.views(), model, progress));
+  MILSERVE_RETURN_IF_ERROR(WriteFeatureRanges(split.views(), model, progress));
   RecordTrainingBags(*data_, bags, model);
   *model.mutable_card()->mutable_settings() = settings_;
   MILSERVE_RETURN_IF_ERROR(WriteCard(*data_, findings, plans, model));
