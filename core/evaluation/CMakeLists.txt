@@ -1,4 +1,5 @@
 milserve_library(evaluation
-  SOURCES fold_summary.cc folds.cc intervals.cc measurer.cc metrics.cc overlap.cc report.cc risk_groups.cc testing.cc
+  SOURCES bag_column.cc comparison.cc feature_findings.cc fold_summary.cc folds.cc instance_types.cc intervals.cc
+          measurer.cc metrics.cc overlap.cc report.cc risk_groups.cc subgroups.cc testing.cc
   PUBLIC milserve::model
-  PRIVATE absl::str_format Eigen3::Eigen)
+  PRIVATE absl::str_format Eigen3::Eigen milserve::screening)

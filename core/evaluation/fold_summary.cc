@@ -13,25 +13,6 @@
 namespace milserve {
 namespace {
 
-v1::Figure& FieldOf(v1::Figures& figures, int field) {
-  return static_cast<v1::Figure&>(*figures.GetReflection()->MutableMessage(
-      &figures, figures.GetDescriptor()->FindFieldByNumber(field)));
-}
-
-v1::Figures ToFigures(const FigureValues& values) {
-  v1::Figures figures;
-  for (size_t field = 1; field < values.size(); ++field) {
-    if (values[field]) FieldOf(figures, field).set_value(values[field]->value);
-  }
-  return figures;
-}
-
-struct Measurement {
-  std::vector<FigureValues> of_folds;
-  FigureValues mean;
-  FigureValues pooled;
-};
-
 class FoldMeasurers {
  public:
   FoldMeasurers(v1::Task task, const std::vector<Predictions>& folds) {
@@ -45,48 +26,37 @@ class FoldMeasurers {
 
   Measurer::Main MainFigure() const { return pooled_->MainFigure(); }
 
-  Measurement Measure(std::span<const uint32_t> weights) const {
-    Measurement result;
-    for (const auto& fold : of_folds_) result.of_folds.push_back(fold->Measure(weights));
-    result.pooled = of_folds_.size() == 1 ? result.of_folds[0] : pooled_->Measure(weights);
-    for (size_t field = 1; field < result.mean.size(); ++field) {
+  // `weights` has an entry for each prediction, fold after fold.
+  std::vector<FigureValues> MeasureFolds(std::span<const uint32_t> weights) const {
+    std::vector<FigureValues> values;
+    values.reserve(of_folds_.size());
+    for (const auto& fold : of_folds_) {
+      values.push_back(fold->Measure(weights.first(fold->size())));
+      weights = weights.subspan(fold->size());
+    }
+    return values;
+  }
+
+  // The means over the folds, and the pooled figures.
+  std::array<FigureValues, 2> Measure(std::span<const uint32_t> weights) const {
+    const std::vector<FigureValues> of_folds = MeasureFolds(weights);
+    const FigureValues pooled = of_folds.size() == 1 ? of_folds[0] : pooled_->Measure(weights);
+    FigureValues mean;
+    for (size_t field = 1; field < mean.size(); ++field) {
       std::vector<std::optional<Measured>> figures;
-      figures.reserve(of_folds_.size());
-      for (const FigureValues& fold : result.of_folds) figures.push_back(fold[field]);
-      result.mean[field] = MeanOfFigures(figures);
+      figures.reserve(of_folds.size());
+      for (const FigureValues& fold : of_folds) figures.push_back(fold[field]);
+      mean[field] = MeanOfFigures(figures);
     }
     constexpr int kCalibration = v1::Figures::kCalibrationErrorFieldNumber;
-    result.mean[kCalibration] = result.pooled[kCalibration];
-    return result;
+    mean[kCalibration] = pooled[kCalibration];
+    return {mean, pooled};
   }
 
  private:
   std::vector<std::unique_ptr<const Measurer>> of_folds_;
   std::unique_ptr<const Measurer> pooled_;
 };
-
-double VarianceOf(const std::vector<Measurement>& samples, FigureValues Measurement::* which,
-                  size_t field) {
-  std::vector<double> defined;
-  for (const Measurement& sample : samples) {
-    if (const auto& figure = (sample.*which)[field]) defined.push_back(figure->value);
-  }
-  return std::pow(DeviationOf(defined), 2);
-}
-
-// Resampling can leave a small fold with next to nothing, and its figure then jumps about far more
-// than it would on new bags. So the variance of the pooled figure bounds that of the mean.
-double VarianceOfMean(const std::vector<Measurement>& samples, size_t field) {
-  const double pooled = VarianceOf(samples, &Measurement::pooled, field);
-  return std::clamp(VarianceOf(samples, &Measurement::mean, field), pooled, 1.5 * pooled);
-}
-
-// How many predictions are worth one independent case, if those of a group are all alike.
-double Redundancy(const std::map<uint32_t, BagIndexes>& groups) {
-  Mean size;
-  for (const auto& [group, bags] : groups) size.Add(bags.size(), bags.size());
-  return *size.Get();
-}
 
 // In cross-validation each bag also trains the other folds' models. Where those learn mostly noise,
 // that nearly doubles a figure's variance; where they learn the same truth, it adds little.
@@ -97,56 +67,125 @@ double CrossValidationFactor(size_t folds, double main, double chance) {
 
 }  // namespace
 
-absl::StatusOr<FoldSummary> FoldSummary::Create(const DataSet& data, v1::Task task,
+absl::StatusOr<FoldSummary> FoldSummary::Create(v1::Task task,
                                                 const std::vector<Predictions>& folds,
-                                                Progress progress) {
+                                                Progress progress, size_t most_samples) {
   const FoldMeasurers measurers(task, folds);
-  // With one entry for each prediction.
-  std::map<uint32_t, BagIndexes> by_group;
+  // The positions of each group's predictions.
+  std::map<uint32_t, std::vector<uint32_t>> by_group;
+  uint32_t count = 0;
   size_t numbers = 0;
   for (const Predictions& fold : folds) {
     for (const v1::HeldOutPrediction* prediction : fold) {
-      by_group[data.group(prediction->bag_index())].push_back(prediction->bag_index());
+      by_group[prediction->group()].push_back(count++);
       numbers += 4 + prediction->probabilities_size();
     }
   }
-  std::vector<Measurement> samples(std::clamp<size_t>(50'000'000 / numbers, 40, 400));
-  MILSERVE_RETURN_IF_ERROR(ParallelFor(samples.size(), [&](size_t sample) {
+  FoldSummary summary;
+  summary.samples_.resize(std::clamp<size_t>(50'000'000 / numbers, 40, most_samples));
+  MILSERVE_RETURN_IF_ERROR(ParallelFor(summary.samples_.size(), [&](size_t sample) {
     Random random = Random(0).Fork(sample);
     std::vector<uint32_t> draws(by_group.size());
     for (size_t draw = 0; draw < draws.size(); ++draw) ++draws[random.Below(draws.size())];
-    std::vector<uint32_t> weights(data.size());
-    for (size_t i = 0; const auto& [group, bags] : by_group) {
-      for (const uint32_t bag : bags) weights[bag] = draws[i];
+    std::vector<uint32_t> weights(count);
+    for (size_t i = 0; const auto& [group, positions] : by_group) {
+      for (const uint32_t position : positions) weights[position] = draws[i];
       ++i;
     }
-    samples[sample] = measurers.Measure(weights);
-    samples[sample].of_folds = {};
+    summary.samples_[sample] = measurers.Measure(weights);
     return progress.Check();
   }));
 
-  const Measurement found = measurers.Measure(std::vector<uint32_t>(data.size(), 1));
-  const auto [main, name, chance] = measurers.MainFigure();
-  FoldSummary summary{ToFigures(found.mean), ToFigures(found.pooled)};
-  for (const FigureValues& fold : found.of_folds) summary.of_folds.push_back(ToFigures(fold));
-  summary.main_name = name;
-  if (found.pooled[main]) summary.main = summary.main_pooled = found.pooled[main]->value;
-  if (found.mean[main]) summary.main = found.mean[main]->value;
-  for (const Measurement& sample : samples) {
-    summary.main_samples.push_back(sample.pooled[main] ? sample.pooled[main]->value : NAN);
-  }
-  const double factor = CrossValidationFactor(folds.size(), summary.main.value_or(chance), chance);
-  const double redundancy = Redundancy(by_group);
-  for (size_t field = 1; field < found.mean.size(); ++field) {
-    if (!found.mean[field]) continue;
-    const auto [value, cases] = *found.mean[field];
-    const Doubt doubt{factor * VarianceOfMean(samples, field), cases / redundancy / factor,
-                      found.pooled[field].value_or(*found.mean[field]).value};
-    const auto [low, high] = IntervalOf(field, value, doubt);
-    FieldOf(summary.figures, field).set_low(std::min(low, value));
-    FieldOf(summary.figures, field).set_high(std::max(high, value));
-  }
+  const std::vector<uint32_t> once(count, 1);
+  summary.found_ = measurers.Measure(once);
+  summary.of_folds_ = measurers.MeasureFolds(once);
+  summary.main_ = measurers.MainFigure();
+  summary.groups_ = by_group.size();
+  Mean size;
+  for (const auto& [group, positions] : by_group) size.Add(positions.size(), positions.size());
+  summary.redundancy_ = *size.Get();
+  const auto [field, name, chance] = summary.main_;
+  summary.inflation_ = CrossValidationFactor(
+      folds.size(), summary.Value(summary.Usual(field), field).value_or(chance), chance);
   return summary;
+}
+
+v1::Figures FoldSummary::Figures(Over over, double inflation) const {
+  v1::Figures figures;
+  for (int field = 1; field < std::ssize(found_[over]); ++field) {
+    if (!found_[over][field]) continue;
+    const auto [value, cases] = *found_[over][field];
+    const auto [low, high] =
+        IntervalOf(field, value,
+                   {inflation * Variance(nullptr, over, field), cases / redundancy_ / inflation,
+                    Value(kPooled, field).value_or(value)});
+    v1::Figure& figure = FigureOf(figures, field);
+    figure.set_value(value);
+    figure.set_low(std::min(low, value));
+    figure.set_high(std::max(high, value));
+  }
+  return figures;
+}
+
+v1::Figures FoldSummary::OfFold(size_t fold) const {
+  v1::Figures figures;
+  for (int field = 1; field < std::ssize(of_folds_[fold]); ++field) {
+    if (const auto& found = of_folds_[fold][field])
+      FigureOf(figures, field).set_value(found->value);
+  }
+  return figures;
+}
+
+std::optional<double> FoldSummary::Value(Over over, int field) const {
+  const std::optional<Measured>& found = found_[over][field];
+  return found ? std::optional(found->value) : std::nullopt;
+}
+
+double FoldSummary::VarianceOfLead(const FoldSummary& rival, Over over, int field) const {
+  return Variance(&rival, over, field);
+}
+
+double FoldSummary::Variance(const FoldSummary* rival, Over over, int field) const {
+  const auto in_samples = [&](Over which) {
+    std::vector<double> defined;
+    for (size_t i = 0; i < samples_.size(); ++i) {
+      const std::optional<Measured>& own = samples_[i][which][field];
+      const std::optional<Measured> other =
+          rival != nullptr ? rival->samples_[i][which][field] : Measured{};
+      if (own && other) defined.push_back(own->value - other->value);
+    }
+    return std::pow(DeviationOf(defined), 2);
+  };
+  // Resampling can leave a small fold with next to nothing, and its figure then jumps about far
+  // more than it would on new bags. So the variance of the pooled figure bounds that of the mean.
+  const double pooled = in_samples(kPooled);
+  return over == kPooled ? pooled : std::clamp(in_samples(kMean), pooled, 1.5 * pooled);
+}
+
+v1::Figure& FigureOf(v1::Figures& figures, int field) {
+  return static_cast<v1::Figure&>(*figures.GetReflection()->MutableMessage(
+      &figures, figures.GetDescriptor()->FindFieldByNumber(field)));
+}
+
+std::vector<Predictions> FoldsOf(std::span<const v1::SplitResult> results,
+                                 const PredictionList& (v1::SplitResult::*which)() const) {
+  std::vector<Predictions> folds;
+  for (const v1::SplitResult& result : results) {
+    const PredictionList& list = (result.*which)();
+    if (list.empty()) return {};
+    folds.emplace_back(list.pointer_begin(), list.pointer_end());
+  }
+  return folds;
+}
+
+BagIndexes TestedBags(std::span<const Predictions> folds) {
+  BagIndexes tested;
+  for (const Predictions& fold : folds) {
+    for (const v1::HeldOutPrediction* one : fold) tested.push_back(one->bag_index());
+  }
+  std::ranges::sort(tested);
+  tested.erase(std::ranges::unique(tested).begin(), tested.end());
+  return tested;
 }
 
 }  // namespace milserve

@@ -6,7 +6,9 @@
 #include <unordered_map>
 
 #include "core/bags/limits.h"
+#include "core/base/listing.h"
 #include "core/base/status.h"
+#include "core/evaluation/bag_column.h"
 
 namespace milserve {
 namespace {
@@ -75,10 +77,17 @@ absl::StatusOr<SplitPlan> SplitPlan::Create(const DataSet& data, const Targets& 
   }
   SplitPlan result;
   for (size_t bag = 0; bag < data.size(); ++bag) result.groups_.push_back(data.group(bag));
-  if (plan.assignments().empty()) {
+  if (plan.has_by()) {
+    if (plan.folds() > 0 || plan.repeats() > 0 || !plan.assignments().empty())
+      return Invalid("the values of a column are the folds, so give no other folds or repeats");
+    MILSERVE_RETURN_IF_ERROR(result.LeaveOneOut(data, targets, plan.by()));
+  } else if (plan.assignments().empty()) {
     MILSERVE_RETURN_IF_ERROR(result.Draw(data, targets, plan, seed));
   } else if (plan.folds() > 0 || plan.repeats() > 0) {
     return Invalid("give either the folds themselves or their number, not both");
+  } else {
+    result.description_ =
+        absl::StrCat("given folds", repeats > 1 ? absl::StrCat(", in ", repeats, " repeats") : "");
   }
   for (const v1::FoldAssignment& assignment : plan.assignments()) {
     const size_t repeat = result.tested_in_.size() + 1;
@@ -103,6 +112,42 @@ absl::Status SplitPlan::Draw(const DataSet& data, const Targets& targets, const 
       assignment.add_folds(absl::StrCat(fold + 1));
     }
     MILSERVE_RETURN_IF_ERROR(AddRepeat(data, assignment));
+  }
+  description_ = absl::StrCat(folds, " stratified folds drawn from seed ", seed,
+                              repeats > 1 ? absl::StrCat(", in ", repeats, " repeats") : "");
+  return absl::OkStatus();
+}
+
+absl::Status SplitPlan::LeaveOneOut(const DataSet& data, const Targets& targets,
+                                    const v1::BagColumn& by) {
+  static_assert(BagColumn::kMissing == kNeverTested && BagColumn::kMaxValues <= kMaxSplits);
+  MILSERVE_ASSIGN_OR_RETURN(const BagColumn column, BagColumn::Create(data, by));
+  if (column.values.size() < 2) {
+    return Invalid("the column '", column.name, "' has only the value '", column.values.front(),
+                   "', and folds need two or more");
+  }
+  for (const std::string& value : column.values) folds_.emplace_back(0, value);
+  tested_in_.push_back(column.of_bag);
+  description_ = absl::StrCat("one fold for each value of '", column.name, "'");
+
+  if (const auto warning = column.FindConfounding(data, targets)) warnings_.push_back(*warning);
+  std::vector<std::string> blank;
+  std::set<std::string> divided;
+  std::unordered_map<uint32_t, size_t> first_of_group;
+  for (size_t bag = 0; bag < data.size(); ++bag) {
+    if (column.of_bag[bag] == BagColumn::kMissing) blank.push_back(data.bag(bag).id);
+    const size_t first = first_of_group.try_emplace(data.named_group(bag), bag).first->second;
+    if (column.of_bag[first] != column.of_bag[bag]) divided.insert(data.bag(first).group);
+  }
+  if (!blank.empty()) {
+    warnings_.push_back(absl::StrCat("bags without a value of '", column.name,
+                                     "' are only trained on: ", Listed(blank)));
+  }
+  if (!divided.empty()) {
+    warnings_.push_back(
+        absl::StrCat("some groups have several values of '", column.name,
+                     "', and stay out of training whenever one of their bags is tested: ",
+                     Listed(std::vector(divided.begin(), divided.end()))));
   }
   return absl::OkStatus();
 }
@@ -140,6 +185,10 @@ absl::Status SplitPlan::AddRepeat(const DataSet& data, const v1::FoldAssignment&
     }
   }
   return absl::OkStatus();
+}
+
+size_t SplitPlan::tested_bags() const {
+  return groups_.size() - std::ranges::count(tested_in_.front(), kNeverTested);
 }
 
 Split SplitPlan::Get(size_t index) const {

@@ -38,13 +38,19 @@ class SplitPlan {
                                           const v1::FoldPlan& plan, uint64_t seed);
 
   size_t size() const { return folds_.size(); }
-  // Given folds may divide copies. Those of a test bag then stay out of training, with their
-  // groups.
+  // Given folds may divide copies, and the values of a column may divide groups. All of a test
+  // bag's group then stays out of training.
   Split Get(size_t index) const;
+  // Those that the first repeat tests.
+  size_t tested_bags() const;
+  // How the bags were divided, in words.
+  const std::string& description() const { return description_; }
+  const std::vector<std::string>& warnings() const { return warnings_; }
 
  private:
   absl::Status Draw(const DataSet& data, const Targets& targets, const v1::FoldPlan& plan,
                     uint64_t seed);
+  absl::Status LeaveOneOut(const DataSet& data, const Targets& targets, const v1::BagColumn& by);
   absl::Status AddRepeat(const DataSet& data, const v1::FoldAssignment& assignment);
 
   // For each split, its repeat from 0 and the name of its fold.
@@ -52,6 +58,8 @@ class SplitPlan {
   std::vector<uint32_t> groups_;
   // For each repeat and bag, the split that tests it.
   std::vector<std::vector<uint32_t>> tested_in_;
+  std::string description_;
+  std::vector<std::string> warnings_;
 };
 
 }  // namespace milserve

@@ -107,4 +107,21 @@ Interval IntervalOf(int field, double value, const Doubt& doubt) {
   }
 }
 
+v1::Figure JudgeDifference(double value, double variance, size_t groups) {
+  v1::Figure figure;
+  figure.set_value(value);
+  if (groups < 2) return figure;
+  const double deviation = std::sqrt(variance * groups / (groups - 1.0));
+  // Past this the continued fraction converges too slowly, and nothing changes any more.
+  const double freedom = std::min(groups - 1.0, 1000.0);
+  const auto beyond = [&](double t) {
+    return Eigen::numext::betainc(freedom / 2, 0.5, freedom / (freedom + t * t));
+  };
+  const double reach = deviation * Root(0, 20, [&](double t) { return 0.05 - beyond(t); });
+  figure.set_low(value - reach);
+  figure.set_high(value + reach);
+  figure.set_p_value(value == 0 ? 1 : beyond(value / (deviation + 1e-30)));
+  return figure;
+}
+
 }  // namespace milserve

@@ -21,6 +21,10 @@ struct Doubt {
 // alone finds no doubt where a few cases are all right, so each kind has a floor.
 std::pair<double, double> IntervalOf(int field, double value, const Doubt& doubt);
 
+// A difference with its 95% interval and p-value by Student's t, if there are two groups or more.
+// `variance` is what resampling that many groups gives.
+v1::Figure JudgeDifference(double value, double variance, size_t groups);
+
 }  // namespace milserve
 
 #endif  // MILSERVE_CORE_EVALUATION_INTERVALS_H_

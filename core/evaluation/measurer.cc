@@ -272,13 +272,12 @@ std::unique_ptr<const Measurer> Measurer::Create(v1::Task task, Predictions pred
 }
 
 FigureValues Measurer::Measure(std::span<const uint32_t> weights) const {
-  std::vector<uint32_t> own;
-  own.reserve(predictions_.size());
   Share top1_hits;
   Share false_flags;
   Share flag_hits;
-  for (const v1::HeldOutPrediction* prediction : predictions_) {
-    const double weight = own.emplace_back(weights[prediction->bag_index()]);
+  for (size_t i = 0; i < size(); ++i) {
+    const v1::HeldOutPrediction* prediction = predictions_[i];
+    const double weight = weights[i];
     if (prediction->has_top1_hit()) top1_hits.Add(prediction->top1_hit(), weight);
     if (prediction->has_false_flag()) false_flags.Add(prediction->false_flag(), weight);
     if (prediction->has_flag_hit()) flag_hits.Add(prediction->flag_hit(), weight);
@@ -287,7 +286,7 @@ FigureValues Measurer::Measure(std::span<const uint32_t> weights) const {
   values[Figures::kTop1HitRateFieldNumber] = top1_hits.Get();
   values[Figures::kFalseFlagRateFieldNumber] = false_flags.Get();
   values[Figures::kFlagHitRateFieldNumber] = flag_hits.Get();
-  AddFigures(own, values);
+  AddFigures(weights, values);
   return values;
 }
 

@@ -46,7 +46,8 @@ class Measurer {
 
   virtual ~Measurer() = default;
 
-  // `weights` has an entry for each bag of the data set.
+  size_t size() const { return predictions_.size(); }
+  // `weights` has an entry for each prediction.
   FigureValues Measure(std::span<const uint32_t> weights) const;
   virtual Main MainFigure() const = 0;
 
@@ -56,7 +57,6 @@ class Measurer {
   const Predictions& predictions() const { return predictions_; }
 
  private:
-  // `weights` has an entry for each prediction.
   virtual void AddFigures(std::span<const uint32_t> weights, FigureValues& values) const = 0;
 
   Predictions predictions_;

@@ -7,36 +7,15 @@
 #include "absl/strings/str_format.h"
 #include "core/base/statistics.h"
 #include "core/base/status.h"
+#include "core/evaluation/feature_findings.h"
 #include "core/evaluation/fold_summary.h"
 #include "core/evaluation/risk_groups.h"
+#include "core/evaluation/subgroups.h"
 
 namespace milserve {
 namespace {
 
 using Results = std::span<const v1::SplitResult>;
-using PredictionList = google::protobuf::RepeatedPtrField<v1::HeldOutPrediction>;
-
-// Empty unless every split has some.
-std::vector<Predictions> FoldsOf(Results results,
-                                 const PredictionList& (v1::SplitResult::*which)() const) {
-  std::vector<Predictions> folds;
-  for (const v1::SplitResult& result : results) {
-    const PredictionList& list = (result.*which)();
-    if (list.empty()) return {};
-    folds.emplace_back(list.pointer_begin(), list.pointer_end());
-  }
-  return folds;
-}
-
-BagIndexes TestedBags(const std::vector<Predictions>& folds) {
-  BagIndexes tested;
-  for (const Predictions& fold : folds) {
-    for (const v1::HeldOutPrediction* one : fold) tested.push_back(one->bag_index());
-  }
-  std::ranges::sort(tested);
-  tested.erase(std::ranges::unique(tested).begin(), tested.end());
-  return tested;
-}
 
 double MeanThreshold(Results results, int output) {
   Mean mean;
@@ -54,7 +33,7 @@ void WriteFolds(Results results, const FoldSummary& summary, v1::EvaluationRepor
     fold.set_fold(result.fold());
     fold.set_bags(result.predictions_size());
     fold.set_fit_seconds(result.fit_seconds());
-    *fold.mutable_figures() = summary.of_folds[i];
+    *fold.mutable_figures() = summary.OfFold(i);
     report.set_fit_seconds(report.fit_seconds() + result.fit_seconds() / results.size());
     // A result keeps no instance scores, so this is neither pooled nor given an interval.
     if (result.has_instance_average_precision()) {
@@ -86,14 +65,22 @@ void WriteDecisions(Results results, v1::EvaluationReport& report) {
   const auto without_auc = std::ranges::count_if(
       report.folds(), [](const v1::FoldReport& fold) { return !fold.figures().has_auc(); });
   if (without_auc == 0) return;
+  if (results.size() == 1) {
+    report.add_warnings(
+        "the tested bags hold one class only, and give no AUC, average precision or balanced "
+        "accuracy");
+    return;
+  }
   report.add_warnings(absl::StrCat(without_auc, " of ", results.size(),
                                    " test folds hold one class only, and give no AUC, average "
-                                   "precision or balanced accuracy"));
+                                   "precision or balanced accuracy. Read the pooled figures, which "
+                                   "lean low: each model saw fewer bags of the class that it is "
+                                   "tested on"));
 }
 
 // Measures one of several labels as a task of two classes.
-absl::Status WriteLabel(const DataSet& data, const Targets& targets, Results results, int label,
-                        v1::TargetReport& out, Progress progress) {
+absl::Status WriteLabel(const Targets& targets, Results results, int label, v1::TargetReport& out,
+                        Progress progress) {
   std::deque<v1::HeldOutPrediction> kept;
   std::vector<Predictions> folds;
   for (const v1::SplitResult& result : results) {
@@ -102,6 +89,7 @@ absl::Status WriteLabel(const DataSet& data, const Targets& targets, Results res
       if (std::isnan(one.truth(label))) continue;
       v1::HeldOutPrediction& alone = kept.emplace_back();
       alone.set_bag_index(one.bag_index());
+      alone.set_group(one.group());
       alone.set_true_class(one.truth(label) == 1);
       alone.set_predicted_class(one.predicted_labels(label));
       alone.add_probabilities(1 - one.probabilities(label));
@@ -117,8 +105,8 @@ absl::Status WriteLabel(const DataSet& data, const Targets& targets, Results res
   out.set_threshold(MeanThreshold(results, label));
   if (folds.empty()) return absl::OkStatus();
   MILSERVE_ASSIGN_OR_RETURN(const FoldSummary summary,
-                            FoldSummary::Create(data, v1::TASK_CLASSES, folds, progress));
-  *out.mutable_figures() = summary.figures;
+                            FoldSummary::Create(v1::TASK_CLASSES, folds, progress));
+  *out.mutable_figures() = summary.Figures(FoldSummary::kMean, summary.inflation());
   return absl::OkStatus();
 }
 
@@ -126,45 +114,44 @@ void AddVerdict(const FoldSummary& model, const FoldSummary& rival, const char* 
                 v1::EvaluationReport& report) {
   // In deviations, with room for the luck of training, which resampling does not see.
   constexpr double kClearLead = 2.3;
-  if (!model.main || !rival.main) return;
-  std::vector<double> leads;
-  for (size_t i = 0; i < model.main_samples.size(); ++i) {
-    const double lead = model.main_samples[i] - rival.main_samples[i];
-    if (!std::isnan(lead)) leads.push_back(lead);
-  }
-  const double lead = *model.main - *rival.main;
+  constexpr FoldSummary::Over kPooled = FoldSummary::kPooled;
+  const int field = model.main().field;
+  if (!model.Value(kPooled, field) || !rival.Value(kPooled, field)) return;
+  const double own = *model.Value(model.Usual(field), field);
+  const double other = *rival.Value(rival.Usual(field), field);
   const bool clear =
-      lead > 0 && model.main_pooled - rival.main_pooled > kClearLead * DeviationOf(leads);
-  report.add_verdicts(absl::StrFormat("The model is %s than %s%s: %s %.3f against %.3f.",
-                                      clear ? "better" : "no better", name,
-                                      clear || lead <= 0 ? "" : ", as far as these bags can tell",
-                                      model.main_name, *model.main, *rival.main));
+      own > other && *model.Value(kPooled, field) - *rival.Value(kPooled, field) >
+                         kClearLead * std::sqrt(model.VarianceOfLead(rival, kPooled, field));
+  report.add_verdicts(absl::StrFormat(
+      "The model is %s than %s%s: %s %.3f against %.3f.", clear ? "better" : "no better", name,
+      clear || own <= other ? "" : ", as far as these bags can tell", model.main().name, own,
+      other));
 }
 
 // The figures of a simple model beside the main one.
-absl::StatusOr<v1::Figures> Compare(const DataSet& data, const FoldSummary& model,
-                                    const std::vector<Predictions>& folds, const char* name,
-                                    v1::EvaluationReport& report, Progress progress) {
+absl::StatusOr<v1::Figures> Compare(const FoldSummary& model, const std::vector<Predictions>& folds,
+                                    const char* name, v1::EvaluationReport& report,
+                                    Progress progress) {
   MILSERVE_ASSIGN_OR_RETURN(const FoldSummary rival,
-                            FoldSummary::Create(data, report.outcome().task(), folds, progress));
+                            FoldSummary::Create(report.outcome().task(), folds, progress));
   AddVerdict(model, rival, name, report);
-  return rival.figures;
+  return rival.Figures(FoldSummary::kMean, rival.inflation());
 }
 
 }  // namespace
 
 absl::StatusOr<v1::EvaluationReport> MakeReport(const DataSet& data, const Targets& targets,
-                                                Results results, Progress progress) {
+                                                Results results, const BagColumn* by,
+                                                Progress progress) {
   const v1::Task task = targets.outcome().task();
-  const std::vector<Predictions> folds = FoldsOf(results, &v1::SplitResult::predictions);
+  const std::vector<Predictions> folds = FoldsOf(results);
   if (folds.empty()) return Invalid("a fold tests no bag");
-  MILSERVE_ASSIGN_OR_RETURN(const FoldSummary summary,
-                            FoldSummary::Create(data, task, folds, progress));
+  MILSERVE_ASSIGN_OR_RETURN(const FoldSummary summary, FoldSummary::Create(task, folds, progress));
   v1::EvaluationReport report;
   *report.mutable_outcome() = targets.outcome();
   for (const std::string& name : targets.names()) report.add_classes(name);
-  *report.mutable_figures() = summary.figures;
-  *report.mutable_pooled() = summary.pooled;
+  *report.mutable_figures() = summary.Figures(FoldSummary::kMean, summary.inflation());
+  *report.mutable_pooled() = summary.Figures(FoldSummary::kPooled, summary.inflation());
   report.set_threshold_method(results.front().threshold_method());
   const BagIndexes tested = TestedBags(folds);
   report.set_bags(tested.size());
@@ -175,18 +162,15 @@ absl::StatusOr<v1::EvaluationReport> MakeReport(const DataSet& data, const Targe
   if (const auto own = FoldsOf(results, &v1::SplitResult::baseline); !own.empty()) {
     MILSERVE_ASSIGN_OR_RETURN(
         *report.mutable_baseline(),
-        Compare(data, summary, own, "the baseline, a linear model of the bags' means", report,
-                progress));
+        Compare(summary, own, "the baseline, a linear model of the bags' means", report, progress));
   }
   if (const auto own = FoldsOf(results, &v1::SplitResult::covariates_alone); !own.empty()) {
-    MILSERVE_ASSIGN_OR_RETURN(
-        *report.mutable_covariates_alone(),
-        Compare(data, summary, own, "the covariates alone", report, progress));
+    MILSERVE_ASSIGN_OR_RETURN(*report.mutable_covariates_alone(),
+                              Compare(summary, own, "the covariates alone", report, progress));
   }
   if (task == v1::TASK_CLASSES) WriteDecisions(results, report);
   for (int label = 0; task == v1::TASK_MULTILABEL && label < report.classes_size(); ++label) {
-    MILSERVE_RETURN_IF_ERROR(
-        WriteLabel(data, targets, results, label, *report.add_targets(), progress));
+    MILSERVE_RETURN_IF_ERROR(WriteLabel(targets, results, label, *report.add_targets(), progress));
   }
   if (task == v1::TASK_SURVIVAL) {
     Predictions first_repeat;
@@ -195,6 +179,15 @@ absl::StatusOr<v1::EvaluationReport> MakeReport(const DataSet& data, const Targe
     }
     WriteRiskGroups(data, first_repeat, report);
   }
+  if (by != nullptr) {
+    MILSERVE_RETURN_IF_ERROR(
+        WriteSubgroups(data, targets, *by, folds, summary.inflation(), report, progress));
+  }
+  std::vector<const v1::FeatureFindings*> findings;
+  for (const v1::SplitResult& result : results) {
+    if (result.has_feature_findings()) findings.push_back(&result.feature_findings());
+  }
+  if (!findings.empty()) *report.mutable_feature_findings() = MergeFindings(findings);
   return report;
 }
 

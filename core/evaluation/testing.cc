@@ -9,6 +9,7 @@
 #include "core/evaluation/metrics.h"
 #include "core/model/localize.h"
 #include "core/model/model_file.h"
+#include "core/screening/feature_check.h"
 
 namespace milserve {
 namespace {
@@ -17,6 +18,8 @@ struct Tested {
   v1::HeldOutPrediction prediction;
   bool familiar = true;
   bool imputed = false;
+  // Why a prediction would be refused, if it would.
+  absl::Status ranges;
   // Empty unless the bag has instance labels.
   std::vector<float> instance_scores;
 };
@@ -74,6 +77,8 @@ absl::StatusOr<Tested> TestBag(const Model& model, const DataSet& data, const Ta
   Tested tested;
   tested.familiar = found.classification.familiar;
   tested.imputed = found.classification.imputed > 0;
+  tested.ranges = CheckFeatureRanges(model, instances);
+  tested.prediction.set_group(data.group(bag));
   WriteAnswer(model, targets, bag, found.classification, tested.prediction);
   if (localize) JudgeInstances(found, truth, two_classes, tested.prediction);
   if (!truth.empty()) tested.instance_scores = std::move(found.instance_scores);
@@ -124,7 +129,7 @@ void WriteThresholds(const v1::ModelSignature& signature, v1::SplitResult& resul
   std::ranges::for_each(signature.label_thresholds(), add);
 }
 
-void Warn(const std::vector<std::string>& ids, const char* what, v1::SplitResult& result) {
+void Warn(const std::vector<std::string>& ids, absl::string_view what, v1::SplitResult& result) {
   if (ids.empty()) return;
   result.add_warnings(absl::StrCat(ids.size(), " of ", result.predictions_size(), " tested bags ",
                                    what, ": ", Listed(ids)));
@@ -146,6 +151,8 @@ absl::StatusOr<v1::SplitResult> TestModel(const Model& model, const DataSet& dat
   std::vector<uint8_t> instance_truth;
   std::vector<std::string> unfamiliar;
   std::vector<std::string> imputed;
+  std::vector<std::string> out_of_range;
+  absl::Status first_fault;
   for (Tested& tested : all) {
     const uint32_t bag = tested.prediction.bag_index();
     v1::HeldOutPrediction& out = *result.add_predictions() = std::move(tested.prediction);
@@ -154,6 +161,8 @@ absl::StatusOr<v1::SplitResult> TestModel(const Model& model, const DataSet& dat
     out.set_fold(split.fold);
     if (!tested.familiar) unfamiliar.push_back(out.bag_id());
     if (tested.imputed) imputed.push_back(out.bag_id());
+    if (!tested.ranges.ok()) out_of_range.push_back(out.bag_id());
+    first_fault.Update(tested.ranges);
     if (tested.instance_scores.empty()) continue;
     instance_scores.insert(instance_scores.end(), tested.instance_scores.begin(),
                            tested.instance_scores.end());
@@ -164,6 +173,10 @@ absl::StatusOr<v1::SplitResult> TestModel(const Model& model, const DataSet& dat
     result.set_instance_average_precision(*precision);
   }
   Warn(unfamiliar, "lie far from all training data", result);
+  Warn(out_of_range,
+       absl::StrCat("were scored, although a prediction would refuse them (in the first, ",
+                    first_fault.message(), ")"),
+       result);
   Warn(imputed, "had missing values, which were imputed", result);
   MILSERVE_RETURN_IF_ERROR(TestSimpleModel(model, model.records().baseline(), data, targets,
                                            split.test, *result.mutable_baseline(),

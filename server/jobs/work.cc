@@ -117,7 +117,7 @@ absl::StatusOr<TaskOutcome> Report(const Store& store, const TaskInput& input, c
     results.push_back(*std::move(result));
   }
   MILSERVE_ASSIGN_OR_RETURN(v1::EvaluationReport report,
-                            MakeReport(data, targets, results, progress));
+                            MakeReport(data, targets, results, nullptr, progress));
   for (const std::string& sentence : DescribeJoins(data)) report.add_warnings(sentence);
   return report;
 }

@@ -111,13 +111,13 @@ TEST(Concordance, MatchesAllPairsWithTiesAndCopesWithManyBags) {
 
 // Deals some predictions out to folds in turn.
 v1::Figures Summarize(v1::Task task, std::vector<v1::HeldOutPrediction> all, size_t count) {
-  const SampleBags sample = SampleBags::Make({.bags = all.size(), .rows = 1, .features = 2});
   std::vector<Predictions> folds(count);
   for (size_t i = 0; i < all.size(); ++i) {
-    all[i].set_bag_index(i);
+    all[i].set_group(i);
     folds[i % count].push_back(&all[i]);
   }
-  return Must(FoldSummary::Create(sample.Data(), task, folds, {})).figures;
+  const FoldSummary summary = Must(FoldSummary::Create(task, folds, {}));
+  return summary.Figures(FoldSummary::kMean, summary.inflation());
 }
 
 v1::HeldOutPrediction OfClass(bool truth, double probability) {
