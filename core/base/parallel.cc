@@ -1,6 +1,7 @@
 #include "core/base/parallel.h"
 
 #include <algorithm>
+#include <exception>
 #include <utility>
 
 #include "core/base/status.h"
@@ -9,11 +10,16 @@ namespace milserve {
 
 namespace {
 
-absl::Status CatchingBadAlloc(absl::FunctionRef<absl::Status()> work) {
+// Made beforehand, since a status with a message allocates.
+const absl::Status kOutOfMemory = absl::ResourceExhaustedError("the machine ran out of memory");
+
+absl::Status Catching(absl::FunctionRef<absl::Status()> work) {
   try {
     return work();
   } catch (const std::bad_alloc&) {
-    return absl::ResourceExhaustedError("the machine ran out of memory");
+    return kOutOfMemory;
+  } catch (const std::exception& error) {
+    return absl::InternalError(error.what());
   }
 }
 
@@ -61,7 +67,7 @@ ThreadPool::~ThreadPool() {
 }
 
 absl::Status ThreadPool::Run(absl::FunctionRef<absl::Status()> work) {
-  if (current_pool_ == this) return CatchingBadAlloc(work);
+  if (current_pool_ == this) return Catching(work);
   std::unique_lock lock(mutex_);
   if (free_slots_ > 0) {
     --free_slots_;
@@ -84,7 +90,7 @@ absl::Status ThreadPool::RunInSlot(absl::FunctionRef<absl::Status()> work,
                                    std::unique_lock<std::mutex>& lock) {
   lock.unlock();
   ThreadPool* const outer = std::exchange(current_pool_, this);
-  absl::Status status = CatchingBadAlloc(work);
+  absl::Status status = Catching(work);
   current_pool_ = outer;
   lock.lock();
   ReleaseSlot();
@@ -136,7 +142,7 @@ void ThreadPool::RunOneItem(Loop& loop, std::unique_lock<std::mutex>& lock) {
   if (loop.next == loop.count) std::erase(open_loops_, &loop);
   lock.unlock();
   const Loop* const outer = std::exchange(current_loop_, &loop);
-  absl::Status status = CatchingBadAlloc([&] { return loop.body(item); });
+  absl::Status status = Catching([&] { return loop.body(item); });
   current_loop_ = outer;
   lock.lock();
   if (!status.ok() && item < loop.failed_at) {
