@@ -32,22 +32,13 @@ milserve_library(client
   PUBLIC milserve::collection milserve::api_proto
   PRIVATE milserve::standard_proto gRPC::grpc++)
 
-# The reports' styles and scripts become string constants.
-foreach(asset page.css page.js heat_map.js localization.js plot.js curves.js decisions.js regression.js survival.js
-              evaluation.js)
-  string(MAKE_C_IDENTIFIER ${asset} variable)
-  file(READ report/web/${asset} ${variable})
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS report/web/${asset})
-endforeach()
-configure_file(report/web_assets.h.in ${PROJECT_BINARY_DIR}/generated/client/report/web_assets.h @ONLY)
-
 find_package(nlohmann_json CONFIG REQUIRED)
 milserve_library(report
   SOURCES report/answers.cc report/colour_scale.cc report/csv_writer.cc report/figures.cc report/geojson.cc
           report/instance_details.cc report/json_writer.cc report/message_json.cc report/output_file.cc
-          report/pages.cc report/result_tables.cc
+          report/html_file.cc report/pages.cc report/picture_header.cc report/result_tables.cc report/thumbnails.cc
   PUBLIC milserve::collection milserve::api_proto
-  PRIVATE absl::cleanup nlohmann_json::nlohmann_json)
+  PRIVATE milserve::readers milserve::web absl::cleanup absl::time nlohmann_json::nlohmann_json)
 
 find_package(CLI11 CONFIG REQUIRED)
 milserve_program(milserve

@@ -60,6 +60,7 @@ absl::StatusOr<ModelInput> ReadForModel(const Client& client, const Arguments& a
   MILSERVE_ASSIGN_OR_RETURN(input.model, ParseModelRef(arguments.name));
   MILSERVE_ASSIGN_OR_RETURN(const v1::GetModelResponse found, client.GetModel(input.model));
   input.model.set_version(found.version().id().version());
+  input.found = found;
   input.id = found.version().id();
   const v1::ModelSignature& signature = input.signature = found.signature();
 

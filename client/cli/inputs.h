@@ -24,6 +24,7 @@ struct ModelInput {
   // With its version, so that the whole command uses one.
   v1::ModelRef model;
   v1::ModelId id;
+  v1::GetModelResponse found;
   v1::ModelSignature signature;
   // With the model's features and covariates.
   BagCollection data;

@@ -92,7 +92,7 @@ absl::Status WriteEvaluationFiles(const Client& client, const v1::Job& job,
     WriteHeldOutCsv(job.report(), predictions, out);
   });
   status.Update(WriteOutput(arguments.report, [&](std::ostream& out) {
-    WriteEvaluationPage(job, predictions, AllWarnings(job, submission), out);
+    WriteEvaluationPage({job, predictions, AllWarnings(job, submission), {}, {}}, out);
   }));
   return status;
 }

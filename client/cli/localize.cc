@@ -95,17 +95,18 @@ void PrintLocalization(const Bag& bag, const v1::BagLocalization& answer,
   PrintTable(rows);
 }
 
-absl::Status WriteSlideFiles(const BagCollection& data, const v1::LocalizeResponse& answer,
+absl::Status WriteSlideFiles(const ModelInput& input, const v1::LocalizeResponse& answer,
                              const std::vector<SlideExport>& slides, const Arguments& arguments) {
   if (slides.empty()) return absl::OkStatus();
   std::error_code error;
   std::filesystem::create_directories(arguments.geojson, error);
   if (error)
     return absl::ErrnoToStatus(error.value(), "cannot make " + Printable(arguments.geojson));
-  const ColourScale scale = ColourScale::OfScores({&answer, 1});
   for (const SlideExport& slide : slides) {
+    const ColourScale scale =
+        ColourScale::OfScores(input.found, {&answer, 1}, answer.bags(slide.bag).class_name());
     MILSERVE_RETURN_IF_ERROR(WriteFile(slide.path, [&](std::ostream& out) {
-      WriteGeoJson(data, answer, slide, scale, arguments.top.value_or(kAll), out);
+      WriteGeoJson(input.data, answer, slide, scale, arguments.top.value_or(kAll), out);
     }));
   }
   Note(absl::StrCat("wrote ", Count(slides.size(), "file"), " in ", arguments.geojson));
@@ -142,18 +143,23 @@ absl::StatusOr<std::vector<v1::LocalizeResponse>> LocalizeEachLabel(const Client
 }
 
 // One that fails, such as a closed pipe, does not cost the others.
-absl::Status WriteLocalizationFiles(const BagCollection& data, const v1::LocalizeResponse& answer,
+absl::Status WriteLocalizationFiles(const ModelInput& input, const v1::LocalizeResponse& answer,
                                     std::span<const v1::LocalizeResponse> by_label,
                                     const std::vector<SlideExport>& slides,
                                     const Arguments& arguments) {
   absl::Status status = WriteOutput(arguments.output, [&](std::ostream& out) {
-    WriteInstancesCsv(data, answer, arguments.top.value_or(kAll), out);
+    WriteInstancesCsv(input.data, answer, arguments.top.value_or(kAll), out);
   });
   status.Update(WriteOutput(arguments.report, [&](std::ostream& out) {
-    WriteLocalizationPage(data, by_label.empty() ? std::span(&answer, 1) : by_label,
-                          arguments.tile_size, out);
+    WriteLocalizationPage({input.found,
+                           arguments.data,
+                           input.data,
+                           by_label.empty() ? std::span(&answer, 1) : by_label,
+                           arguments.tile_size,
+                           {}},
+                          out);
   }));
-  status.Update(WriteSlideFiles(data, answer, slides, arguments));
+  status.Update(WriteSlideFiles(input, answer, slides, arguments));
   return status;
 }
 
@@ -196,7 +202,7 @@ absl::Status Localize(const Arguments& arguments) {
   if (!arguments.report.empty()) {
     MILSERVE_ASSIGN_OR_RETURN(by_label, LocalizeEachLabel(client, input, options));
   }
-  MILSERVE_RETURN_IF_ERROR(WriteLocalizationFiles(data, answer, by_label, slides, arguments));
+  MILSERVE_RETURN_IF_ERROR(WriteLocalizationFiles(input, answer, by_label, slides, arguments));
   for (int i = 0; as_table && i < answer.bags_size(); ++i) {
     PrintLocalization(data.bags[i], answer.bags(i), answer, top);
   }

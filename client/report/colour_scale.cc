@@ -1,53 +1,69 @@
 #include "client/report/colour_scale.h"
 
-#include <algorithm>
-#include <cmath>
-
 namespace milserve::client {
 namespace {
 
-struct Extremes {
-  void Add(double value) {
-    low = std::min(low, value);
-    high = std::max(high, value);
-    sum += value;
-    ++count;
-  }
+void TakeIn(double value, ColourScale& scale) {
+  scale.low = std::min(scale.low, value);
+  scale.high = std::max(scale.high, value);
+}
 
-  ColourScale Around(double centre) const {
-    const double reach = std::max(centre - low, high - centre);
-    const double least = reach > 0 ? reach / 4 : std::max(1.0, std::abs(centre));
-    return {std::min(low, centre - least), centre, std::max(high, centre + least)};
-  }
+void WidenShortSide(ColourScale& scale) {
+  const double reach = std::max(-scale.low, scale.high);
+  const double least = reach > 0 ? reach / 4 : 1;
+  TakeIn(-least, scale);
+  TakeIn(least, scale);
+}
 
-  double low = INFINITY;
-  double high = -INFINITY;
-  double sum = 0;
-  double count = 0;
-};
+// Empty, and not `of_model`, if the card has no range.
+ColourScale RangeOnCard(const v1::GetModelResponse& model, const std::string& target) {
+  const auto& classes = model.signature().classes();
+  const auto& ranges = model.card().instance_score_ranges();
+  const int index = std::ranges::find(classes, target) - classes.begin();
+  // Two classes have one score, which is that of the second.
+  const bool two = model.signature().outcome().task() == v1::TASK_CLASSES && classes.size() == 2;
+  const int output = two ? 0 : index;
+  if (output >= ranges.size()) return {};
+  const double sign = two && index == 0 ? -1 : 1;
+  ColourScale scale = {.of_model = true};
+  TakeIn(sign * ranges[output].low(), scale);
+  TakeIn(sign * ranges[output].high(), scale);
+  return scale;
+}
 
 }  // namespace
 
-ColourScale ColourScale::OfScores(std::span<const v1::LocalizeResponse> answers) {
-  Extremes scores;
+ColourScale ColourScale::Between(double low, double high) {
+  ColourScale scale = {.low = low, .high = high};
+  WidenShortSide(scale);
+  return scale;
+}
+
+ColourScale ColourScale::OfScores(const v1::GetModelResponse& model,
+                                  std::span<const v1::LocalizeResponse> answers,
+                                  const std::string& target) {
+  ColourScale scale = RangeOnCard(model, target);
   for (const v1::LocalizeResponse& answer : answers) {
     for (const v1::BagLocalization& bag : answer.bags()) {
-      for (const float score : bag.instances().scores()) scores.Add(score);
-      if (bag.has_flag_above()) scores.Add(bag.flag_above());
+      if (bag.class_name() != target) continue;
+      TakeIn(bag.flag_above(), scale);
+      if (scale.of_model) continue;
+      for (const float score : bag.instances().scores()) TakeIn(score, scale);
     }
   }
-  const bool measured = scores.count > 0 && answers.front().task() == v1::TASK_REGRESSION;
-  return scores.Around(measured ? scores.sum / scores.count : 0);
+  WidenShortSide(scale);
+  return scale;
 }
 
 ColourScale ColourScale::OfContributions(std::span<const v1::LocalizeResponse> answers) {
-  Extremes contributions;
+  ColourScale scale;
   for (const v1::LocalizeResponse& answer : answers) {
     for (const v1::BagLocalization& bag : answer.bags()) {
-      for (const double share : bag.instances().contributions()) contributions.Add(share);
+      for (const double share : bag.instances().contributions()) TakeIn(share, scale);
     }
   }
-  return contributions.Around(0);
+  WidenShortSide(scale);
+  return scale;
 }
 
 }  // namespace milserve::client

@@ -1,98 +1,115 @@
-// A page is its data as JSON, and the scripts of client/report/web that draw it.
+// A report holds the API's own messages, less their long lists. Those are packed, in a piece for
+// each bag, which the browser reads only when it shows that bag. core/web/reports reads them all.
 #include "client/report/pages.h"
 
-#include <algorithm>
+#include <set>
 #include <vector>
 
 #include "absl/strings/escaping.h"
-#include "client/report/answers.h"
+#include "absl/strings/str_cat.h"
+#include "absl/time/clock.h"
 #include "client/report/colour_scale.h"
-#include "client/report/figures.h"
-#include "client/report/json_writer.h"
-#include "client/report/message_json.h"
-#include "client/report/web_assets.h"
+#include "client/report/html_file.h"
 #include "core/base/status.h"
 
 namespace milserve::client {
 namespace {
 
-// An instance takes 22 bytes with its coords, and browsers hold at most 512 MiB in one string.
-constexpr size_t kMaxPageInstances = 20'000'000;
-
-void WritePage(absl::string_view title, absl::string_view script, std::ostream& out,
-               absl::FunctionRef<void(JsonWriter&)> fields) {
-  out << R"(<!DOCTYPE html>
-<html lang="en">
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy"
-  content="default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'">
-<title>)"
-      << title << "</title>\n<style>\n"
-      << web::kPageCss << "</style>\n<body>\n<noscript>This report needs JavaScript.</noscript>\n"
-      << R"(<script id="data" type="application/json">)";
-  JsonWriter json(out);
-  json.Object([&] { fields(json); });
-  out << "</script>\n<script>\n" << web::kPageJs << script << "</script>\n</body>\n</html>\n";
-}
-
 // Little-endian float32 in base64, which a browser reads far faster than a list of numbers.
-std::string Packed(const std::vector<float>& values) {
+template <typename Values>
+std::string Packed(const Values& values) {
+  const std::vector<float> floats(values.begin(), values.end());
   return absl::Base64Escape(
-      {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(float)});
+      {reinterpret_cast<const char*>(floats.data()), floats.size() * sizeof(float)});
 }
 
 // In the order of the bag's rows.
 template <typename Values>
-std::string PackedByRow(const Bag& bag, const v1::InstanceEvidence& evidence,
-                        const Values& values) {
-  std::vector<float> by_row(bag.rows);
+std::string PackedByRow(const v1::InstanceEvidence& evidence, const Values& values) {
+  std::vector<float> by_row(values.size());
   for (int rank = 0; rank < values.size(); ++rank) by_row[evidence.indexes(rank)] = values[rank];
   return Packed(by_row);
 }
 
-void WriteExplanation(const Bag& bag, const v1::BagLocalization& answer, v1::Task task,
-                      JsonWriter& json) {
-  const v1::InstanceEvidence& evidence = answer.instances();
-  WriteFields(answer, json, /*left_out=*/{"prediction", "instances"});
-  json.Field("unit", ScoreUnit(task, answer.class_name()));
-  json.Field("flags", std::ranges::count(evidence.flagged(), true));
-  json.Field("scores", PackedByRow(bag, evidence, evidence.scores()));
-  json.Field("contributions", PackedByRow(bag, evidence, evidence.contributions()));
+void AddDetails(size_t bag, const v1::InstanceDetails& details, HtmlFile& file) {
+  file.AddObject(absl::StrCat("details-", bag), [&](JsonWriter& json) {
+    json.Field("x", Packed(details.x())).Field("y", Packed(details.y()));
+    json.Key("ids").Values(details.ids());
+    json.Field("typeColumn", details.type_column()).Field("types", Packed(details.types()));
+    json.Key("typeNames").Values(details.type_names());
+    json.Key("slides").Objects(details.slides(), [&](const v1::SlidePart& slide) {
+      json.Field("id", slide.id()).Field("firstRow", slide.first_row()).Field("rows", slide.rows());
+      json.Field("tileSize", slide.tile_size()).Field("unit", slide.unit());
+    });
+  });
+}
+
+void AddThumbnails(const Thumbnails& thumbnails, HtmlFile& file) {
+  file.AddObject("thumbnails", [&](JsonWriter& json) {
+    json.Key("slides").Array([&] {
+      for (const auto& [slide, picture] : thumbnails) json.Value(slide);
+    });
+  });
+  size_t index = 0;
+  for (const auto& entry : thumbnails) {
+    const Thumbnail& picture = entry.second;
+    file.AddObject(absl::StrCat("thumbnail-", index++), [&](JsonWriter& json) {
+      json.Field("x", picture.corner.x).Field("y", picture.corner.y);
+      json.Field("width", picture.width).Field("height", picture.height);
+      json.Field("url", absl::StrCat("data:", picture.media_type, ";base64,",
+                                     absl::Base64Escape(picture.bytes)));
+    });
+  }
+}
+
+// The bags' predictions are the same for every map, so only the first has them.
+void AddAnswer(size_t map, const v1::LocalizeResponse& answer, HtmlFile& file) {
+  v1::LocalizeResponse brief;
+  for (const v1::BagLocalization& bag : answer.bags()) {
+    const v1::InstanceEvidence& evidence = bag.instances();
+    file.AddObject(absl::StrCat("values-", brief.bags_size(), "-", map), [&](JsonWriter& json) {
+      json.Field("scores", PackedByRow(evidence, evidence.scores()));
+      json.Field("contributions", PackedByRow(evidence, evidence.contributions()));
+      json.Field("survival", Packed(bag.prediction().survival()));
+      json.Field("survivalTimes", Packed(bag.prediction().survival_times()));
+    });
+    v1::BagLocalization rest = bag;
+    rest.clear_instances();
+    rest.mutable_prediction()->clear_survival();
+    rest.mutable_prediction()->clear_survival_times();
+    if (map > 0) rest.clear_prediction();
+    *brief.add_bags() = rest;
+  }
+  file.Add(absl::StrCat("answer-", map), brief);
+}
+
+std::set<std::string> TargetsOf(std::span<const v1::LocalizeResponse> answers) {
+  std::set<std::string> targets;
+  for (const v1::LocalizeResponse& answer : answers) {
+    for (const v1::BagLocalization& bag : answer.bags()) targets.insert(bag.class_name());
+  }
+  return targets;
+}
+
+v1::InstanceDetails DetailsOf(const BagCollection& /*data*/, const Bag& bag) {
+  v1::InstanceDetails details;
+  for (const Coords at : bag.coords) {
+    details.add_x(static_cast<float>(at.x));
+    details.add_y(static_cast<float>(at.y));
+  }
+  details.mutable_ids()->Add(bag.instance_ids.begin(), bag.instance_ids.end());
+  for (const Slide& slide : bag.slides) {
+    v1::SlidePart& part = *details.add_slides();
+    part.set_id(slide.id);
+    part.set_first_row(slide.first_row);
+    part.set_rows(slide.rows);
+    part.set_tile_size(slide.tile_size.value_or(0));
+  }
+  return details;
 }
 
 void WriteScale(const ColourScale& scale, JsonWriter& json) {
-  json.Object([&] {
-    json.Field("low", scale.low).Field("centre", scale.centre).Field("high", scale.high);
-  });
-}
-
-void WriteFigureNames(const v1::EvaluationReport& report, JsonWriter& json) {
-  v1::Figures used = report.figures();
-  for (const v1::TargetReport& target : report.targets()) used.MergeFrom(target.figures());
-  const std::vector<NamedFigure> figures = DefinedFigures(used);
-  json.Key("figure_names").Object([&] {
-    for (const NamedFigure& one : figures) json.Field(one.key, one.name);
-  });
-  json.Key("figures_with_unit").Array([&] {
-    for (const NamedFigure& one : figures) {
-      if (one.has_unit) json.Value(one.key);
-    }
-  });
-}
-
-void WriteLayout(const Bag& bag, std::optional<double> tile_size, JsonWriter& json) {
-  json.Field("rows", bag.rows);
-  json.Key("ids").Values(bag.instance_ids);
-  std::vector<float> coords;
-  for (const Coords at : bag.coords) {
-    coords.insert(coords.end(), {static_cast<float>(at.x), static_cast<float>(at.y)});
-  }
-  json.Field("coords", Packed(coords));
-  json.Key("slides").Objects(bag.slides, [&](const Slide& slide) {
-    json.Field("id", slide.id).Field("first", slide.first_row).Field("rows", slide.rows);
-    json.Field("tile", tile_size.value_or(slide.tile_size.value_or(0)));
-  });
+  json.Field("low", scale.low).Field("high", scale.high).Field("ofModel", scale.of_model);
 }
 
 }  // namespace
@@ -110,43 +127,57 @@ absl::Status CheckPageSize(const BagCollection& data, size_t maps) {
                  "for each part of the data");
 }
 
-void WriteLocalizationPage(const BagCollection& data, std::span<const v1::LocalizeResponse> answers,
-                           std::optional<double> tile_size, std::ostream& out) {
-  const std::string script = absl::StrCat(web::kHeatMapJs, web::kLocalizationJs);
-  WritePage("milserve: localization", script, out, [&](JsonWriter& json) {
-    const v1::LocalizeResponse& first = answers.front();
-    json.Key("model").Object([&] { WriteFields(first.model(), json); });
-    json.Field("task", TaskText(first.task())).Key("classes").Values(first.classes());
-    json.Key("scales").Object([&] {
-      WriteScale(ColourScale::OfScores(answers), json.Key("scores"));
-      WriteScale(ColourScale::OfContributions(answers), json.Key("contributions"));
+void WriteLocalizationPage(const LocalizationPage& page, std::ostream& out) {
+  HtmlFile file(out);
+  file.AddObject("report", [&](JsonWriter& json) {
+    json.Field("source", page.source).Field("maps", page.answers.size());
+    json.Field("time", absl::FormatTime(absl::Now(), absl::UTCTimeZone()));
+    json.Key("warnings").Values(page.data.warnings);
+    json.Key("scoreScales").Objects(TargetsOf(page.answers), [&](const std::string& target) {
+      WriteScale(ColourScale::OfScores(page.model, page.answers, target),
+                 json.Field("target", target));
     });
-    json.Key("bags").Objects(data.bags, [&](const Bag& bag) {
-      const int index = &bag - data.bags.data();
-      const v1::BagPrediction& prediction = first.bags(index).prediction();
-      WriteFields(prediction, json, /*left_out=*/{"survival", "survival_times"});
-      if (const auto median = MedianTime(prediction)) json.Field("median_time", *median);
-      WriteLayout(bag, tile_size, json);
-      json.Key("explanations").Objects(answers, [&](const v1::LocalizeResponse& answer) {
-        WriteExplanation(bag, answer.bags(index), answer.task(), json);
-      });
+    json.Key("contributionScale").Object([&] {
+      WriteScale(ColourScale::OfContributions(page.answers), json);
     });
   });
+  file.Add("model", page.model);
+  for (size_t map = 0; map < page.answers.size(); ++map) AddAnswer(map, page.answers[map], file);
+  for (size_t bag = 0; bag < page.data.bags.size(); ++bag) {
+    v1::InstanceDetails details = DetailsOf(page.data, page.data.bags[bag]);
+    for (v1::SlidePart& slide : *details.mutable_slides()) {
+      if (page.tile_size) slide.set_tile_size(*page.tile_size);
+    }
+    AddDetails(bag, details, file);
+  }
+  AddThumbnails(page.thumbnails, file);
+  file.Finish("localization.js");
 }
 
-void WriteEvaluationPage(const v1::Job& job, std::span<const v1::HeldOutPrediction> predictions,
-                         std::span<const std::string> warnings, std::ostream& out) {
-  const std::string script = absl::StrCat(web::kPlotJs, web::kCurvesJs, web::kDecisionsJs,
-                                          web::kRegressionJs, web::kSurvivalJs, web::kEvaluationJs);
-  WritePage("milserve: evaluation", script, out, [&](JsonWriter& json) {
-    if (job.has_model()) json.Key("model").Object([&] { WriteFields(job.model(), json); });
-    json.Field("job", job.id());
-    WriteOutcome(job.report().outcome(), job.report().classes(), json);
-    WriteFigureNames(job.report(), json);
-    json.Key("warnings").Values(warnings);
-    WriteEvaluation(job.report(), json);
-    json.Key("predictions").Objects(predictions, [&](const auto& one) { WriteFields(one, json); });
+void WriteEvaluationPage(const EvaluationPage& page, std::ostream& out) {
+  HtmlFile file(out);
+  file.AddObject("report", [&](JsonWriter& json) {
+    json.Key("warnings").Values(page.warnings);
+    json.Key("maps").Objects(page.heat_maps, [&](const v1::HeatMap& map) {
+      json.Field("bagId", map.bag_id()).Field("className", map.class_name());
+      json.Field("score", map.score()).Field("base", map.base());
+      if (map.has_flag_above()) json.Field("flagAbove", map.flag_above());
+    });
   });
+  file.Add("job", page.job);
+  v1::ListPredictionsResponse predictions;
+  predictions.mutable_predictions()->Add(page.predictions.begin(), page.predictions.end());
+  file.Add("predictions", predictions);
+  for (size_t bag = 0; bag < page.heat_maps.size(); ++bag) {
+    const v1::HeatMap& map = page.heat_maps[bag];
+    file.AddObject(absl::StrCat("values-", bag, "-0"), [&](JsonWriter& json) {
+      json.Field("scores", Packed(map.scores()));
+      json.Field("contributions", Packed(map.contributions()));
+    });
+    AddDetails(bag, map.details(), file);
+  }
+  AddThumbnails(page.thumbnails, file);
+  file.Finish("evaluation.js");
 }
 
 }  // namespace milserve::client

@@ -1,0 +1,69 @@
+// One version of a model: its card and evaluations, and the versions and history of its name.
+
+import { code, html, row, section } from "../draw/dom.js";
+import { numbers, ranges, table, words } from "../draw/table.js";
+import { dateText } from "../draw/text.js";
+import { intervalOf, metricKeys, metricName, metricText, valueOf } from "../results/metrics.js";
+import { modelText } from "../results/provenance.js";
+import { CallError, call } from "./api.js";
+import { badge, jobLink, modelLink } from "./links.js";
+import { cardFacts, cardSections } from "./model_card.js";
+import { remarkOn, versionsByName } from "./models.js";
+import { problem } from "./trouble.js";
+
+const CAUSES = {
+  SERVING_CAUSE_ADDED: "it was added",
+  SERVING_CAUSE_PROMOTED: "it was promoted",
+  SERVING_CAUSE_ROLLBACK: "a rollback",
+  SERVING_CAUSE_UNPINNED: "the name was unpinned",
+  SERVING_CAUSE_DELETED: "the version before was deleted",
+};
+
+const stateOf = ({ error, serving }) => (error ? "damaged" : serving ? "serving" : "stored");
+
+function evaluationsTable({ evaluations }, id) {
+  if (!evaluations) {
+    return html("p", {}, "This version has not been evaluated. Run ", code("milserve evaluate DATA"), " with its data and settings, or ",
+      code(`milserve evaluate DATA --model ${modelText(id)}`), " on another cohort.");
+  }
+  const [key] = metricKeys(...evaluations.map(({ figures }) => figures));
+  const format = (value) => metricText(value, key);
+  return table({ id: "evaluations", title: "Newest first", rows: evaluations, columns: [
+    words("Job", ({ jobId }) => jobId, jobLink),
+    words("Kind", ({ crossValidated }) => (crossValidated ? "cross-validation of its recipe" : "test on new bags")),
+    numbers("Bags", ({ bags = 0 }) => Number(bags)),
+    key && numbers(metricName(key), ({ figures }) => valueOf(figures, key), format),
+    key && ranges("95% interval", ({ figures }) => intervalOf(figures, key), format),
+    words("Date", ({ endTime }) => endTime, dateText),
+  ] });
+}
+
+const versionsTable = (versions) => table({ id: "versions", title: "All versions", rows: [...versions].reverse(), columns: [
+  words("Version", ({ id }) => modelText(id), (_, { id }) => modelLink(id)),
+  words("State", stateOf, badge),
+  words("Added", ({ createTime }) => createTime, dateText),
+  versions.some(remarkOn) && words("Remark", remarkOn),
+] });
+
+const historyTable = ({ changes }) => changes && table({ id: "history", title: "Which version served", rows: changes, columns: [
+  words("From", ({ time }) => time, dateText),
+  numbers("Version", ({ version = "none" }) => version, String),
+  words("Why", ({ cause, rolledBack }) => `${CAUSES[cause] ?? "not recorded"}${rolledBack ? "; later rolled back" : ""}`),
+] });
+
+// Without a `number`, the version that serves, or else the newest.
+export async function modelPage(visit, name, number) {
+  const versions = (await versionsByName()).get(name) ?? [];
+  const version = number ? versions.find(({ id }) => id.version === number) : versions.find(({ serving }) => serving) ?? versions.at(-1);
+  if (!version) throw new CallError({ code: "not_found", message: `there is no model ${modelText({ name, version: number })}` });
+  // The rest of the page is worth showing although one of these fails, as for a damaged file.
+  const request = { model: { name, version: version.id.version } };
+  const [model, history] = await Promise.allSettled([call("Models/GetModel", request), call("Models/GetModelHistory", request)]);
+  return { title: modelText(version.id), parts: [
+    html("p", { id: "status" }, badge(stateOf(version)), " ", remarkOn(version)),
+    model.value ? cardFacts(model.value) : problem(model.reason, visit.reload),
+    section("Evaluations", history.value ? evaluationsTable(history.value, version.id) : problem(history.reason, visit.reload)),
+    section("Versions", row(versionsTable(versions), history.value && historyTable(history.value))),
+    model.value && cardSections(model.value),
+  ] };
+}

@@ -1,0 +1,76 @@
+// The report of `localize`: bags by their answer, and the chosen one's evidence.
+
+import { choice, code, facts, html, note, put, section, warnings } from "../draw/dom.js";
+import { count, dateText } from "../draw/text.js";
+import { BagBrowser } from "../maps/bag_browser.js";
+import { evidenceView } from "../maps/evidence_view.js";
+import { answerFigure, cohortFigure } from "../results/answers.js";
+import { featuresSection } from "../results/findings.js";
+import { algorithmText, modelText, provenanceSection, thresholdText } from "../results/provenance.js";
+import { taskOf } from "../results/task.js";
+import { embedded, listsOf, report, showReport, thumbnailOf } from "./embedded.js";
+
+const { version, signature, card = {} } = embedded("model");
+const task = taskOf(signature);
+const cohort = html("div");
+const answers = embedded("answer-0").bags.map(({ prediction }, index) => ({ ...prediction, index })).filter(({ error }) => !error);
+
+function open({ id, answer, explanation, lists }, parent) {
+  const map = { ...explanation, ...lists(), bagId: id };
+  const { ofModel, ...range } = report.scoreScales.find(({ target }) => target === map.className);
+  const scales = {
+    scores: { ...range, holds: ofModel ? "every bag that this model scores" : "all bags of this report, as the model does not record its range" },
+    contributions: { ...report.contributionScale, holds: "all bags of this report" },
+  };
+  put(parent, html("p", { class: "answer" }, task.sentence(answer)), warnings(answer.warnings),
+    evidenceView({ map, task, scales, thumbnailOf }), answerFigure({ ...answer, survival: map.survival, survivalTimes: map.survivalTimes }, task));
+}
+
+const browser = new BagBrowser(open);
+
+function thresholdFor(target) {
+  const { threshold, labelThresholds, classes } = signature;
+  const found = labelThresholds ? labelThresholds[classes.indexOf(target)] : target === classes?.[1] && threshold;
+  return found ? found.probability ?? 0 : undefined;
+}
+
+// Each bag has a map for each label, or else only one. `shown` says which.
+function show(shown) {
+  const explanations = embedded(`answer-${shown}`).bags;
+  const targets = new Set(answers.map(({ index }) => explanations[index].className));
+  const target = targets.size === 1 ? [...targets][0] : undefined;
+  const bags = answers.map((answer) => {
+    const [explanation, rank] = [explanations[answer.index], task.rank(answer, target)];
+    return { id: answer.bagId, answer, explanation, lists: () => listsOf(answer.index, shown),
+      rank, tieBreak: explanation.score, rankText: task.rankText(rank), brief: task.brief(answer) };
+  });
+  browser.show(bags, task.rankName(target));
+  put(cohort, bags.length > 1 && section("All bags", cohortFigure(bags, task.rankName(target), thresholdFor(target))));
+}
+
+function bagsPart() {
+  if (answers.length === 0) return note("No bag has an answer. The warnings above say why.");
+  return [
+    choice({ id: "target", label: "Label", names: report.maps > 1 ? task.classes : [] }, show),
+    report.maps === 1 && (task.kind === "TASK_MULTILABEL" || task.classes.length > 2) &&
+      note("Each bag has the map of one class or label. For another, run localize with ", code("--target"), "."),
+    browser.node, cohort,
+  ];
+}
+
+const thresholds = signature.labelThresholds?.map(({ probability }, i) => `${signature.classes[i]} ${thresholdText({ probability })}`);
+
+showReport("Where the evidence lies",
+  facts("facts", [
+    ["Data", `${report.source}: ${count(answers.length, "bag")}`],
+    ["Model", modelText(version.id)],
+    ["Outcome", task.about],
+    ["Algorithm", algorithmText(card.settings ?? {})],
+    ["Threshold", signature.threshold ? thresholdText(signature.threshold) : thresholds?.join(", ")],
+    ["Date", dateText(report.time)],
+  ]),
+  warnings(report.warnings),
+  bagsPart(),
+  featuresSection(card.featureFindings, task, "training"),
+  provenanceSection({ dataDigest: card.datasetId, settings: card.settings ?? {}, ...card.provenance },
+    [["Model digest", version.id.digest], ["Trained on", card.bags && count(card.bags, "bag")]]));

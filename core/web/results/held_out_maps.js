@@ -1,0 +1,37 @@
+// The heat maps that an evaluation kept.
+
+import { button, code, html, note, put, section } from "../draw/dom.js";
+import { BagBrowser } from "../maps/bag_browser.js";
+import { evidenceView } from "../maps/evidence_view.js";
+
+// `maps` has `has(bagId)`, `load(bagId)`, which may promise its milserve.v1.HeatMap, and perhaps `thumbnailOf`.
+// Gives the section's `node`, and `goTo(bagId)` if there is any map.
+export function heldOutMaps({ report: { heatMaps }, task, firstRepeat }, maps) {
+  const kept = heatMaps ? firstRepeat.filter(({ bagId }) => maps.has(bagId)) : [];
+  if (kept.length === 0) {
+    return { node: !heatMaps && note("To see here the evidence in each bag, from a model that never saw it, evaluate with ", code("--heat-maps"), ".") };
+  }
+  const scales = { scores: { low: heatMaps.leastScore ?? 0, high: heatMaps.mostScore ?? 0, holds: "all bags of this evaluation" } };
+  const open = async (bag, parent) => {
+    const answer = html("p", { class: "answer" }, `${task.sentence(bag.answer)} True: ${task.truth(bag.answer)}.`);
+    put(parent, answer, html("p", { class: "loading", role: "status" }, "Loading the heat map\u2026"));
+    try {
+      const map = await maps.load(bag.id);
+      if (parent.isConnected) put(parent, answer, evidenceView({ map, task, scales, thumbnailOf: maps.thumbnailOf }));
+    } catch (error) {
+      put(parent, answer, html("p", { class: "warning", role: "alert" }, `The heat map did not load: ${error.message}`),
+        button("Try again", () => open(bag, parent)));
+    }
+  };
+  const browser = new BagBrowser(open);
+  browser.show(kept.map((answer) => {
+    const rank = task.rank(answer, task.usualTarget);
+    const [brief, truth] = [task.brief(answer), task.truth(answer)];
+    return { id: answer.bagId, answer, rank, rankText: task.rankText(rank), brief: brief === truth ? brief : `${brief && `${brief}; `}true: ${truth}` };
+  }), task.rankName(task.usualTarget));
+  return {
+    node: section("Out-of-fold heat maps", note("Each is from a model that was not trained on the bag."), browser.node),
+    goTo: (bagId) => browser.goTo(bagId),
+    ids: new Set(kept.map(({ bagId }) => bagId)),
+  };
+}

@@ -1,0 +1,70 @@
+// How each task speaks of its answers. An answer is a milserve.v1.BagPrediction or HeldOutPrediction.
+
+import { count, fixed, listText, measured } from "../draw/text.js";
+
+// What classes and labels share. `target` is the name of one of them.
+const byProbability = (noun, classes) => ({
+  rank: (answer, target) => (target === undefined ? Math.max(...answer.probabilities) : answer.probabilities[classes.indexOf(target)]),
+  rankName: (target) => `the probability of ${target ?? `the likeliest ${noun}`}`,
+  rankText: fixed,
+  ends: (target) => ["against", `for ${target}`],
+  unit: () => "log-odds",
+});
+
+function ofClasses({ classes }) {
+  const brief = (answer) => answer.label ?? classes[answer.predictedClass ?? 0];
+  return {
+    ...byProbability("class", classes),
+    // Probabilities are the softmax of the scores, so with more than two no score is a log-odds.
+    unit: () => (classes.length > 2 ? "logits" : "log-odds"),
+    about: classes.length === 2 ? `${classes[1]} (positive) against ${classes[0]}` : `${classes.length} classes: ${listText(classes)}`,
+    usualTarget: classes.length === 2 ? classes[1] : undefined,
+    brief,
+    sentence: (answer) => `Predicted: ${brief(answer)}, with a probability of ${fixed(answer.probabilities[classes.indexOf(brief(answer))])}.`,
+    truth: ({ trueClass = 0 }) => classes[trueClass],
+  };
+}
+
+function ofLabels({ classes }) {
+  const named = (holds) => listText(classes.filter((_, i) => holds(i))) || "no label";
+  const brief = (answer) => named((i) => answer.predictedLabels?.[i] ?? answer.labels?.includes(classes[i]));
+  return {
+    ...byProbability("label", classes),
+    about: `${count(classes.length, "label")}: ${listText(classes)}`,
+    brief,
+    sentence: (answer) => `Predicted: ${brief(answer)}.`,
+    truth: ({ truth }) => named((i) => truth[i] === 1) + (truth.includes("NaN") ? " (some unknown)" : ""),
+  };
+}
+
+const ofMeasurement = ({ names: [name] }) => ({
+  rank: (answer) => answer.value,
+  rankName: () => `the predicted ${name}`,
+  rankText: measured,
+  ends: () => ["lower", `higher ${name}`],
+  unit: () => `units of ${name}`,
+  about: `the measurement ${name}`,
+  brief: () => "",
+  sentence: ({ value, interval }) => `Predicted ${name}: ${measured(value)}, with a 90% interval of ${interval.map(measured).join(" to ")}.`,
+  truth: ({ truth }) => measured(truth[0]),
+});
+
+const ofSurvival = ({ names: [name], eventMeaning }) => ({
+  rank: (answer) => answer.risk,
+  rankName: () => "the risk",
+  rankText: fixed,
+  ends: () => ["a later event", "a sooner event"],
+  unit: () => "log hazard",
+  about: `${name} until an event${eventMeaning ? ` (${eventMeaning})` : ""}`,
+  brief: () => "",
+  sentence: ({ risk }) => `The risk is ${fixed(risk)}: a hazard ${measured(Math.exp(risk))} times that of a typical training bag.`,
+  truth: ({ truth: [time, event] }) => `${event ? "event" : "censored"} at ${Number(time.toPrecision(6))}`,
+});
+
+const TASKS = { TASK_CLASSES: ofClasses, TASK_MULTILABEL: ofLabels, TASK_REGRESSION: ofMeasurement, TASK_SURVIVAL: ofSurvival };
+
+// From any message with an `outcome` and `classes`.
+export function taskOf({ outcome = {}, classes = [] }) {
+  const facts = { kind: outcome.task ?? "TASK_CLASSES", names: [], ...outcome, classes };
+  return { ...facts, ...TASKS[facts.kind](facts) };
+}
