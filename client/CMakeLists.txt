@@ -1,7 +1,8 @@
 # Apart from the rest of cpp/, so that the readers do not link gRPC.
 milserve_library(collection
-  SOURCES cpp/bag_collection.cc cpp/files.cc cpp/row_source.cc cpp/text.cc
-  PUBLIC milserve::bags milserve::model_proto absl::function_ref)
+  SOURCES cpp/bag_collection.cc cpp/files.cc cpp/heat_maps.cc cpp/row_source.cc cpp/text.cc
+  PUBLIC milserve::bags milserve::model_proto absl::function_ref
+  PRIVATE PkgConfig::utf8proc)
 
 find_package(ZLIB REQUIRED)
 pkg_check_modules(hdf5 REQUIRED IMPORTED_TARGET hdf5)
@@ -18,8 +19,8 @@ milserve_library(readers
           readers/label_table.cc readers/labels.cc readers/limits.cc readers/line_reader.cc readers/lzf_filter.cc
           readers/mat.cc readers/mat_file.cc readers/npy.cc readers/nuisance.cc readers/numbers.cc
           readers/outcome_columns.cc readers/outcomes.cc readers/read_bags.cc readers/rounding_check.cc
-          readers/split_parts.cc readers/survey.cc readers/tensor_pickle.cc readers/torch.cc readers/workbook.cc
-          readers/zip_archive.cc
+          readers/split_parts.cc readers/stacked_tables.cc readers/survey.cc readers/tensor_pickle.cc readers/torch.cc
+          readers/workbook.cc readers/zip_archive.cc
   PUBLIC milserve::collection
   PRIVATE absl::hash ZLIB::ZLIB PkgConfig::hdf5 PkgConfig::matio PkgConfig::utf8proc PkgConfig::zip PkgConfig::pugixml
           PkgConfig::lzf)
@@ -33,18 +34,23 @@ milserve_library(client
   PRIVATE milserve::standard_proto gRPC::grpc++)
 
 find_package(nlohmann_json CONFIG REQUIRED)
+pkg_check_modules(rapidjson REQUIRED IMPORTED_TARGET RapidJSON)
 milserve_library(report
   SOURCES report/answers.cc report/colour_scale.cc report/csv_writer.cc report/figures.cc report/geojson.cc
           report/instance_details.cc report/json_writer.cc report/message_json.cc report/output_file.cc
           report/html_file.cc report/pages.cc report/picture_header.cc report/result_tables.cc report/thumbnails.cc
   PUBLIC milserve::collection milserve::api_proto
-  PRIVATE milserve::readers milserve::web absl::cleanup absl::time nlohmann_json::nlohmann_json)
+  PRIVATE milserve::readers milserve::web absl::cleanup absl::time nlohmann_json::nlohmann_json PkgConfig::rapidjson)
 
 find_package(CLI11 CONFIG REQUIRED)
 milserve_program(milserve
-  SOURCES cli/answer_output.cc cli/arguments.cc cli/console.cc cli/evaluation_output.cc cli/inputs.cc cli/inspect.cc
-          cli/job_output.cc cli/learn.cc cli/local.cc cli/localize.cc cli/main.cc cli/manage.cc cli/model_card.cc
-          cli/models.cc cli/outputs.cc cli/predict.cc cli/private_server.cc cli/settings.cc
-  DEPS milserve::client milserve::readers milserve::report absl::cleanup absl::str_format absl::time CLI11::CLI11)
-# It runs once, and is slow to optimize.
-set_source_files_properties(cli/arguments.cc PROPERTIES COMPILE_OPTIONS -O0)
+  SOURCES cli/answer_output.cc cli/arguments.cc cli/compare.cc cli/console.cc cli/data_flags.cc cli/data_summary.cc
+          cli/evaluation_output.cc cli/evidence_output.cc cli/flags.cc cli/grammar.cc cli/inputs.cc cli/inspect.cc
+          cli/instance_output.cc cli/job_output.cc cli/kept_maps.cc cli/learn.cc cli/local.cc cli/localize.cc
+          cli/main.cc cli/manage.cc cli/model_card.cc cli/model_diff.cc cli/model_history.cc cli/models.cc
+          cli/outputs.cc cli/predict.cc cli/private_server.cc cli/settings.cc
+  DEPS milserve::client milserve::readers milserve::report absl::cleanup absl::cord absl::str_format absl::time
+       CLI11::CLI11)
+# They run once, and are slow to optimize.
+set_source_files_properties(cli/arguments.cc cli/data_flags.cc cli/flags.cc cli/grammar.cc
+  PROPERTIES COMPILE_OPTIONS -O0)

@@ -2,12 +2,17 @@
 
 #include <algorithm>
 
+#include "absl/strings/cord.h"
 #include "absl/strings/str_join.h"
 #include "client/cli/job_output.h"
 #include "client/cpp/text.h"
+#include "client/report/figures.h"
+#include "core/base/status.h"
 
 namespace milserve::client {
 namespace {
+
+constexpr absl::string_view kOfSomeBags = "milserve/of-some-bags";
 
 std::string AboutModel(const v1::ModelSignature& model) {
   const v1::Outcome& outcome = model.outcome();
@@ -24,7 +29,9 @@ std::string AboutModel(const v1::ModelSignature& model) {
 
 void NoteAnswers(const std::vector<const v1::BagPrediction*>& predictions, bool as_json,
                  ModelInput& input) {
-  if (!as_json) Note(absl::StrCat("model ", ModelText(input.id), AboutModel(input.signature)));
+  if (!as_json)
+    Note(absl::StrCat("model ", ModelText(input.found.version().id()),
+                      AboutModel(input.found.signature())));
   // A cohort from the wrong encoder would otherwise give one warning for each bag.
   constexpr size_t kMostInFull = 5;
   std::vector<std::string>& warnings = input.data.warnings;
@@ -47,10 +54,35 @@ void NoteAnswers(const std::vector<const v1::BagPrediction*>& predictions, bool 
   Warn(warnings);
 }
 
+absl::Status CheckAllAnswered(const std::vector<const v1::BagPrediction*>& predictions) {
+  std::vector<std::string> failed;
+  std::string first_cause;
+  for (const v1::BagPrediction* bag : predictions) {
+    if (!bag->has_error()) continue;
+    if (failed.empty()) first_cause = bag->error().message();
+    failed.push_back(bag->bag_id());
+  }
+  if (failed.empty()) return absl::OkStatus();
+  absl::Status error =
+      Invalid("no answer for ", failed.size(), " of ", Count(predictions.size(), "bag"), ": ",
+              QuotedList(failed), ". ",
+              failed.size() > 1 ? "The first cause: " : "The cause: ", first_cause);
+  error.SetPayload(kOfSomeBags, absl::Cord());
+  return error;
+}
+
+bool IsOfSomeBags(const absl::Status& error) { return error.GetPayload(kOfSomeBags).has_value(); }
+
+void WriteModelId(const v1::ModelId& id, JsonWriter& json) {
+  json.Field("model", id.name()).Field("version", id.version()).Field("digest", id.digest());
+}
+
 void WritePreamble(const ModelInput& input, JsonWriter& json) {
-  json.Field("model", input.id.name()).Field("version", input.id.version());
-  json.Field("digest", input.id.digest());
-  WriteOutcome(input.signature.outcome(), input.signature.classes(), json);
+  const v1::GetModelResponse& model = input.found;
+  WriteModelId(model.version().id(), json);
+  WriteOutcome(model.signature().outcome(), model.signature().classes(), json);
+  if (model.card().has_provenance())
+    WriteProvenance(model.card().provenance(), json.Key("provenance"));
   json.Key("warnings").Values(input.data.warnings);
 }
 
@@ -61,6 +93,7 @@ double ProbabilityOf(const std::string& name, const v1::BagPrediction& bag,
 }
 
 std::string AnswerText(const v1::BagPrediction& bag, v1::Task task) {
+  if (bag.has_error()) return "error: " + bag.error().message();
   switch (task) {
     case v1::TASK_MULTILABEL:
       return bag.labels().empty() ? "(none)" : absl::StrJoin(bag.labels(), ", ");

@@ -10,8 +10,10 @@ namespace milserve::client {
 inline constexpr size_t kMaxModelBytes = size_t{1} << 30;
 
 absl::Status Inspect(const Arguments& arguments);
+absl::Status Convert(const Arguments& arguments);
 absl::Status Train(const Arguments& arguments);
 absl::Status Evaluate(const Arguments& arguments);
+absl::Status Compare(const Arguments& arguments);
 absl::Status Predict(const Arguments& arguments);
 absl::Status Localize(const Arguments& arguments);
 absl::Status CheckHealth(const Arguments& arguments);
@@ -20,12 +22,16 @@ absl::Status ListJobs(const Arguments& arguments);
 absl::Status ShowJob(const Arguments& arguments);
 absl::Status WatchJob(const Arguments& arguments);
 absl::Status CancelJob(const Arguments& arguments);
+absl::Status DeleteJob(const Arguments& arguments);
+absl::Status ShowHeatMaps(const Arguments& arguments);
 
 absl::Status ListModels(const Arguments& arguments);
 absl::Status ShowModel(const Arguments& arguments);
 absl::Status ExportModel(const Arguments& arguments);
 absl::Status ImportModel(const Arguments& arguments);
 absl::Status PromoteModel(const Arguments& arguments);
+absl::Status RollbackModel(const Arguments& arguments);
+absl::Status DiffModels(const Arguments& arguments);
 absl::Status UnpinModel(const Arguments& arguments);
 absl::Status SetThreshold(const Arguments& arguments);
 absl::Status DeleteModel(const Arguments& arguments);

@@ -6,6 +6,7 @@
 #include <array>
 #include <cmath>
 #include <iostream>
+#include <sstream>
 #include <utility>
 
 #include "absl/strings/ascii.h"
@@ -20,11 +21,6 @@ namespace {
 constexpr std::chrono::milliseconds kDrawEvery(100);
 constexpr absl::string_view kClearLine = "\r\033[K";
 
-// In code points.
-size_t Width(const std::string& text) {
-  return std::ranges::count_if(text, [](char c) { return (c & 0xC0) != 0x80; });
-}
-
 }  // namespace
 
 void Print(absl::string_view line) { std::cout << Printable(line) << '\n'; }
@@ -35,7 +31,7 @@ void PrintTable(const std::vector<Row>& rows) {
     widths.resize(std::max(widths.size(), row.size()));
     // A last cell pushes nothing aside, so a long one does not widen its column.
     for (size_t i = 0; i + 1 < row.size(); ++i) {
-      widths[i] = std::max(widths[i], Width(Printable(row[i])));
+      widths[i] = std::max(widths[i], DisplayWidth(Printable(row[i])));
     }
   }
   for (const Row& row : rows) {
@@ -43,7 +39,7 @@ void PrintTable(const std::vector<Row>& rows) {
     for (size_t i = 0; i < row.size(); ++i) {
       const std::string cell = Printable(row[i]);
       line += cell;
-      if (i + 1 < row.size()) line.append(widths[i] + 2 - Width(cell), ' ');
+      if (i + 1 < row.size()) line.append(widths[i] + 2 - DisplayWidth(cell), ' ');
     }
     std::cout << absl::StripTrailingAsciiWhitespace(line) << '\n';
   }
@@ -70,8 +66,17 @@ void Note(absl::string_view text) {
   }
 }
 
-void Warn(std::span<const std::string> warnings) {
-  for (const std::string& warning : warnings) Note("warning: " + warning);
+void PrintError(const absl::Status& error, bool as_json) {
+  if (!as_json) {
+    Note(absl::StrCat("error: ", error.message()));
+    return;
+  }
+  std::ostringstream line;
+  JsonWriter json(line);
+  json.Object([&] {
+    json.Field("code", absl::StatusCodeToString(error.code())).Field("error", error.message());
+  });
+  std::cerr << line.str() + '\n';
 }
 
 std::string Fixed(double number) { return absl::StrFormat("%.3f", number); }

@@ -5,11 +5,11 @@
 
 #include <chrono>
 #include <cstdint>
-#include <span>
 #include <string>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
 #include "absl/strings/string_view.h"
 #include "client/cpp/bag_collection.h"
 #include "client/report/json_writer.h"
@@ -27,7 +27,12 @@ void PrintResult(bool as_json, absl::string_view line, absl::FunctionRef<void(Js
 
 // Keeps the line breaks of `text`.
 void Note(absl::string_view text);
-void Warn(std::span<const std::string> warnings);
+template <typename Texts>
+void Warn(const Texts& warnings) {
+  for (const std::string& warning : warnings) Note("warning: " + warning);
+}
+// As JSON, it is one line with `code` and `error`.
+void PrintError(const absl::Status& error, bool as_json);
 
 // With three decimals.
 std::string Fixed(double number);

@@ -1,24 +1,26 @@
 #include "client/cli/evaluation_output.h"
 
 #include <algorithm>
+#include <array>
 #include <utility>
 #include <vector>
 
 #include "absl/strings/str_format.h"
 #include "client/cli/console.h"
-#include "client/report/figures.h"
+#include "client/cli/evidence_output.h"
+#include "client/cpp/text.h"
 
 namespace milserve::client {
 namespace {
 
-std::string FigureText(const NamedFigure& figure, double value) {
-  return figure.has_unit ? Measured(value) : Fixed(value);
-}
-
-std::string ValueText(const v1::Figures& figures, const std::string& key) {
-  const std::vector<NamedFigure> all = DefinedFigures(figures);
-  const auto found = std::ranges::find(all, key, &NamedFigure::key);
-  return found == all.end() ? "-" : FigureText(*found, found->figure.value());
+// A figure that no fold defines, as where each site has one class, may still be defined pooled.
+void AddPooledOnly(const v1::EvaluationReport& report, std::vector<Row>& rows) {
+  const std::vector<NamedFigure> means = DefinedFigures(report.figures());
+  for (const NamedFigure& one : DefinedFigures(report.pooled())) {
+    if (std::ranges::count(means, one.key, &NamedFigure::key) > 0) continue;
+    rows.push_back(
+        {one.name + " (pooled)", FigureText(one, one.figure.value()), IntervalText(one)});
+  }
 }
 
 void PrintFigures(const v1::EvaluationReport& report) {
@@ -31,13 +33,10 @@ void PrintFigures(const v1::EvaluationReport& report) {
   std::vector<Row> rows = {{}, {"figure", "value", "95% interval"}};
   for (const auto& [name, figures] : others) rows.back().emplace_back(name);
   for (const NamedFigure& one : DefinedFigures(report.figures())) {
-    const v1::Figure& figure = one.figure;
-    rows.push_back({one.name, FigureText(one, figure.value()),
-                    figure.has_low()
-                        ? FigureText(one, figure.low()) + " to " + FigureText(one, figure.high())
-                        : ""});
+    rows.push_back({one.name, FigureText(one, one.figure.value()), IntervalText(one)});
     for (const auto& [name, figures] : others) rows.back().push_back(ValueText(*figures, one.key));
   }
+  AddPooledOnly(report, rows);
   rows.emplace_back();
   PrintTable(rows);
   for (const std::string& verdict : report.verdicts()) Print(verdict);
@@ -87,13 +86,81 @@ void PrintRiskGroups(const v1::EvaluationReport& report) {
     Print(absl::StrFormat("log-rank test: p = %.2g", report.log_rank_p()));
 }
 
+std::string SubgroupCounts(const v1::Subgroup& subgroup, const v1::EvaluationReport& report) {
+  std::vector<std::string> parts;
+  for (int i = 0; i < std::min(report.classes_size(), subgroup.class_bags_size()); ++i) {
+    parts.push_back(absl::StrCat(report.classes(i), ": ", subgroup.class_bags(i)));
+  }
+  if (report.outcome().task() == v1::TASK_SURVIVAL)
+    parts.push_back(Count(subgroup.events(), "event"));
+  return absl::StrCat(Count(subgroup.bags(), "bag"),
+                      subgroup.groups() > 0 ? " of " + Count(subgroup.groups(), "group") : "",
+                      parts.empty() ? "" : " (" + List(parts, 8) + ")");
+}
+
+// A row for each value and figure would be long, so many values get only the task's main figures.
+void PrintSubgroups(const v1::EvaluationReport& report) {
+  if (report.subgroups().empty()) return;
+  constexpr int kMostInFull = 3;
+  constexpr std::array kMainFigures = {"accuracy", "auc",  "macro_auc",
+                                       "spearman", "rmse", "c_index"};
+  std::vector<NamedFigure> figures =
+      DefinedFigures(report.has_pooled() ? report.pooled() : report.figures());
+  const bool in_full = report.subgroups_size() <= kMostInFull;
+  std::erase_if(figures, [&](const NamedFigure& one) {
+    return !in_full && std::ranges::count(kMainFigures, one.key) == 0;
+  });
+  std::vector<Row> counts = {{}, {report.subgroup_column()}};
+  std::vector<Row> by_figure = {{}, {"figure"}};
+  for (const NamedFigure& one : figures) {
+    by_figure.push_back({one.name});
+    if (!in_full) counts.back().push_back(one.name);
+  }
+  counts.back().emplace_back("tested");
+  for (const v1::Subgroup& subgroup : report.subgroups()) {
+    const std::vector<NamedFigure> own = DefinedFigures(subgroup.figures());
+    counts.push_back({subgroup.value()});
+    by_figure[1].push_back(subgroup.value());
+    for (size_t i = 0; i < figures.size(); ++i) {
+      const auto found = std::ranges::find(own, figures[i].key, &NamedFigure::key);
+      std::string cell = found == own.end() ? "-" : FigureText(*found, found->figure.value());
+      if (found != own.end() && found->figure.has_low()) cell += " (" + IntervalText(*found) + ")";
+      (in_full ? by_figure[i + 2] : counts.back()).push_back(cell);
+    }
+    counts.back().push_back(SubgroupCounts(subgroup, report));
+  }
+  PrintTable(counts);
+  if (in_full) PrintTable(by_figure);
+  Print(absl::StrCat("A subgroup's figures are pooled, with 95% intervals.",
+                     in_full ? "" : " --json and --report have all figures."));
+}
+
 }  // namespace
+
+std::string FigureText(const NamedFigure& figure, double value) {
+  return figure.has_unit ? Measured(value) : Fixed(value);
+}
+
+std::string ValueText(const v1::Figures& figures, const std::string& key) {
+  const std::vector<NamedFigure> all = DefinedFigures(figures);
+  const auto found = std::ranges::find(all, key, &NamedFigure::key);
+  return found == all.end() ? "-" : FigureText(*found, found->figure.value());
+}
+
+std::string IntervalText(const NamedFigure& figure) {
+  if (!figure.figure.has_low()) return "";
+  return FigureText(figure, figure.figure.low()) + " to " +
+         FigureText(figure, figure.figure.high());
+}
 
 void PrintEvaluation(const v1::EvaluationReport& report) {
   PrintFigures(report);
   PrintConfusion(report);
   PrintTargets(report);
   PrintRiskGroups(report);
+  PrintSubgroups(report);
+  PrintFeatureFindings(report.feature_findings());
+  for (const v1::TypeContrast& contrast : report.type_contrasts()) PrintTypeContrast(contrast);
 }
 
 }  // namespace milserve::client

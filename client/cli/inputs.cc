@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "client/cli/console.h"
+#include "client/cli/settings.h"
 #include "client/cpp/text.h"
 #include "client/readers/read_bags.h"
 #include "client/report/answers.h"
@@ -38,7 +39,7 @@ absl::Status TakeOutcomeOfModel(const v1::ModelSignature& model, ReadOptions& op
 
 absl::StatusOr<Survey> SurveyData(BagCollection& data, const Arguments& arguments) {
   absl::StatusOr<Survey> survey = SurveyBags(data, ProgressBar("Checking").AsProgress());
-  MILSERVE_RETURN_IF_ERROR(Within(survey.status(), Printable(arguments.data)));
+  MILSERVE_RETURN_IF_ERROR(Within(survey.status(), DescribePaths(arguments.data)));
   data.warnings.insert(data.warnings.end(), survey->warnings.begin(), survey->warnings.end());
   return survey;
 }
@@ -54,30 +55,61 @@ absl::StatusOr<std::vector<size_t>> KeptFeatures(const BagCollection& data,
   return kept;
 }
 
-absl::StatusOr<ModelInput> ReadForModel(const Client& client, const Arguments& arguments,
-                                        Purpose purpose, bool keep_coords) {
-  ModelInput input;
-  MILSERVE_ASSIGN_OR_RETURN(input.model, ParseModelRef(arguments.name));
-  MILSERVE_ASSIGN_OR_RETURN(const v1::GetModelResponse found, client.GetModel(input.model));
-  input.model.set_version(found.version().id().version());
-  input.found = found;
-  input.id = found.version().id();
-  const v1::ModelSignature& signature = input.signature = found.signature();
+absl::StatusOr<v1::TrainingSettings> SettingsFor(const BagCollection& data,
+                                                 const Arguments& arguments) {
+  MILSERVE_ASSIGN_OR_RETURN(v1::TrainingSettings settings, ParseSettings(arguments.settings));
+  MILSERVE_ASSIGN_OR_RETURN(const std::vector<size_t> kept, KeptFeatures(data, settings));
+  settings.clear_keep_features();
+  for (const size_t feature : kept) {
+    settings.add_keep_features(data.feature_names.empty() ? absl::StrCat(feature + 1)
+                                                          : data.feature_names[feature]);
+  }
+  return settings;
+}
 
+v1::Origin OriginOf(const BagCollection& data) {
+  const ColumnRoles& roles = data.roles;
+  v1::Origin origin;
+  origin.set_group_column(roles.group);
+  *origin.mutable_outcome_columns() = data.outcome.names();
+  if (data.outcome.task() == v1::TASK_CLASSES && !roles.label.empty())
+    origin.add_outcome_columns(roles.label);
+  if (data.outcome.task() == v1::TASK_SURVIVAL)
+    origin.add_outcome_columns(roles.event + roles.censored);
+  return origin;
+}
+
+ReadOptions ScoringOptions(const Arguments& arguments) {
   ReadOptions options = arguments.read;
+  options.purpose = Purpose::kPredict;
+  return options;
+}
+
+absl::StatusOr<ModelInput> ReadForModel(const Client& client, const std::string& model,
+                                        ReadOptions options, const Arguments& arguments) {
+  ModelInput input;
+  MILSERVE_ASSIGN_OR_RETURN(input.model, ParseModelRef(model));
+  MILSERVE_ASSIGN_OR_RETURN(input.found, client.GetModel(input.model));
+  const v1::ModelVersion& version = input.found.version();
+  const bool stands_in = input.model.version() == 0 && version.stands_in_for() > 0;
+  input.model.set_version(version.id().version());
+  const v1::ModelSignature& signature = input.found.signature();
+
   MILSERVE_RETURN_IF_ERROR(TakeOutcomeOfModel(signature, options));
-  options.purpose = purpose;
-  options.keep_coords = keep_coords;
   if (!arguments.by_position) {
     options.model_features.assign(signature.feature_names().begin(),
                                   signature.feature_names().end());
   }
   options.model_width = signature.features();
+  options.model_encoder = signature.encoder();
   if (!arguments.whole_bags) options.model_bag_by = signature.bag_by();
   MILSERVE_ASSIGN_OR_RETURN(input.data, ReadBags(arguments.data, options));
+  if (stands_in) input.data.warnings.push_back(StandInWarning(version));
+  input.data.allow_out_of_range = arguments.allow_out_of_range;
   input.data.by_position = arguments.by_position;
   input.data.whole_bags = arguments.whole_bags;
-  MILSERVE_RETURN_IF_ERROR(Within(FitToModel(signature, input.data), Printable(arguments.data)));
+  MILSERVE_RETURN_IF_ERROR(
+      Within(FitToModel(signature, input.data), DescribePaths(arguments.data)));
   return input;
 }
 

@@ -20,19 +20,27 @@ absl::StatusOr<Survey> SurveyData(BagCollection& data, const Arguments& argument
 absl::StatusOr<std::vector<size_t>> KeptFeatures(const BagCollection& data,
                                                  const v1::TrainingSettings& settings);
 
+// The settings as the server takes them. The user counts the columns of the file, and the server
+// only the features that it is sent.
+absl::StatusOr<v1::TrainingSettings> SettingsFor(const BagCollection& data,
+                                                 const Arguments& arguments);
+
+v1::Origin OriginOf(const BagCollection& data);
+
 struct ModelInput {
   // With its version, so that the whole command uses one.
   v1::ModelRef model;
-  v1::ModelId id;
   v1::GetModelResponse found;
-  v1::ModelSignature signature;
   // With the model's features and covariates.
   BagCollection data;
 };
 
-// Looks up the model `arguments.name`, and reads DATA for it.
-absl::StatusOr<ModelInput> ReadForModel(const Client& client, const Arguments& arguments,
-                                        Purpose purpose, bool keep_coords = false);
+// Looks up the `model`, and reads DATA for it with `options`.
+absl::StatusOr<ModelInput> ReadForModel(const Client& client, const std::string& model,
+                                        ReadOptions options, const Arguments& arguments);
+
+// The options of the command line, for bags that are only to be scored.
+ReadOptions ScoringOptions(const Arguments& arguments);
 
 }  // namespace milserve::client
 

@@ -1,210 +1,84 @@
-#include <algorithm>
-#include <cmath>
-#include <map>
-#include <set>
-#include <utility>
+// inspect and convert, which read the data and need no server.
+#include <array>
+#include <filesystem>
 
-#include "absl/strings/str_join.h"
+#include "absl/strings/str_format.h"
 #include "client/cli/commands.h"
-#include "client/cli/console.h"
+#include "client/cli/data_summary.h"
 #include "client/cli/inputs.h"
-#include "client/cli/job_output.h"
-#include "client/cli/settings.h"
-#include "client/cpp/text.h"
+#include "client/cli/outputs.h"
+#include "client/cpp/heat_maps.h"
+#include "client/readers/folds_file.h"
 #include "client/readers/read_bags.h"
 #include "client/report/answers.h"
-#include "core/base/spelling.h"
+#include "client/report/output_file.h"
 #include "core/base/status.h"
 
 namespace milserve::client {
 namespace {
 
-struct Summary {
-  Summary(const BagCollection& data, const std::vector<size_t>& constant) {
-    std::set<std::string> group_ids;
+// NumPy's format 1.0, with a header of 128 bytes.
+absl::Status WriteNpy(const BagCollection& data, const std::string& path) {
+  constexpr std::array<char, 10> kStart = {'\x93', 'N', 'U', 'M', 'P', 'Y', 1, 0, 118, 0};
+  const std::string header =
+      absl::StrFormat("{'descr': '<f%d', 'fortran_order': False, 'shape': (%d, %d), }",
+                      ElementBytes(data.type), data.instances(), data.features);
+  absl::Status read;
+  const absl::Status written = WriteFile(path, [&](std::ostream& out) {
+    out.write(kStart.data(), kStart.size()) << absl::StrFormat("%-117s\n", header);
     for (const Bag& bag : data.bags) {
-      sizes.push_back(bag.rows);
-      if (!bag.label.empty()) ++classes[bag.label];
-      if (!bag.group.empty()) group_ids.insert(bag.group);
+      read.Update(data.ReadRows(bag, [&](BagView block) {
+        out << block.bytes();
+        return absl::OkStatus();
+      }));
     }
-    groups = group_ids.size();
-    std::ranges::sort(sizes);
-    for (const size_t feature : constant) {
-      constant_features.push_back(data.feature_names.empty() ? data.DescribeFeature(feature)
-                                                             : data.feature_names[feature]);
-    }
-    const ColumnRoles& all = data.roles;
-    roles = {{"bag", all.bag},
-             {"label", all.label},
-             {"time", all.time},
-             {"event", all.event},
-             {"censored", all.censored},
-             {"group", all.group},
-             {"slide", all.slide},
-             {"instance_id", all.instance_id},
-             {"instance_label", all.instance_label}};
-    std::erase_if(roles, [](const auto& role) { return role.second.empty(); });
-  }
-
-  double MedianSize() const {
-    return (sizes[(sizes.size() - 1) / 2] + sizes[sizes.size() / 2]) / 2.0;
-  }
-
-  std::string SizesText() const {
-    if (sizes.front() == sizes.back()) return absl::StrCat(sizes.front(), " in each bag");
-    return absl::StrCat(sizes.front(), " to ", sizes.back(), " in a bag, median ",
-                        ExactText(MedianSize()));
-  }
-
-  std::vector<size_t> sizes;
-  std::map<std::string, size_t> classes;
-  size_t groups = 0;
-  std::vector<std::string> constant_features;
-  std::vector<std::pair<std::string, std::string>> roles;
-};
-
-// The known values of one label, measurement or time.
-struct TargetSummary {
-  std::string name;
-  size_t bags = 0;
-  size_t ones = 0;
-  double low = INFINITY;
-  double high = -INFINITY;
-};
-
-std::vector<TargetSummary> SummarizeTargets(const BagCollection& data) {
-  std::vector<TargetSummary> targets;
-  for (const std::string& name : data.outcome.names()) {
-    TargetSummary target{name};
-    for (const Bag& bag : data.bags) {
-      const double value = bag.values[targets.size()];
-      if (std::isnan(value)) continue;
-      ++target.bags;
-      target.ones += value == 1 ? 1 : 0;
-      target.low = std::min(target.low, value);
-      target.high = std::max(target.high, value);
-    }
-    targets.push_back(target);
-  }
-  return targets;
-}
-
-// Empty for a covariate of numbers.
-std::vector<std::string> CategoriesOf(const BagCollection& data, size_t covariate) {
-  std::vector<std::string> known;
-  for (const Bag& bag : data.bags) {
-    if (!bag.covariates[covariate].empty()) known.push_back(bag.covariates[covariate]);
-  }
-  const auto is_number = [](const std::string& text) { return NumberOf(text).has_value(); };
-  if (!data.covariates[covariate].categorical() && std::ranges::all_of(known, is_number)) return {};
-  known = UnifySpellings(known);
-  const std::set distinct(known.begin(), known.end());
-  return {distinct.begin(), distinct.end()};
-}
-
-void WriteFacts(const BagCollection& data, JsonWriter& json) {
-  const v1::Task task = data.outcome.task();
-  json.Field("task", TaskText(task));
-  if (task == v1::TASK_SURVIVAL) {
-    json.Field("events", data.events()).Field("event_meaning", data.outcome.event_meaning());
-  }
-  json.Key("targets").Object([&] {
-    for (const TargetSummary& target : SummarizeTargets(data)) {
-      json.Key(target.name).Object([&] {
-        json.Field("bags", target.bags);
-        if (task == v1::TASK_MULTILABEL) json.Field("positives", target.ones);
-        if (task != v1::TASK_MULTILABEL) json.Field("min", target.low).Field("max", target.high);
-      });
-    }
+    // The file is then not kept.
+    if (!read.ok()) out.setstate(std::ios::failbit);
   });
-  json.Key("covariates").Objects(data.covariates, [&](const v1::Covariate& covariate) {
-    const std::vector<std::string> categories =
-        CategoriesOf(data, &covariate - data.covariates.data());
-    json.Field("name", covariate.name()).Field("categorical", !categories.empty());
-    json.Key("categories").Values(categories);
-  });
+  return read.ok() ? written : read;
 }
 
-void AddFactRows(const BagCollection& data, std::vector<Row>& rows) {
-  const v1::Task task = data.outcome.task();
-  rows.push_back({"task", TaskText(task)});
-  for (const TargetSummary& target : SummarizeTargets(data)) {
-    rows.push_back({"outcome " + target.name,
-                    absl::StrCat(Count(target.bags, "bag"), ", ",
-                                 task == v1::TASK_MULTILABEL
-                                     ? absl::StrCat(target.ones, " with it")
-                                     : absl::StrCat("from ", target.low, " to ", target.high))});
-  }
-  if (task == v1::TASK_SURVIVAL)
-    rows.push_back({"events", EventsText(data.outcome, data.events())});
-  for (size_t i = 0; i < data.covariates.size(); ++i) {
-    const std::vector<std::string> categories = CategoriesOf(data, i);
-    rows.push_back({"covariate " + data.covariates[i].name(),
-                    categories.empty() ? "a number" : "one of " + List(categories)});
-  }
-}
-
-const char* TypeName(ElementType type) {
-  return type == ElementType::kFloat16 ? "float16" : "float32";
-}
-
-void WriteSummary(const BagCollection& data, const Summary& summary, JsonWriter& json) {
-  json.Field("format", data.format).Field("bags", data.bags.size());
-  json.Field("instances", data.instances()).Field("features", data.features);
-  json.Field("type", TypeName(data.type)).Field("groups", summary.groups);
-  if (!data.encoder.empty()) json.Field("encoder", data.encoder);
-  WriteFacts(data, json);
-  json.Key("classes").Object([&] {
-    for (const auto& [name, count] : summary.classes) json.Field(name, count);
-  });
-  json.Key("bag_sizes").Object([&] {
-    json.Field("min", summary.sizes.front()).Field("median", summary.MedianSize());
-    json.Field("max", summary.sizes.back());
-  });
+void WriteBagFacts(const BagCollection& data, const Bag& bag, JsonWriter& json) {
+  json.Field("id", bag.id)
+      .Field("rows", bag.rows)
+      .Field("label", bag.label)
+      .Field("group", bag.group);
+  json.Key("values").Values(bag.values).Key("covariates").Values(bag.covariates);
   json.Key("columns").Object([&] {
-    for (const auto& [role, column] : summary.roles) json.Field(role, column);
-    json.Key("ignored").Values(data.roles.ignored);
+    for (size_t i = 0; i < data.strata.size(); ++i) json.Field(data.strata[i], bag.strata[i]);
   });
-  json.Key("feature_names").Values(data.feature_names);
-  json.Key("constant_features").Values(summary.constant_features);
+  json.Key("instance_ids")
+      .Values(bag.instance_ids)
+      .Key("instance_labels")
+      .Values(bag.instance_labels);
+  json.Key("instance_types").Values(bag.instance_types);
+  json.Key("coords").Array([&] {
+    for (const Coords at : bag.coords) json.Values(std::array{at.x, at.y});
+  });
+  json.Key("slides").Objects(bag.slides, [&](const Slide& slide) {
+    json.Field("id", slide.id).Field("first_row", slide.first_row).Field("rows", slide.rows);
+    if (slide.tile_size) json.Field("tile_size", *slide.tile_size);
+    json.Field("unit", UnitName(slide.unit));
+  });
+}
+
+void WriteBagList(const BagCollection& data, const FoldsFile& folds, JsonWriter& json) {
+  json.Field("task", TaskText(data.outcome.task())).Key("outcome").Values(data.outcome.names());
+  json.Key("outcome_columns").Values(OriginOf(data).outcome_columns());
+  json.Field("event_meaning", data.outcome.event_meaning());
+  json.Field("features", data.features).Key("feature_names").Values(data.feature_names);
+  json.Field("from_table", data.from_table).Field("missing_values", data.missing_values);
+  json.Field("encoder", data.encoder).Field("bag_by", data.bag_by);
+  WriteRoles(data.roles, json.Key("columns"));
+  json.Field("instance_type_column", data.roles.instance_type);
+  json.Key("covariates").Objects(data.covariates, [&](const v1::Covariate& covariate) {
+    json.Field("name", covariate.name()).Field("categorical", covariate.categorical());
+  });
   json.Key("warnings").Values(data.warnings);
-}
-
-void PrintSummary(const BagCollection& data, const Summary& summary) {
-  std::vector<Row> rows = {
-      {"format", data.format},
-      {"bags", absl::StrCat(data.bags.size())},
-      {"instances", absl::StrCat(data.instances(), " (", summary.SizesText(), ")")},
-      {"features",
-       absl::StrCat(data.features, ", ", TypeName(data.type),
-                    data.feature_names.empty() ? "" : ": ", List(data.feature_names, 5))}};
-  if (!data.encoder.empty()) rows.push_back({"encoder", data.encoder});
-  if (!summary.constant_features.empty()) {
-    rows.push_back({"constant features", List(summary.constant_features, 10)});
-  }
-  for (const auto& [role, column] : summary.roles) rows.push_back({role + " column", column});
-  if (!data.roles.ignored.empty()) rows.push_back({"ignored columns", List(data.roles.ignored)});
-  if (summary.groups > 0) rows.push_back({"groups", absl::StrCat(summary.groups)});
-  AddFactRows(data, rows);
-  for (const auto& [name, count] : summary.classes) {
-    rows.push_back({"class " + name, absl::StrCat(Count(count, "bag"), " (",
-                                                  (200 * count / data.bags.size() + 1) / 2, "%)")});
-  }
-  PrintTable(rows);
-}
-
-void WarnOfLeaks(const Survey& survey, const std::vector<size_t>& kept, BagCollection& data) {
-  std::vector<std::string> leaks;
-  for (const size_t feature : survey.leaking_features) {
-    if (std::ranges::count(kept, feature) == 0) leaks.push_back(data.DescribeFeature(feature));
-  }
-  if (leaks.empty()) return;
-  const bool one = leaks.size() == 1;
-  data.warnings.push_back(absl::StrCat(
-      one ? "feature " : "features ", List(leaks), one ? " gives" : " each give",
-      " the label away: the classes do not overlap in it. If that is real, say so with --keep; ",
-      "otherwise leave it out with --ignore",
-      data.feature_names.empty() ? " " + absl::StrJoin(leaks, ",") : ""));
+  json.Key("folds").Array([&] {
+    for (const std::vector<std::string>& repeat : folds.repeats) json.Values(repeat);
+  });
+  json.Key("bags").Objects(data.bags, [&](const Bag& bag) { WriteBagFacts(data, bag, json); });
 }
 
 }  // namespace
@@ -213,17 +87,38 @@ absl::Status Inspect(const Arguments& arguments) {
   ReadOptions options = arguments.read;
   options.purpose = Purpose::kInspect;
   MILSERVE_ASSIGN_OR_RETURN(BagCollection data, ReadBags(arguments.data, options));
-  MILSERVE_ASSIGN_OR_RETURN(const v1::TrainingSettings settings, ParseSettings(arguments.settings));
-  MILSERVE_ASSIGN_OR_RETURN(const std::vector<size_t> kept, KeptFeatures(data, settings));
-  MILSERVE_ASSIGN_OR_RETURN(const Survey survey, SurveyData(data, arguments));
-  WarnOfLeaks(survey, kept, data);
-  const Summary summary(data, survey.constant_features);
-  if (arguments.json) {
-    PrintJson([&](JsonWriter& json) { WriteSummary(data, summary, json); });
-  } else {
-    PrintSummary(data, summary);
+  MILSERVE_ASSIGN_OR_RETURN(const Survey survey, ExamineData(data, arguments));
+  PresentData(data, survey, arguments.json);
+  return absl::OkStatus();
+}
+
+absl::Status Convert(const Arguments& arguments) {
+  MILSERVE_RETURN_IF_ERROR(MakeFolder(arguments.folder));
+  const std::filesystem::path folder = arguments.folder;
+  Arguments files = arguments;
+  for (const char* name : {"features.npy", "bags.json"}) {
+    files.output = folder / name;
+    MILSERVE_RETURN_IF_ERROR(CheckOutputs(files));
   }
-  Warn(data.warnings);
+  ReadOptions options = arguments.read;
+  options.purpose = arguments.unlabelled ? Purpose::kPredict : Purpose::kLearn;
+  options.keep_coords = true;
+  MILSERVE_ASSIGN_OR_RETURN(BagCollection data, ReadBags(arguments.data, options));
+  FoldsFile folds;
+  if (!arguments.folds_file.empty()) {
+    MILSERVE_ASSIGN_OR_RETURN(folds, ReadFolds(arguments.folds_file, data));
+    data.warnings.insert(data.warnings.end(), folds.warnings.begin(), folds.warnings.end());
+  }
+  MILSERVE_ASSIGN_OR_RETURN(const Survey survey, ExamineData(data, arguments));
+  MILSERVE_ASSIGN_OR_RETURN(const v1::TrainingSettings settings, SettingsFor(data, arguments));
+  MILSERVE_RETURN_IF_ERROR(WriteNpy(data, folder / "features.npy"));
+  MILSERVE_RETURN_IF_ERROR(WriteFile(folder / "bags.json", [&](std::ostream& out) {
+    JsonWriter json(out);
+    json.Object([&] {
+      WriteBagList(data, folds, json.Key("keep_features").Values(settings.keep_features()));
+    });
+  }));
+  PresentData(data, survey, arguments.json);
   return absl::OkStatus();
 }
 

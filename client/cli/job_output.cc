@@ -1,6 +1,7 @@
 #include "client/cli/job_output.h"
 
 #include <algorithm>
+#include <iterator>
 #include <utility>
 
 #include "absl/strings/ascii.h"
@@ -9,6 +10,8 @@
 #include "absl/strings/str_replace.h"
 #include "client/cli/console.h"
 #include "client/cli/evaluation_output.h"
+#include "client/cli/evidence_output.h"
+#include "client/cli/kept_maps.h"
 #include "client/cli/outputs.h"
 #include "client/cpp/text.h"
 #include "client/report/answers.h"
@@ -32,22 +35,36 @@ const auto& ClassesOf(const v1::Job& job) {
   return job.has_report() ? job.report().classes() : job.classes();
 }
 
+// That of the release which did the work, if that is known yet.
+const v1::Provenance& ProvenanceOf(const v1::Job& job) {
+  return job.report().has_provenance() ? job.report().provenance() : job.provenance();
+}
+
+// The job's warnings, but for those that came from the submission. The server cuts a long one.
+std::vector<std::string> FurtherWarnings(const v1::Job& job, const Submission& submission) {
+  constexpr size_t kComparedBytes = 1'900;
+  const auto start = [](const std::string& text) { return text.substr(0, kComparedBytes); };
+  std::vector<std::string> warnings = WarningsOf(job);
+  std::erase_if(warnings, [&](const std::string& warning) {
+    return std::ranges::count(submission.warnings, start(warning), start) > 0;
+  });
+  return warnings;
+}
+
 std::vector<std::string> AllWarnings(const v1::Job& job, const Submission& submission) {
   std::vector<std::string> all = submission.warnings;
-  for (const auto* warnings : {&job.warnings(), &job.report().warnings()}) {
-    for (const std::string& warning : *warnings) {
-      if (std::ranges::count(all, warning) == 0) all.push_back(warning);
-    }
-  }
+  std::ranges::move(FurtherWarnings(job, submission), std::back_inserter(all));
   return all;
 }
 
-void PrintJob(const v1::Job& job, const Submission& submission) {
+void PrintJob(const v1::Job& job) {
   std::vector<Row> rows = {{"job", job.id()}, {"state", StateText(job)}};
   if (!HasEnded(job)) {
     rows.push_back({"progress", absl::StrFormat("%.0f%% of %s", 100 * job.progress(),
                                                 EstimateText(job.estimated_seconds()))});
   }
+  if (!job.waiting_for().empty()) rows.push_back({"waiting for", job.waiting_for()});
+  if (!job.created_by().empty()) rows.push_back({"created by", job.created_by()});
   if (!job.error().empty()) rows.push_back({"error", job.error()});
   if (!job.model().name().empty()) rows.push_back({"model", ModelText(job.model())});
   if (MadeModel(job)) {
@@ -61,7 +78,8 @@ void PrintJob(const v1::Job& job, const Submission& submission) {
   AddOutcomeRows(job.outcome(), job.events(), rows);
   if (!classes.empty()) rows.push_back({of_classes ? "classes" : "labels", List(classes)});
   if (of_classes && classes.size() == 2) rows.push_back({"positive class", classes.back()});
-  if (!submission.group_column.empty()) rows.push_back({"grouped by", submission.group_column});
+  if (!job.dataset_description().empty()) rows.push_back({"data", job.dataset_description()});
+  if (job.has_provenance()) AddProvenanceRows(ProvenanceOf(job), rows);
   const v1::EvaluationReport& report = job.report();
   if (report.has_threshold()) {
     rows.push_back({"threshold", Fixed(report.threshold()) + ": " + report.threshold_method()});
@@ -77,8 +95,40 @@ void PrintJob(const v1::Job& job, const Submission& submission) {
     rows.push_back({"fit time", job.has_report() ? DurationText(report.fit_seconds()) + " a fold"
                                                  : DurationText(job.fit_seconds())});
   }
+  if (report.has_heat_maps()) {
+    rows.push_back(
+        {"heat maps", absl::StrCat("of ", Count(report.heat_maps().bags(), "bag"),
+                                   "; to see them, run: milserve jobs heat-maps ", job.id())});
+  }
   PrintTable(rows);
   if (job.has_report()) PrintEvaluation(report);
+}
+
+absl::Status WriteJobPage(const Client& client, const v1::Job& job,
+                          std::span<const v1::HeldOutPrediction> predictions,
+                          std::vector<std::string> warnings, const Arguments& arguments) {
+  if (arguments.report.empty()) return absl::OkStatus();
+  const size_t known = warnings.size();
+  std::vector<v1::HeatMap> maps;
+  if (job.report().has_heat_maps()) {
+    const std::vector<std::string> bags = BagsWithMaps(predictions);
+    MILSERVE_ASSIGN_OR_RETURN(maps, FetchHeatMaps(client, job.id(), bags, kMaxPageInstances));
+    if (maps.size() < bags.size()) {
+      warnings.push_back(absl::StrCat("a page has room for the heat maps of only ", maps.size(),
+                                      " of the ", bags.size(),
+                                      " bags; `milserve jobs heat-maps` gives all"));
+    }
+  } else if (!arguments.thumbnails.empty()) {
+    warnings.emplace_back("--thumbnails has no effect, since the job kept no heat maps");
+  }
+  MILSERVE_ASSIGN_OR_RETURN(
+      const Thumbnails thumbnails,
+      ReadThumbnails({maps.empty() ? "" : arguments.thumbnails, arguments.thumbnail_downsample},
+                     maps, warnings));
+  Warn(std::span(warnings).subspan(known));
+  return WriteOutput(arguments.report, [&](std::ostream& out) {
+    WriteEvaluationPage({job, predictions, warnings, maps, thumbnails}, out);
+  });
 }
 
 absl::Status WriteEvaluationFiles(const Client& client, const v1::Job& job,
@@ -91,9 +141,7 @@ absl::Status WriteEvaluationFiles(const Client& client, const v1::Job& job,
   absl::Status status = WriteOutput(arguments.output, [&](std::ostream& out) {
     WriteHeldOutCsv(job.report(), predictions, out);
   });
-  status.Update(WriteOutput(arguments.report, [&](std::ostream& out) {
-    WriteEvaluationPage({job, predictions, AllWarnings(job, submission), {}, {}}, out);
-  }));
+  status.Update(WriteJobPage(client, job, predictions, AllWarnings(job, submission), arguments));
   return status;
 }
 
@@ -112,7 +160,12 @@ std::string InFileColumns(const std::string& error, const Submission& submission
 
 absl::StatusOr<v1::Job> WatchWithBar(const Client& client, const std::string& id) {
   ProgressBar bar("Working");
+  std::string waiting_for;
   return client.WatchJob(id, [&](const v1::Job& job) {
+    if (std::exchange(waiting_for, job.waiting_for()) != job.waiting_for() &&
+        !waiting_for.empty()) {
+      Note("the job waits for " + waiting_for);
+    }
     const double left = job.estimated_seconds() * (1 - job.progress());
     bar.Show(job.progress(),
              job.state() == v1::JOB_STATE_QUEUED ? "queued" : EstimateText(left) + " left");
@@ -142,6 +195,16 @@ void AddOutcomeRows(const v1::Outcome& outcome, size_t events, std::vector<Row>&
   if (outcome.task() == v1::TASK_SURVIVAL) rows.push_back({"events", EventsText(outcome, events)});
 }
 
+std::vector<std::string> WarningsOf(const v1::Job& job) {
+  std::vector<std::string> all;
+  for (const auto* warnings : {&job.warnings(), &job.report().warnings()}) {
+    for (const std::string& warning : *warnings) {
+      if (std::ranges::count(all, warning) == 0) all.push_back(warning);
+    }
+  }
+  return all;
+}
+
 void WriteJob(const v1::Job& job, const Submission& submission, JsonWriter& json) {
   json.Field("id", job.id()).Field("kind", EnumText(*v1::JobKind_descriptor(), job.kind()));
   json.Field("state", StateText(job)).Field("progress", job.progress());
@@ -161,7 +224,13 @@ void WriteJob(const v1::Job& job, const Submission& submission, JsonWriter& json
   } else if (MadeModel(job)) {
     json.Field("serving", job.serving()).Field("fit_seconds", job.fit_seconds());
   }
-  if (!submission.group_column.empty()) json.Field("group_by", submission.group_column);
+  if (job.has_provenance()) WriteProvenance(ProvenanceOf(job), json.Key("provenance"));
+  const std::string& group_column = ProvenanceOf(job).origin().group_column();
+  if (!group_column.empty()) json.Field("group_by", group_column);
+  if (!job.dataset_description().empty())
+    json.Field("dataset_description", job.dataset_description());
+  if (!job.created_by().empty()) json.Field("created_by", job.created_by());
+  if (!job.waiting_for().empty()) json.Field("waiting_for", job.waiting_for());
   if (submission.upload) {
     json.Field("uploaded_bags", submission.upload->sent_bags);
     json.Field("uploaded_bytes", submission.upload->sent_bytes);
@@ -175,9 +244,9 @@ absl::Status PresentJob(const Client& client, const v1::Job& job, const Submissi
   if (arguments.json) {
     PrintJson([&](JsonWriter& json) { WriteJob(job, submission, json); });
   } else {
-    PrintJob(job, submission);
+    PrintJob(job);
   }
-  Warn(AllWarnings(job, {}));
+  Warn(FurtherWarnings(job, submission));
   return written;
 }
 

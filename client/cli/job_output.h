@@ -16,7 +16,7 @@ namespace milserve::client {
 
 // What only the command that made a job knows of it.
 struct Submission {
-  std::string group_column;
+  // Those that it has printed.
   std::vector<std::string> warnings;
   std::optional<Upload> upload;
   // For features without names, the column of each in the file, from 0.
@@ -32,6 +32,9 @@ std::string ModelText(const v1::ModelId& model);
 std::string EventsText(const v1::Outcome& outcome, size_t events);
 // The task, and for a measurement or a time its name and the events.
 void AddOutcomeRows(const v1::Outcome& outcome, size_t events, std::vector<Row>& rows);
+
+// Those of the job and of its report, each once.
+std::vector<std::string> WarningsOf(const v1::Job& job);
 
 void WriteJob(const v1::Job& job, const Submission& submission, JsonWriter& json);
 

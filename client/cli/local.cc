@@ -25,6 +25,10 @@ std::string NameOfModelFile(const std::filesystem::path& file) {
   return name;
 }
 
+bool HasModelFiles(const Arguments& arguments) {
+  return !arguments.model_file.empty() || !arguments.second_model_file.empty();
+}
+
 absl::Status TrainIntoFile(const Client& client, Arguments arguments) {
   arguments.name = NameOfModelFile(arguments.model_file);
   arguments.no_promote = false;
@@ -35,19 +39,23 @@ absl::Status TrainIntoFile(const Client& client, Arguments arguments) {
   return WriteOutput(arguments.model_file, [&](std::ostream& out) { out << file.chunk(); });
 }
 
-// The model is in the store only while the command runs.
-absl::Status RunOnModelFile(const Client& client, Arguments arguments) {
-  MILSERVE_ASSIGN_OR_RETURN(const std::string bytes,
-                            ReadFile(arguments.model_file, kMaxModelBytes));
-  const absl::StatusOr<v1::ModelVersion> version = client.ImportModel(
-      NameOfModelFile(arguments.model_file), bytes, /*no_promote=*/false, /*replace=*/true);
-  MILSERVE_RETURN_IF_ERROR(Within(version.status(), Printable(arguments.model_file)));
-  v1::ModelRef model;
-  model.set_name(version->id().name());
-  model.set_version(version->id().version());
-  arguments.name = absl::StrCat(model.name(), ":", model.version());
-  absl::Status status = arguments.command(arguments);
-  status.Update(client.DeleteModel(model).status());
+// Each file's model is in the store only while the command runs.
+absl::Status RunOnModelFiles(const Client& client, Arguments arguments) {
+  std::vector<v1::ModelRef> added;
+  const auto add = [&](const std::string& file, std::string& name) {
+    if (file.empty()) return absl::OkStatus();
+    MILSERVE_ASSIGN_OR_RETURN(const std::string bytes, ReadFile(file, kMaxModelBytes));
+    const absl::StatusOr<v1::ModelVersion> version =
+        client.ImportModel(NameOfModelFile(file), bytes, /*no_promote=*/false, /*replace=*/true);
+    MILSERVE_RETURN_IF_ERROR(Within(version.status(), Printable(file)));
+    name = absl::StrCat(version->id().name(), ":", version->id().version());
+    MILSERVE_ASSIGN_OR_RETURN(added.emplace_back(), ParseModelRef(name));
+    return absl::OkStatus();
+  };
+  absl::Status status = add(arguments.model_file, arguments.name);
+  if (status.ok()) status = add(arguments.second_model_file, arguments.second_name);
+  if (status.ok()) status = arguments.command(arguments);
+  for (const v1::ModelRef& model : added) status.Update(client.DeleteModel(model).status());
   return status;
 }
 
@@ -57,18 +65,22 @@ absl::Status SettleLocal(Arguments& arguments) {
   if (!arguments.local) return absl::OkStatus();
   if (arguments.detach)
     return Invalid("--local stops its server with the command; leave out --detach");
-  if (!absl::StrContains(arguments.name, '/')) return absl::OkStatus();
-  constexpr std::array kTakeFiles = {Train, Evaluate, Predict, Localize, ShowModel, ExportModel};
+  if (absl::StrContains(arguments.name, '/')) arguments.model_file = arguments.name;
+  if (absl::StrContains(arguments.second_name, '/'))
+    arguments.second_model_file = arguments.second_name;
+  if (!HasModelFiles(arguments)) return absl::OkStatus();
+  constexpr std::array kTakeFiles = {Train,     Evaluate,    Predict,   Localize,
+                                     ShowModel, ExportModel, DiffModels};
   if (std::ranges::count(kTakeFiles, arguments.command) == 0) {
     return Invalid("this command takes no model file; add the file to a store with ",
                    "`milserve --local --store DIR models import NAME FILE`");
   }
-  arguments.model_file = arguments.name;
   return absl::OkStatus();
 }
 
 absl::Status RunLocally(const Arguments& arguments) {
-  if (arguments.command == Inspect) return Inspect(arguments);
+  if (arguments.command == Inspect || arguments.command == Convert)
+    return arguments.command(arguments);
   if (arguments.command == Train && arguments.store.empty() && arguments.model_file.empty()) {
     Warn(std::array{"the model will not be kept; add --store DIR, or name a file such as ./" +
                     arguments.name + ".milserve"});
@@ -77,9 +89,9 @@ absl::Status RunLocally(const Arguments& arguments) {
     Arguments local = arguments;
     // Nothing would restart this server, so there is little to wait for.
     local.connect = {.address = address, .retry_for = std::chrono::seconds(5)};
-    if (local.model_file.empty()) return local.command(local);
+    if (!HasModelFiles(local)) return local.command(local);
     MILSERVE_ASSIGN_OR_RETURN(const Client client, Client::Connect(local.connect));
-    return local.command == Train ? TrainIntoFile(client, local) : RunOnModelFile(client, local);
+    return local.command == Train ? TrainIntoFile(client, local) : RunOnModelFiles(client, local);
   });
 }
 

@@ -1,9 +1,10 @@
 #include <csignal>
+#include <cstdlib>
 #include <iostream>
 #include <new>
 #include <optional>
 
-#include "absl/strings/str_cat.h"
+#include "client/cli/answer_output.h"
 #include "client/cli/arguments.h"
 #include "client/cli/console.h"
 #include "client/cli/local.h"
@@ -27,8 +28,9 @@ absl::Status Run(const Arguments& arguments) try {
   absl::Status status = CheckOutputs(arguments);
   if (status.ok()) status = arguments.local ? RunLocally(arguments) : arguments.command(arguments);
   // The files are written, so `| head` may now end the command quietly, as it ends any other.
-  if (status.ok()) MaskClosedPipe(SIG_UNBLOCK);
-  if (!std::cout.flush()) status.Update(absl::DataLossError("cannot write to standard output"));
+  const bool answered = status.ok() || IsOfSomeBags(status);
+  if (answered) MaskClosedPipe(SIG_UNBLOCK);
+  if (!std::cout.flush() && answered) return absl::DataLossError("cannot write to standard output");
   return status;
 } catch (const std::bad_alloc&) {
   return absl::ResourceExhaustedError("out of memory");
@@ -40,10 +42,12 @@ absl::Status Run(const Arguments& arguments) try {
 int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
   namespace client = milserve::client;
   std::ios::sync_with_stdio(false);
+  // matio opens MATLAB 7.3 files through HDF5, whose locks can refuse a readable file on NFS.
+  setenv("HDF5_USE_FILE_LOCKING", "FALSE", /*replace=*/1);  // NOLINT(concurrency-mt-unsafe)
   client::Arguments arguments;
   if (const std::optional<int> exit = client::ParseArguments(argc, argv, arguments)) return *exit;
   const absl::Status status = client::Run(arguments);
   if (status.ok()) return 0;
-  client::Note(absl::StrCat("error: ", status.message()));
-  return client::kExitFailure;
+  client::PrintError(status, arguments.json);
+  return client::IsOfSomeBags(status) ? client::kExitSomeBagsFailed : client::kExitFailure;
 }

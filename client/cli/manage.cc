@@ -3,6 +3,7 @@
 #include "client/cli/commands.h"
 #include "client/cli/console.h"
 #include "client/cli/job_output.h"
+#include "client/cpp/text.h"
 #include "client/report/answers.h"
 #include "client/report/message_json.h"
 #include "core/base/status.h"
@@ -52,6 +53,14 @@ absl::Status CancelJob(const Arguments& arguments) {
   return PresentJob(client, job, {}, arguments);
 }
 
+absl::Status DeleteJob(const Arguments& arguments) {
+  MILSERVE_ASSIGN_OR_RETURN(const Client client, Client::Connect(arguments.connect));
+  MILSERVE_RETURN_IF_ERROR(client.DeleteJob(arguments.name));
+  PrintResult(arguments.json, "deleted " + arguments.name,
+              [&](JsonWriter& json) { json.Field("deleted", arguments.name); });
+  return absl::OkStatus();
+}
+
 absl::Status ListDatasets(const Arguments& arguments) {
   MILSERVE_ASSIGN_OR_RETURN(const Client client, Client::Connect(arguments.connect));
   MILSERVE_ASSIGN_OR_RETURN(const std::vector<v1::Dataset> datasets, client.ListDatasets());
@@ -76,9 +85,17 @@ absl::Status ListDatasets(const Arguments& arguments) {
 
 absl::Status DeleteDataset(const Arguments& arguments) {
   MILSERVE_ASSIGN_OR_RETURN(const Client client, Client::Connect(arguments.connect));
-  MILSERVE_RETURN_IF_ERROR(client.DeleteDataset(arguments.name));
-  PrintResult(arguments.json, "deleted " + arguments.name,
-              [&](JsonWriter& json) { json.Field("deleted", arguments.name); });
+  v1::DeleteDatasetRequest request;
+  request.set_id(arguments.name);
+  request.set_erase(arguments.erase);
+  MILSERVE_ASSIGN_OR_RETURN(const v1::DeleteDatasetResponse answer, client.DeleteDataset(request));
+  PrintResult(
+      arguments.json,
+      arguments.erase ? absl::StrCat("erased ", arguments.name, " and ",
+                                     Count(answer.deleted_jobs_size(), "job"))
+                      : "deleted " + arguments.name,
+      [&](JsonWriter& json) { WriteFields(answer, json.Field("deleted", arguments.name)); });
+  Warn(answer.warnings());
   return absl::OkStatus();
 }
 

@@ -3,10 +3,11 @@
 #include <algorithm>
 
 #include "absl/strings/str_join.h"
+#include "client/cli/evidence_output.h"
 #include "client/cli/job_output.h"
-#include "client/cli/settings.h"
 #include "client/cpp/text.h"
 #include "client/report/answers.h"
+#include "client/report/figures.h"
 #include "client/report/message_json.h"
 
 namespace milserve::client {
@@ -29,8 +30,6 @@ void AddInputRows(const v1::ModelSignature& signature, std::vector<Row>& rows) {
   const std::vector names(signature.feature_names().begin(), signature.feature_names().end());
   rows.push_back(
       {"features", absl::StrCat(signature.features(), names.empty() ? "" : ": ", List(names, 5))});
-  if (!signature.encoder().empty()) rows.push_back({"encoder", signature.encoder()});
-  if (!signature.bag_by().empty()) rows.push_back({"bags joined by", signature.bag_by()});
   for (const v1::Covariate& one : signature.covariates()) {
     rows.push_back(
         {"covariate " + one.name(),
@@ -58,13 +57,32 @@ void AddClassRows(const v1::ModelSignature& signature, const v1::ModelCard& card
     rows.push_back({"threshold", ThresholdText(signature.threshold())});
 }
 
-void AddTrainingRows(const v1::ModelCard& card, std::vector<Row>& rows) {
+// A model that no job made still knows this much.
+v1::Provenance ProvenanceOfModel(const v1::GetModelResponse& model) {
+  const v1::ModelCard& card = model.card();
+  if (card.has_provenance()) return card.provenance();
+  v1::Provenance known;
+  known.set_encoder(model.signature().encoder());
+  known.set_bag_by(model.signature().bag_by());
+  known.set_grouped(card.groups() > 0);
+  known.set_data_digest(card.dataset_id());
+  *known.mutable_settings() = card.settings();
+  return known;
+}
+
+void AddTrainingRows(const v1::GetModelResponse& model, std::vector<Row>& rows) {
+  const v1::ModelCard& card = model.card();
   rows.push_back({"trained on",
                   absl::StrCat(Count(card.bags(), "bag"), ", ", Count(card.instances(), "instance"),
                                card.groups() > 0 ? ", " + Count(card.groups(), "group") : "")});
-  rows.push_back({"data set", card.dataset_id()});
-  const std::vector<std::string> settings = DescribeSettings(card.settings());
-  rows.push_back({"settings", settings.empty() ? "the defaults" : absl::StrJoin(settings, " ")});
+  AddProvenanceRows(ProvenanceOfModel(model), rows);
+  if (card.work_per_instance() > 0) {
+    constexpr double kMultiplicationsPerSecond = 4e10;
+    rows.push_back({"cost", absl::StrCat("about ",
+                                         DurationText(1e4 * card.work_per_instance() /
+                                                      kMultiplicationsPerSecond),
+                                         " of one core for 10,000 instances")});
+  }
   rows.push_back({"members", absl::StrJoin(card.members(), ", ")});
   if (std::ranges::any_of(card.points(), std::identity())) {
     rows.push_back({"prototypes", absl::StrJoin(card.points(), ", ")});
@@ -108,9 +126,10 @@ void PrintCard(const v1::GetModelResponse& model, std::vector<Row> rows) {
   AddOutcomeRows(model.signature().outcome(), model.card().events(), rows);
   AddClassRows(model.signature(), model.card(), rows);
   AddInputRows(model.signature(), rows);
-  AddTrainingRows(model.card(), rows);
+  AddTrainingRows(model, rows);
   PrintTable(rows);
   if (!model.card().candidates().empty()) PrintCandidates(model.card());
+  PrintFeatureFindings(model.card().feature_findings());
 }
 
 void WriteCard(const v1::GetModelResponse& model, JsonWriter& json) {
@@ -119,7 +138,8 @@ void WriteCard(const v1::GetModelResponse& model, JsonWriter& json) {
   if (signature.outcome().task() == v1::TASK_SURVIVAL) json.Field("events", model.card().events());
   if (HasTwoClasses(signature)) signature.set_witness_class(std::string(WitnessClass(signature)));
   WriteFields(signature, json, /*left_out=*/{"classes", "outcome"});
-  json.Key("card").Object([&] { WriteFields(model.card(), json); });
+  WriteProvenance(ProvenanceOfModel(model), json.Key("provenance"));
+  json.Key("card").Object([&] { WriteFields(model.card(), json, /*left_out=*/{"provenance"}); });
 }
 
 }  // namespace milserve::client

@@ -1,8 +1,13 @@
+#include <array>
+#include <utility>
+
 #include "absl/strings/str_join.h"
+#include "client/cli/answer_output.h"
 #include "client/cli/commands.h"
 #include "client/cli/console.h"
 #include "client/cli/job_output.h"
 #include "client/cli/model_card.h"
+#include "client/cli/model_history.h"
 #include "client/cli/settings.h"
 #include "client/cpp/files.h"
 #include "client/cpp/text.h"
@@ -14,23 +19,25 @@
 namespace milserve::client {
 namespace {
 
-void WriteId(const v1::ModelId& id, JsonWriter& json) {
-  json.Field("model", id.name()).Field("version", id.version()).Field("digest", id.digest());
-}
-
 void WriteVersion(const v1::ModelVersion& version, JsonWriter& json) {
-  WriteId(version.id(), json);
+  WriteModelId(version.id(), json);
   json.Field("serving", version.serving()).Field("pinned", version.pinned());
   json.Field("create_time", google::protobuf::util::TimeUtil::ToString(version.create_time()));
   json.Field("file_bytes", version.file_bytes());
   if (!version.job_id().empty()) json.Field("job_id", version.job_id());
   if (!version.error().empty()) json.Field("error", version.error());
+  if (version.stands_in_for() == 0) return;
+  json.Field("stands_in_for", version.stands_in_for()).Field("warning", StandInWarning(version));
 }
 
 std::string StatusText(const v1::ModelVersion& version) {
-  return absl::StrCat(version.serving() ? "serving" : "not serving",
-                      version.pinned() ? ", pinned" : "",
-                      version.error().empty() ? "" : ", cannot be loaded: ", version.error());
+  return absl::StrCat(
+      version.serving() ? "serving" : "not serving",
+      version.stands_in_for() > 0
+          ? absl::StrCat(" in place of the damaged version ", version.stands_in_for())
+          : "",
+      version.pinned() ? ", pinned" : "",
+      version.error().empty() ? "" : ", cannot be loaded: ", version.error());
 }
 
 absl::Status PrintVersion(const absl::StatusOr<v1::ModelVersion>& version, bool as_json) {
@@ -72,16 +79,26 @@ absl::Status ListModels(const Arguments& arguments) {
 absl::Status ShowModel(const Arguments& arguments) {
   return WithModel(arguments, [&](const Client& client, const v1::ModelRef& ref) {
     MILSERVE_ASSIGN_OR_RETURN(const v1::GetModelResponse model, client.GetModel(ref));
+    v1::GetModelHistoryResponse history;
+    // A file has none. The card needs no database, and is shown without one.
+    if (arguments.model_file.empty()) {
+      absl::StatusOr<v1::GetModelHistoryResponse> found = client.GetModelHistory(ref);
+      if (!found.ok())
+        Warn(std::array{absl::StrCat("the history cannot be shown: ", found.status().message())});
+      history = std::move(found).value_or(history);
+    }
     if (!arguments.json) {
       const v1::ModelVersion& version = model.version();
       PrintCard(model, {{"model", absl::StrCat(ModelText(version.id()), ", ", StatusText(version))},
                         {"digest", version.id().digest()},
                         {"created", TimeText(version.create_time().seconds())}});
+      PrintHistory(history);
       return absl::OkStatus();
     }
     PrintJson([&](JsonWriter& json) {
       WriteVersion(model.version(), json);
       WriteCard(model, json);
+      WriteHistory(history, json);
     });
     return absl::OkStatus();
   });
@@ -95,7 +112,7 @@ absl::Status ExportModel(const Arguments& arguments) {
     PrintResult(arguments.json,
                 absl::StrCat("wrote ", ModelText(file.model()), " to ", arguments.output),
                 [&](JsonWriter& json) {
-                  WriteId(file.model(), json);
+                  WriteModelId(file.model(), json);
                   json.Field("file_bytes", file.chunk().size());
                 });
     return absl::OkStatus();
@@ -114,6 +131,11 @@ absl::Status PromoteModel(const Arguments& arguments) {
   return WithModel(arguments, [&](const Client& client, const v1::ModelRef& ref) {
     return PrintVersion(client.PromoteModel(ref), arguments.json);
   });
+}
+
+absl::Status RollbackModel(const Arguments& arguments) {
+  MILSERVE_ASSIGN_OR_RETURN(const Client client, Client::Connect(arguments.connect));
+  return PrintVersion(client.RollbackModel(arguments.name), arguments.json);
 }
 
 absl::Status SetThreshold(const Arguments& arguments) {
@@ -149,6 +171,7 @@ absl::Status UnpinModel(const Arguments& arguments) {
               absl::StrCat(arguments.name, " follows new versions, and now serves ",
                            version > 0 ? absl::StrCat("version ", version) : "none"),
               [&](JsonWriter& json) { WriteFields(answer, json.Field("model", arguments.name)); });
+  Warn(answer.warnings());
   return absl::OkStatus();
 }
 
@@ -160,6 +183,7 @@ absl::Status DeleteModel(const Arguments& arguments) {
                 absl::StrCat("deleted ", Count(answer.deleted_versions_size(), "version"), " of ",
                              ref.name(), ": ", absl::StrJoin(answer.deleted_versions(), ", ")),
                 [&](JsonWriter& json) { WriteFields(answer, json.Field("model", ref.name())); });
+    Warn(answer.warnings());
     return absl::OkStatus();
   });
 }

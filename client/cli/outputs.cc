@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <filesystem>
 #include <map>
@@ -61,16 +62,31 @@ UsedFiles InputsOf(const Arguments& arguments) {
     used.AddInput(path);
   }
   for (const std::string& path : arguments.read.LabelTables()) used.AddInput(path);
-  for (const std::string& path : DataFiles(arguments.data)) used.AddInput(path);
+  for (const std::string& data : arguments.data) {
+    for (const std::string& path : DataFiles(data)) used.AddInput(path);
+  }
+  used.AddInput(arguments.second_model_file);
   return used;
+}
+
+// Whether the next command that reads `data` would read the file too.
+bool WouldBeABag(const fs::path& file, const std::string& data) {
+  std::error_code ignored;
+  fs::path folder = file.parent_path();
+  while (!fs::equivalent(folder, data, ignored)) {
+    if (!folder.has_relative_path()) return false;
+    folder = folder.parent_path();
+  }
+  return IsBagFile(file) ||
+         (IsTableFile(file) && std::ranges::any_of(DataFiles(data), IsTableFile));
 }
 
 absl::Status CheckFile(const std::string& path, const Arguments& arguments) {
   if (path.empty()) return absl::OkStatus();
   const fs::path destination = Destination(path);
   std::error_code ignored;
-  if (IsBagFile(destination) &&
-      fs::equivalent(destination.parent_path(), arguments.data, ignored)) {
+  if (std::ranges::any_of(arguments.data,
+                          [&](const auto& data) { return WouldBeABag(destination, data); })) {
     return Invalid("cannot write ", Printable(path), ": it would be taken for a bag of the input; ",
                    "choose another path");
   }
@@ -130,6 +146,13 @@ absl::Status CheckOutputs(const Arguments& arguments, std::span<const SlideExpor
     MILSERVE_RETURN_IF_ERROR(CheckSlideFile(slide.path));
   }
   return absl::OkStatus();
+}
+
+absl::Status MakeFolder(const std::string& path) {
+  std::error_code error;
+  fs::create_directories(path, error);
+  return error ? absl::ErrnoToStatus(error.value(), "cannot make " + Printable(path))
+               : absl::OkStatus();
 }
 
 absl::Status WriteOutput(const std::string& path, absl::FunctionRef<void(std::ostream&)> write) {

@@ -17,6 +17,9 @@ namespace milserve::client {
 // input, another output or someone else's annotations. `slides` are known once DATA is read.
 absl::Status CheckOutputs(const Arguments& arguments, std::span<const SlideExport> slides = {});
 
+// Also those above it.
+absl::Status MakeFolder(const std::string& path);
+
 // Writes the file and says so. Does nothing if `path` is empty.
 absl::Status WriteOutput(const std::string& path, absl::FunctionRef<void(std::ostream&)> write);
 

@@ -15,7 +15,7 @@ struct TableCell {
 // The columns are the same for all bags of an answer.
 std::vector<TableCell> CellsOf(const v1::BagPrediction& bag, const v1::ClassifyResponse& answer) {
   const Classes& classes = answer.classes();
-  std::vector<TableCell> cells = {{"bag", bag.bag_id()}};
+  std::vector<TableCell> cells;
   const auto add_answer = [&](const char* column) {
     cells.push_back({column, AnswerText(bag, answer.task())});
   };
@@ -43,11 +43,16 @@ std::vector<TableCell> CellsOf(const v1::BagPrediction& bag, const v1::ClassifyR
 }
 
 void PrintPredictions(const v1::ClassifyResponse& answer) {
-  std::vector<Row> rows(1);
+  std::vector<Row> rows = {{"bag"}};
   for (const v1::BagPrediction& bag : answer.predictions()) {
-    rows.emplace_back();
+    rows.push_back({bag.bag_id()});
+    if (bag.has_error()) {
+      rows.back().push_back(AnswerText(bag, answer.task()));
+      continue;
+    }
+    rows.front().resize(1);
     for (const TableCell& cell : CellsOf(bag, answer)) {
-      if (rows.size() == 2) rows.front().push_back(cell.column);
+      rows.front().push_back(cell.column);
       rows.back().push_back(cell.text);
     }
   }
@@ -58,15 +63,17 @@ void PrintPredictions(const v1::ClassifyResponse& answer) {
 
 absl::Status Predict(const Arguments& arguments) {
   MILSERVE_ASSIGN_OR_RETURN(const Client client, Client::Connect(arguments.connect));
-  MILSERVE_ASSIGN_OR_RETURN(ModelInput input, ReadForModel(client, arguments, Purpose::kPredict));
+  MILSERVE_ASSIGN_OR_RETURN(
+      ModelInput input, ReadForModel(client, arguments.name, ScoringOptions(arguments), arguments));
   MILSERVE_ASSIGN_OR_RETURN(
       const v1::ClassifyResponse answer,
       client.Predict(input.model, input.data, ProgressBar("Predicting").AsProgress()));
   std::vector<const v1::BagPrediction*> predictions;
   for (const v1::BagPrediction& bag : answer.predictions()) predictions.push_back(&bag);
   NoteAnswers(predictions, arguments.json, input);
-  MILSERVE_RETURN_IF_ERROR(
-      WriteOutput(arguments.output, [&](std::ostream& out) { WritePredictionsCsv(answer, out); }));
+  MILSERVE_RETURN_IF_ERROR(WriteOutput(arguments.output, [&](std::ostream& out) {
+    WritePredictionsCsv(answer, arguments.read.keep_going, out);
+  }));
   if (arguments.json) {
     PrintJson([&](JsonWriter& json) {
       WritePreamble(input, json);
@@ -77,7 +84,7 @@ absl::Status Predict(const Arguments& arguments) {
   } else if (arguments.output.empty()) {
     PrintPredictions(answer);
   }
-  return absl::OkStatus();
+  return CheckAllAnswered(predictions);
 }
 
 }  // namespace milserve::client

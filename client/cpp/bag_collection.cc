@@ -84,6 +84,7 @@ absl::Status BagCollection::AddView(std::string id, std::string label, BagView v
 }
 
 absl::Status BagCollection::ReadRows(const Bag& bag, BlockVisitor visit) const {
+  MILSERVE_RETURN_IF_ERROR(bag.fault);
   if (bag.rows == 0 || !bag.source || features == 0) {
     return Invalid("bag ", Quote(bag.id), " is empty");
   }

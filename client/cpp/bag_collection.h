@@ -59,12 +59,18 @@ struct Bag {
   std::vector<double> values;
   // One for each of the collection's covariates; blank where it is missing.
   std::vector<std::string> covariates;
+  // One for each of the collection's `strata`; blank where it is unknown.
+  std::vector<std::string> strata;
 
   size_t rows = 0;
   Rows source;
+  // Why the bag could not be read, where ReadOptions::keep_going kept it. It may then lack rows.
+  absl::Status fault;
 
   // Each is empty or has one entry for each row.
   std::vector<std::string> instance_ids;
+  // The text of a column such as cell_type; blank where it is unknown.
+  std::vector<std::string> instance_types;
   std::vector<uint8_t> instance_labels;
   std::vector<Coords> coords;
 
@@ -83,6 +89,7 @@ struct ColumnRoles {
   // Where bags were joined, the column that names their parts.
   std::string slide;
   std::string instance_id;
+  std::string instance_type;
   std::string instance_label;
   std::vector<std::string> ignored;
 };
@@ -129,6 +136,8 @@ struct BagCollection {
   // What the bags' `values` are; nothing to set for classes.
   v1::Outcome outcome = {};
   std::vector<v1::Covariate> covariates = {};
+  // Columns such as site or sex, by which an evaluation is divided. No model reads them.
+  std::vector<std::string> strata = {};
   // Whether a feature may be NaN. Training then needs the setting `missing`.
   bool missing_values = false;
 
@@ -142,6 +151,10 @@ struct BagCollection {
   bool from_table = false;
   // Take the features to be in the model's order, whatever their names.
   bool by_position = false;
+  // A bag that cannot be read or scored gets an `error` for an answer, and the others theirs.
+  bool keep_going = false;
+  // Score a bag although one of its features is dead or far out of its training range.
+  bool allow_out_of_range = false;
 
   // What a reader understood, for people.
   std::string format = {};

@@ -7,6 +7,7 @@
 
 #include "absl/strings/numbers.h"
 #include "client/cpp/connection.h"
+#include "client/cpp/heat_maps.h"
 #include "client/cpp/text.h"
 #include "client/cpp/wire.h"
 #include "core/base/spelling.h"
@@ -17,6 +18,8 @@ namespace milserve::client {
 namespace {
 
 constexpr std::chrono::seconds kTimeout(120);
+// For the calls that rewrite files or resample.
+constexpr std::chrono::seconds kLongTimeout(3'600);
 constexpr std::chrono::seconds kHealthTimeout(10);
 constexpr uint32_t kPageSize = 1'000;
 
@@ -110,6 +113,12 @@ bool HasEnded(const v1::Job& job) {
          job.state() == v1::JOB_STATE_CANCELLED;
 }
 
+std::string StandInWarning(const v1::ModelVersion& version) {
+  if (version.stands_in_for() == 0) return "";
+  return absl::StrCat("version ", version.stands_in_for(), " of ", Quote(version.id().name()),
+                      " is damaged, so version ", version.id().version(), " serves in its place");
+}
+
 absl::Status FitToModel(const v1::ModelSignature& model, BagCollection& data) {
   if (!model.encoder().empty() && !data.encoder.empty() &&
       TextKey(model.encoder()) != TextKey(data.encoder)) {
@@ -139,9 +148,9 @@ absl::StatusOr<Client> Client::Connect(const ConnectOptions& options) {
 absl::Status Client::CheckHealth() const {
   using grpc::health::v1::HealthCheckRequest;
   using grpc::health::v1::HealthCheckResponse;
-  MILSERVE_ASSIGN_OR_RETURN(
-      const HealthCheckResponse health,
-      Ask<HealthCheckResponse>(*connection_, HealthCheckRequest(), Retry::kNever, kHealthTimeout));
+  MILSERVE_ASSIGN_OR_RETURN(const HealthCheckResponse health,
+                            Ask<HealthCheckResponse>(*connection_, HealthCheckRequest(),
+                                                     Retry::kIfAborted, kHealthTimeout));
   if (health.status() == HealthCheckResponse::SERVING) return absl::OkStatus();
   return absl::UnavailableError("the server is not serving; it may be starting or stopping");
 }
@@ -151,9 +160,12 @@ absl::StatusOr<std::vector<v1::Dataset>> Client::ListDatasets() const {
 }
 
 absl::Status Client::DeleteDataset(const std::string& id) const {
-  return Ask<v1::DeleteDatasetResponse>(*connection_, WithId<v1::DeleteDatasetRequest>(id),
-                                        Retry::kNever)
-      .status();
+  return DeleteDataset(WithId<v1::DeleteDatasetRequest>(id)).status();
+}
+
+absl::StatusOr<v1::DeleteDatasetResponse> Client::DeleteDataset(
+    const v1::DeleteDatasetRequest& request) const {
+  return Ask<v1::DeleteDatasetResponse>(*connection_, request, Retry::kIfAborted, kLongTimeout);
 }
 
 absl::Status Client::CheckJob(const v1::CreateJobRequest& request,
@@ -213,6 +225,36 @@ absl::StatusOr<std::vector<v1::HeldOutPrediction>> Client::ReadPredictions(
   return std::vector(all.predictions().begin(), all.predictions().end());
 }
 
+absl::Status Client::DeleteJob(const std::string& id) const {
+  return Ask<v1::DeleteJobResponse>(*connection_, WithId<v1::DeleteJobRequest>(id),
+                                    Retry::kIfAborted)
+      .status();
+}
+
+absl::StatusOr<v1::Comparison> Client::CompareJobs(const std::string& first_id,
+                                                   const std::string& second_id) const {
+  v1::CompareJobsRequest request;
+  request.set_first_job_id(first_id);
+  request.set_second_job_id(second_id);
+  return Ask<v1::Comparison>(*connection_, request, Retry::kIfUnavailable, kLongTimeout);
+}
+
+absl::StatusOr<v1::HeatMap> Client::GetHeatMap(const std::string& job_id,
+                                               const std::string& bag_id) const {
+  v1::GetHeatMapRequest request;
+  request.set_job_id(job_id);
+  request.set_bag_id(bag_id);
+  v1::HeatMap whole;
+  do {
+    request.set_first_row(whole.scores_size());
+    MILSERVE_ASSIGN_OR_RETURN(const v1::HeatMap part, Ask<v1::HeatMap>(*connection_, request));
+    if (part.scores().empty()) return absl::InternalError("the server's heat map ends early");
+    AppendRows(part, whole);
+  } while (std::cmp_less(whole.scores_size(), whole.rows()));
+  MILSERVE_RETURN_IF_ERROR(CheckHeatMap(whole));
+  return whole;
+}
+
 absl::StatusOr<std::vector<v1::ModelVersion>> Client::ListModels() const {
   return ListAll<v1::ListModelsRequest>(*connection_, &v1::ListModelsResponse::versions);
 }
@@ -234,20 +276,36 @@ absl::StatusOr<v1::ExportModelResponse> Client::ExportModel(const v1::ModelRef& 
 absl::StatusOr<v1::ModelVersion> Client::ImportModel(const std::string& name,
                                                      absl::string_view bytes, bool no_promote,
                                                      bool replace) const {
-  Call call(*connection_);
-  v1::ImportModelRequest request;
-  request.set_name(name);
-  request.set_no_promote(no_promote);
-  request.set_replace(replace);
-  do {
-    request.set_chunk(std::string(bytes.substr(0, kChunkBytes)));
-    bytes.remove_prefix(request.chunk().size());
-    MILSERVE_RETURN_IF_ERROR(call.Write(request));
-    request.Clear();
-  } while (!bytes.empty());
   v1::ModelVersion version;
-  MILSERVE_RETURN_IF_ERROR(call.Conclude(version));
+  const auto attempt = [&] {
+    Call call(*connection_);
+    v1::ImportModelRequest request;
+    request.set_name(name);
+    request.set_no_promote(no_promote);
+    request.set_replace(replace);
+    absl::string_view left = bytes;
+    do {
+      request.set_chunk(std::string(left.substr(0, kChunkBytes)));
+      left.remove_prefix(request.chunk().size());
+      MILSERVE_RETURN_IF_ERROR(call.Write(request));
+      request.Clear();
+    } while (!left.empty());
+    return call.Conclude(version);
+  };
+  MILSERVE_RETURN_IF_ERROR(connection_->Repeat(Retry::kIfAborted, attempt));
   return version;
+}
+
+absl::StatusOr<v1::GetModelHistoryResponse> Client::GetModelHistory(
+    const v1::ModelRef& model) const {
+  return Ask<v1::GetModelHistoryResponse>(
+      *connection_, WithModel<v1::GetModelHistoryRequest>(model), Retry::kIfAborted);
+}
+
+absl::StatusOr<v1::ModelVersion> Client::RollbackModel(const std::string& name) const {
+  v1::RollbackModelRequest request;
+  request.set_name(name);
+  return Ask<v1::ModelVersion>(*connection_, request, Retry::kIfAborted);
 }
 
 absl::StatusOr<v1::ModelVersion> Client::PromoteModel(const v1::ModelRef& model) const {
@@ -256,7 +314,7 @@ absl::StatusOr<v1::ModelVersion> Client::PromoteModel(const v1::ModelRef& model)
 
 absl::StatusOr<v1::ModelVersion> Client::SetThreshold(
     const v1::SetThresholdRequest& request) const {
-  return Ask<v1::ModelVersion>(*connection_, request, Retry::kNever);
+  return Ask<v1::ModelVersion>(*connection_, request, Retry::kIfAborted);
 }
 
 absl::StatusOr<v1::UnpinModelResponse> Client::UnpinModel(const std::string& name) const {
@@ -269,7 +327,7 @@ absl::StatusOr<v1::DeleteModelResponse> Client::DeleteModel(const v1::ModelRef& 
                                                             bool force) const {
   auto request = WithModel<v1::DeleteModelRequest>(model);
   request.set_force(force);
-  return Ask<v1::DeleteModelResponse>(*connection_, request, Retry::kNever);
+  return Ask<v1::DeleteModelResponse>(*connection_, request, Retry::kIfAborted);
 }
 
 }  // namespace milserve::client

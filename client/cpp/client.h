@@ -26,6 +26,9 @@ absl::StatusOr<v1::ModelRef> ParseModelRef(absl::string_view text);
 
 bool HasEnded(const v1::Job& job);
 
+// Empty unless the version serves only because a newer one is damaged.
+std::string StandInWarning(const v1::ModelVersion& version);
+
 // Gives `data` the model's features, as BagCollection::MatchFeatures does. InvalidArgument also
 // for features of another encoder, and for single slides where the model knows joined ones.
 // Missing values pass only if the model imputes.
@@ -40,8 +43,8 @@ struct Upload {
 
 // Talks to one milserved. Copies share the connection, and threads may share a client. The
 // comments in proto/milserve/v1 say what each call does and how it fails. Calls that are safe to
-// repeat are repeated, within ConnectOptions::retry_for; imports, new thresholds and deletions
-// never are.
+// repeat are repeated, within ConnectOptions::retry_for; imports, new thresholds, rollbacks and
+// deletions only if the server says that it changed nothing.
 //
 //   absl::StatusOr<Client> client = Client::Connect({.address = "127.0.0.1:50051"});
 //   absl::StatusOr<v1::ClassifyResponse> answer = client->Predict(*ParseModelRef("musk"), data);
@@ -55,6 +58,7 @@ class Client {
 
   // These three take bags of any number and size, holding a few MiB of their features at a time.
   // One version of the model answers for all of them, in their order. Each begins with FitToModel.
+  // With the collection's `keep_going`, a bag's answer may be an `error`.
   absl::StatusOr<v1::ClassifyResponse> Predict(const v1::ModelRef& model, const BagCollection& data,
                                                const Progress& progress = {}) const;
   // As Predict, but FailedPrecondition unless the model's task is classes.
@@ -72,6 +76,13 @@ class Client {
                                        const Progress& progress = {}) const;
   absl::StatusOr<std::vector<v1::Dataset>> ListDatasets() const;
   absl::Status DeleteDataset(const std::string& id) const;
+  // Can also erase it, and says what is left of its bags.
+  absl::StatusOr<v1::DeleteDatasetResponse> DeleteDataset(
+      const v1::DeleteDatasetRequest& request) const;
+  // Sends the instances' types and, `for_heat_maps`, their coords and ids. Returns the id for
+  // EvidenceOptions, which is empty if the bags have none of these.
+  absl::StatusOr<std::string> UploadInstanceDetails(const BagCollection& data,
+                                                    bool for_heat_maps) const;
 
   // Refuses what CreateJob would refuse once `data` is uploaded. Reads no features.
   absl::Status CheckJob(const v1::CreateJobRequest& request, const BagCollection& data) const;
@@ -85,14 +96,22 @@ class Client {
   absl::StatusOr<v1::Job> CancelJob(const std::string& id) const;
   absl::StatusOr<std::vector<v1::HeldOutPrediction>> ReadPredictions(
       const std::string& job_id) const;
+  // The whole map of one bag.
+  absl::StatusOr<v1::HeatMap> GetHeatMap(const std::string& job_id,
+                                         const std::string& bag_id) const;
+  absl::StatusOr<v1::Comparison> CompareJobs(const std::string& first_id,
+                                             const std::string& second_id) const;
+  absl::Status DeleteJob(const std::string& id) const;
 
   absl::StatusOr<std::vector<v1::ModelVersion>> ListModels() const;
   absl::StatusOr<v1::GetModelResponse> GetModel(const v1::ModelRef& model) const;
+  absl::StatusOr<v1::GetModelHistoryResponse> GetModelHistory(const v1::ModelRef& model) const;
   // The whole model file, in `chunk`.
   absl::StatusOr<v1::ExportModelResponse> ExportModel(const v1::ModelRef& model) const;
   absl::StatusOr<v1::ModelVersion> ImportModel(const std::string& name, absl::string_view bytes,
                                                bool no_promote = false, bool replace = false) const;
   absl::StatusOr<v1::ModelVersion> PromoteModel(const v1::ModelRef& model) const;
+  absl::StatusOr<v1::ModelVersion> RollbackModel(const std::string& name) const;
   absl::StatusOr<v1::ModelVersion> SetThreshold(const v1::SetThresholdRequest& request) const;
   absl::StatusOr<v1::UnpinModelResponse> UnpinModel(const std::string& name) const;
   absl::StatusOr<v1::DeleteModelResponse> DeleteModel(const v1::ModelRef& model,

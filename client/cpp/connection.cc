@@ -107,6 +107,11 @@ bool WasCutOff(const absl::Status& status) {
          (absl::IsInternal(status) && absl::StrContains(status.message(), "RST_STREAM"));
 }
 
+bool MayPass(const absl::Status& status, Retry retry) {
+  return absl::IsAborted(status) || (absl::IsUnavailable(status) && retry != Retry::kIfAborted) ||
+         (absl::IsResourceExhausted(status) && retry == Retry::kIfUnavailableOrFull);
+}
+
 absl::Status EndedEarly() { return absl::InternalError("the server ended the call early"); }
 
 }  // namespace
@@ -138,9 +143,7 @@ absl::Status Connection::Repeat(Retry retry, absl::FunctionRef<absl::Status()> a
   std::optional<Clock::time_point> give_up;
   for (milliseconds pause(50);; pause = std::min(2 * pause, milliseconds(2'000))) {
     absl::Status status = attempt();
-    const bool may_pass = absl::IsUnavailable(status) || (retry == Retry::kIfUnavailableOrFull &&
-                                                          absl::IsResourceExhausted(status));
-    if (!may_pass || retry == Retry::kNever || !reached_) return status;
+    if (!MayPass(status, retry) || !reached_) return status;
     const Clock::time_point now = Clock::now();
     if (!give_up) give_up = now + options_.retry_for;
     if (now >= *give_up) return status;

@@ -23,8 +23,9 @@ namespace milserve::client {
 inline constexpr size_t kMaxMessageBytes = size_t{64} << 20;
 inline constexpr size_t kChunkBytes = size_t{1} << 20;
 
+// Every call is repeated after ABORTED, by which the server says that it changed nothing.
 enum class Retry {
-  kNever,
+  kIfAborted,
   kIfUnavailable,
   // Predictions only: elsewhere RESOURCE_EXHAUSTED does not pass by waiting.
   kIfUnavailableOrFull,

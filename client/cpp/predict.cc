@@ -16,7 +16,15 @@ constexpr size_t kBatchBags = 1'000;
 // Instances and matches in one answer; half of what the server allows.
 constexpr size_t kBatchEntries = 500'000;
 
-using Bags = std::span<const Bag>;
+using Bags = std::span<Bag>;
+
+v1::BagPrediction& PredictionOf(v1::BagPrediction& answer) { return answer; }
+v1::BagPrediction& PredictionOf(v1::BagLocalization& answer) {
+  return *answer.mutable_prediction();
+}
+
+// Callers index their own bags and the classes by what the server says.
+absl::Status Mismatch() { return absl::InternalError("the server's answer does not fit the bags"); }
 
 // The bags of one command, on their way to one version of a model.
 class Sender {
@@ -34,7 +42,9 @@ class Sender {
                     .bag_by = data.bag_by,
                     .whole_bags = data.whole_bags,
                     .from_table = data.from_table,
-                    .by_position = data.by_position};
+                    .by_position = data.by_position,
+                    .keep_going = data.keep_going,
+                    .allow_out_of_range = data.allow_out_of_range};
     for (const Bag& bag : data.bags) {
       if (bag.covariates.size() != data.covariates.size()) {
         return Invalid("bag ", Quote(bag.id), " has ", Count(bag.covariates.size(), "covariate"),
@@ -43,11 +53,12 @@ class Sender {
       Bag& light = sender.data_.bags.emplace_back();
       light.id = bag.id;
       light.covariates = bag.covariates;
-      light.rows = bag.rows;
+      light.rows = bag.fault.ok() ? bag.rows : 0;
+      light.fault = bag.fault;
       light.source = bag.source;
       light.slides = bag.slides;
     }
-    sender.total_rows_ = data.instances();
+    sender.total_rows_ = std::max<size_t>(1, sender.data_.instances());
     MILSERVE_RETURN_IF_ERROR(FitToModel(model.signature(), sender.data_));
     return sender;
   }
@@ -55,12 +66,17 @@ class Sender {
   // Gives each bag, in order, to `batch` or `stream`, and repeats those that are turned away.
   // Each bag adds `matches` entries to an answer, beyond its rows.
   absl::Status Send(size_t matches, absl::FunctionRef<absl::Status(Bags)> batch,
-                    absl::FunctionRef<absl::Status(const Bag&)> stream) {
+                    absl::FunctionRef<absl::Status(Bag&)> stream) {
     for (Bags left = data_.bags; !left.empty();) {
       const size_t batched = CountBatch(left, matches);
       const Bags bags = left.first(std::max<size_t>(1, batched));
       MILSERVE_RETURN_IF_ERROR(connection_.Repeat(Retry::kIfUnavailableOrFull, [&] {
-        return batched > 0 ? batch(bags) : stream(bags.front());
+        if (batched > 0) return batch(bags);
+        Bag& bag = bags.front();
+        // A streamed bag is a call of its own, so the server's refusal is of that bag.
+        absl::Status status = stream(bag);
+        if (data_.keep_going && absl::IsInvalidArgument(status)) bag.fault = status;
+        return data_.keep_going && !bag.fault.ok() ? absl::OkStatus() : status;
       }));
       for (const Bag& bag : bags) done_rows_ += bag.rows;
       Report(0);
@@ -72,15 +88,20 @@ class Sender {
   template <typename Request>
   absl::Status CallWithBatch(Bags bags, Request request, Call::Message& response) const {
     *request.mutable_model() = model_;
-    for (const Bag& bag : bags) {
-      v1::Bag& entry = *request.add_bags();
+    request.set_keep_going(data_.keep_going);
+    request.set_allow_out_of_range(data_.allow_out_of_range);
+    for (Bag& bag : bags) {
+      v1::Bag entry;
       entry.set_id(bag.id);
       Describe(bag, entry);
-      MILSERVE_RETURN_IF_ERROR(data_.ReadRows(bag, [&](BagView block) {
+      bag.fault = data_.ReadRows(bag, [&](BagView block) {
         Append(block, *entry.mutable_instances());
         return absl::OkStatus();
-      }));
+      });
+      if (bag.fault.ok()) *request.add_bags() = std::move(entry);
+      if (!data_.keep_going) MILSERVE_RETURN_IF_ERROR(bag.fault);
     }
+    if (request.bags().empty()) return absl::OkStatus();
     Call call(connection_);
     MILSERVE_RETURN_IF_ERROR(call.Write(request));
     return call.Conclude(response);
@@ -88,24 +109,49 @@ class Sender {
 
   // Writes `request` with the bag's header, and then its rows `passes` times.
   template <typename Request>
-  absl::Status WriteStream(const Bag& bag, int passes, Request request, Call& call) const {
+  absl::Status WriteStream(Bag& bag, int passes, Request request, Call& call) const {
     v1::StreamHeader& header = *request.mutable_header();
     *header.mutable_model() = model_;
     header.set_bag_id(bag.id);
     header.set_rows(bag.rows);
+    header.set_allow_out_of_range(data_.allow_out_of_range);
     Describe(bag, header);
     MILSERVE_RETURN_IF_ERROR(call.Write(request));
     request.Clear();
     double sent = 0;
     for (int pass = 0; pass < passes; ++pass) {
-      MILSERVE_RETURN_IF_ERROR(data_.ReadRows(bag, [&](BagView block) {
+      absl::Status written;
+      const absl::Status read = data_.ReadRows(bag, [&](BagView block) {
         request.mutable_chunk()->clear_data();
         Append(block, *request.mutable_chunk());
         sent += block.rows();
         Report(sent / passes);
-        return call.Write(request);
-      }));
+        return written = call.Write(request);
+      });
+      if (written.ok()) bag.fault = read;
+      MILSERVE_RETURN_IF_ERROR(read);
     }
+    return absl::OkStatus();
+  }
+
+  // Puts an error among the server's `answers` for each bag that did not get that far.
+  template <typename Answer>
+  absl::Status InsertFaults(google::protobuf::RepeatedPtrField<Answer>& answers) const {
+    google::protobuf::RepeatedPtrField<Answer> all;
+    auto next = answers.begin();
+    for (const Bag& bag : data_.bags) {
+      if (bag.fault.ok()) {
+        if (next == answers.end()) return Mismatch();
+        *all.Add() = std::move(*next++);
+        continue;
+      }
+      v1::BagPrediction& failed = PredictionOf(*all.Add());
+      failed.set_bag_id(bag.id);
+      failed.mutable_error()->set_code(absl::StatusCodeToString(bag.fault.code()));
+      failed.mutable_error()->set_message(std::string(bag.fault.message()));
+    }
+    if (next != answers.end()) return Mismatch();
+    answers = std::move(all);
     return absl::OkStatus();
   }
 
@@ -153,8 +199,11 @@ class Sender {
 };
 
 template <typename Response>
-Response EmptyAnswer(const v1::GetModelResponse& model) {
+Response EmptyAnswer(const v1::ModelRef& asked, const v1::GetModelResponse& model) {
   Response response;
+  if (asked.version() == 0 && model.version().stands_in_for() > 0) {
+    response.add_warnings(StandInWarning(model.version()));
+  }
   *response.mutable_model() = model.version().id();
   *response.mutable_classes() = model.signature().classes();
   response.set_task(model.signature().outcome().task());
@@ -167,10 +216,8 @@ size_t MostMatches(const v1::ModelCard& card, const v1::LocalizeOptions& options
   return card.points().empty() ? kBatchEntries : std::ranges::max(card.points());
 }
 
-// Callers index their own bags and the classes by what the server says.
-absl::Status Mismatch() { return absl::InternalError("the server's answer does not fit the bags"); }
-
 bool Fits(const v1::BagPrediction& answer, v1::Task task, int classes) {
+  if (answer.has_error()) return true;
   return answer.probabilities_size() == classes &&
          answer.interval_size() == (task == v1::TASK_REGRESSION ? 2 : 0) &&
          answer.survival_size() == answer.survival_times_size();
@@ -194,14 +241,14 @@ absl::StatusOr<v1::ClassifyResponse> Client::Predict(const v1::ModelRef& model,
                                                      const Progress& progress) const {
   MILSERVE_ASSIGN_OR_RETURN(const v1::GetModelResponse found, GetModel(model));
   MILSERVE_ASSIGN_OR_RETURN(Sender sender, Sender::Create(*connection_, found, data, progress));
-  auto all = EmptyAnswer<v1::ClassifyResponse>(found);
+  auto all = EmptyAnswer<v1::ClassifyResponse>(model, found);
   const auto batch = [&](Bags bags) {
     v1::ClassifyResponse response;
     MILSERVE_RETURN_IF_ERROR(sender.CallWithBatch(bags, v1::ClassifyRequest(), response));
     all.mutable_predictions()->MergeFrom(response.predictions());
     return absl::OkStatus();
   };
-  const auto stream = [&](const Bag& bag) {
+  const auto stream = [&](Bag& bag) {
     Call call(*connection_);
     MILSERVE_RETURN_IF_ERROR(sender.WriteStream(bag, 1, v1::ClassifyStreamRequest(), call));
     v1::ClassifyStreamResponse response;
@@ -210,7 +257,7 @@ absl::StatusOr<v1::ClassifyResponse> Client::Predict(const v1::ModelRef& model,
     return absl::OkStatus();
   };
   MILSERVE_RETURN_IF_ERROR(sender.Send(0, batch, stream));
-  if (all.predictions_size() != std::ssize(data.bags)) return Mismatch();
+  MILSERVE_RETURN_IF_ERROR(sender.InsertFaults(*all.mutable_predictions()));
   for (const v1::BagPrediction& prediction : all.predictions()) {
     if (!Fits(prediction, all.task(), all.classes_size())) return Mismatch();
   }
@@ -232,7 +279,7 @@ absl::StatusOr<v1::LocalizeResponse> Client::Localize(const v1::ModelRef& model,
                                                       const Progress& progress) const {
   MILSERVE_ASSIGN_OR_RETURN(const v1::GetModelResponse found, GetModel(model));
   MILSERVE_ASSIGN_OR_RETURN(Sender sender, Sender::Create(*connection_, found, data, progress));
-  auto all = EmptyAnswer<v1::LocalizeResponse>(found);
+  auto all = EmptyAnswer<v1::LocalizeResponse>(model, found);
   const auto batch = [&](Bags bags) {
     v1::LocalizeRequest request;
     *request.mutable_options() = options;
@@ -241,7 +288,7 @@ absl::StatusOr<v1::LocalizeResponse> Client::Localize(const v1::ModelRef& model,
     all.mutable_bags()->MergeFrom(response.bags());
     return absl::OkStatus();
   };
-  const auto stream = [&](const Bag& bag) {
+  const auto stream = [&](Bag& bag) {
     Call call(*connection_);
     v1::LocalizeStreamRequest request;
     *request.mutable_options() = options;
@@ -258,6 +305,7 @@ absl::StatusOr<v1::LocalizeResponse> Client::Localize(const v1::ModelRef& model,
     return absl::OkStatus();
   };
   MILSERVE_RETURN_IF_ERROR(sender.Send(MostMatches(found.card(), options), batch, stream));
+  MILSERVE_RETURN_IF_ERROR(sender.InsertFaults(*all.mutable_bags()));
   const auto fits = [&](const v1::BagLocalization& answer, const Bag& bag) {
     return Fits(answer, bag) && Fits(answer.prediction(), all.task(), all.classes_size());
   };

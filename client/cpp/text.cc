@@ -1,48 +1,68 @@
 #include "client/cpp/text.h"
 
+#include <utf8proc.h>
+
 #include <algorithm>
-#include <locale>
 #include <vector>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 
 namespace milserve::client {
+namespace {
 
-bool IsUtf8(absl::string_view text) {
-  using Utf8 = std::codecvt<char32_t, char8_t, std::mbstate_t>;
-  static const Utf8& utf8 = std::use_facet<Utf8>(std::locale::classic());
-  const auto* first = reinterpret_cast<const char8_t*>(text.data());
-  std::mbstate_t state{};
-  return static_cast<size_t>(utf8.length(state, first, first + text.size(), text.size())) ==
-         text.size();
+// Gives `visit` each character and its bytes. Returns the length of the part that is UTF-8.
+template <typename Visit>
+size_t ForEachCharacter(absl::string_view text, Visit visit) {
+  size_t done = 0;
+  while (done < text.size()) {
+    utf8proc_int32_t character = 0;
+    const utf8proc_ssize_t bytes =
+        utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data()) + done,
+                         text.size() - done, &character);
+    if (bytes < 0) break;
+    visit(character, text.substr(done, bytes));
+    done += bytes;
+  }
+  return done;
+}
+
+size_t Utf8Length(absl::string_view text) {
+  return ForEachCharacter(text, [](utf8proc_int32_t, absl::string_view) {});
+}
+
+}  // namespace
+
+bool IsUtf8(absl::string_view text) { return Utf8Length(text) == text.size(); }
+
+size_t DisplayWidth(absl::string_view text) {
+  size_t width = 0;
+  ForEachCharacter(text, [&](utf8proc_int32_t character, absl::string_view) {
+    width += utf8proc_charwidth(character);
+  });
+  return width;
 }
 
 std::string Printable(absl::string_view text) {
-  if (!IsUtf8(text)) return absl::CHexEscape(text);
   std::string printable;
-  while (!text.empty()) {
-    // U+0080 to U+009F are control characters too.
-    const bool c1 = absl::StartsWith(text, "\xC2") && static_cast<unsigned char>(text[1]) < 0xA0;
-    const absl::string_view next = text.substr(0, c1 ? 2 : 1);
-    if (c1 || absl::ascii_iscntrl(next[0])) {
-      printable += absl::CHexEscape(next);
-    } else {
-      printable += next[0];
-    }
-    text.remove_prefix(next.size());
-  }
-  return printable;
+  const size_t length =
+      ForEachCharacter(text, [&](utf8proc_int32_t character, absl::string_view bytes) {
+        if (utf8proc_category(character) == UTF8PROC_CATEGORY_CC) {
+          printable += absl::CHexEscape(bytes);
+        } else {
+          absl::StrAppend(&printable, bytes);
+        }
+      });
+  return length == text.size() ? printable : absl::CHexEscape(text);
 }
 
 std::string Quote(absl::string_view text) {
-  size_t length = std::min<size_t>(text.size(), 100);
-  while (length > 0 && length < text.size() && (text[length] & 0xC0) == 0x80) --length;
-  return absl::StrCat("\"", Printable(text.substr(0, length)), length < text.size() ? "..." : "",
-                      "\"");
+  constexpr size_t kMostBytes = 100;
+  absl::string_view shown = text.substr(0, kMostBytes);
+  if (IsUtf8(text)) shown = shown.substr(0, Utf8Length(shown));
+  return absl::StrCat("\"", Printable(shown), shown.size() < text.size() ? "..." : "", "\"");
 }
 
 std::string List(std::span<const std::string> items, size_t most) {

@@ -12,6 +12,9 @@ namespace milserve::client {
 
 bool IsUtf8(absl::string_view text);
 
+// The columns of a terminal that printable text fills.
+size_t DisplayWidth(absl::string_view text);
+
 // Escapes what a terminal would obey, and text that is not UTF-8.
 std::string Printable(absl::string_view text);
 

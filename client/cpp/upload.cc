@@ -1,6 +1,9 @@
-// Client::UploadDataset: a manifest of hashes first, then only the bags that the server lacks.
+// The client's uploads. A data set is a manifest of hashes, then the bags that the server lacks.
+#include <algorithm>
+
 #include "client/cpp/client.h"
 #include "client/cpp/connection.h"
+#include "client/cpp/heat_maps.h"
 #include "client/cpp/wire.h"
 #include "core/base/sha256.h"
 #include "core/base/status.h"
@@ -101,6 +104,31 @@ absl::StatusOr<Upload> Client::UploadDataset(const BagCollection& data,
   };
   MILSERVE_RETURN_IF_ERROR(connection_->Repeat(Retry::kIfUnavailable, attempt));
   return upload;
+}
+
+absl::StatusOr<std::string> Client::UploadInstanceDetails(const BagCollection& data,
+                                                          bool for_heat_maps) const {
+  const auto has_details = [&](const Bag& bag) {
+    return !bag.instance_types.empty() ||
+           (for_heat_maps &&
+            !(bag.instance_ids.empty() && bag.slides.empty() && bag.coords.empty()));
+  };
+  if (std::ranges::none_of(data.bags, has_details)) return "";
+  v1::UploadInstanceDetailsResponse response;
+  const auto attempt = [&] {
+    Call call(*connection_);
+    for (size_t i = 0; i < data.bags.size(); ++i) {
+      if (!has_details(data.bags[i])) continue;
+      v1::UploadInstanceDetailsRequest request;
+      request.set_bag_index(i);
+      AddTypes(data.bags[i], data.roles.instance_type, *request.mutable_details());
+      if (for_heat_maps) AddLayout(data.bags[i], *request.mutable_details());
+      MILSERVE_RETURN_IF_ERROR(call.Write(request));
+    }
+    return call.Conclude(response);
+  };
+  MILSERVE_RETURN_IF_ERROR(connection_->Repeat(Retry::kIfUnavailable, attempt));
+  return response.id();
 }
 
 }  // namespace milserve::client

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <system_error>
 #include <utility>
 #include <vector>
@@ -44,37 +45,23 @@ class Cohort {
  public:
   explicit Cohort(const ReadOptions& options) : options_(options) {
     draft_.data.type = ElementType::kFloat16;
+    // Where a file may fail alone, the first must not be the measure of the others.
+    if (options.keep_going) draft_.data.encoder = options.model_encoder;
   }
 
-  // `name` is the end of `path` that names the bag.
-  absl::Status Add(const fs::path& path, const std::string& name) {
-    const std::string id = Unzipped(name).replace_extension();
-    MILSERVE_RETURN_IF_ERROR(CheckText("file name", id));
+  absl::Status AddPath(const fs::path& path) {
     std::error_code ignored;
-    const bool is_empty = fs::file_size(path, ignored) == 0;
-    Bag bag;
-    if (is_empty) {
-      draft_.empty_files.emplace(id, name);
-    } else {
-      const FileVersion version(path);
-      MILSERVE_ASSIGN_OR_RETURN(
-          bag, IsBagFile(path) ? ReadArray(path, name, version) : ReadTable(path, name, id));
-      MILSERVE_RETURN_IF_ERROR(version.Check());
-    }
-    bag.slides.resize(1);
-    bag.id = bag.slides.front().id = id;
-    bag.slides.front().rows = bag.rows;
-    if (const auto [other, is_new] = names_.emplace(id, name); !is_new) {
-      return Invalid(Quote(other->second), " is the same bag; keep only one of the two");
-    }
-    draft_.data.bags.push_back(std::move(bag));
-    return absl::OkStatus();
+    return fs::is_directory(path, ignored) ? AddFolder(path) : Add(path, path.filename());
   }
 
   Draft Finish() && {
+    BagCollection& data = draft_.data;
+    // No file could be read.
+    if (data.features == 0 && options_.keep_going) data.features = WidthOfModel();
+    data.warnings.insert(data.warnings.end(), folder_warnings_.begin(), folder_warnings_.end());
     if (rounding_) draft_.blurred_columns = rounding_->BlurredFeatures();
     if (!vectors_.empty()) {
-      draft_.data.warnings.push_back(absl::StrCat(
+      data.warnings.push_back(absl::StrCat(
           "a file that holds one vector, as slide encoders write, is a bag of one instance: ",
           QuotedList(vectors_, 3)));
     }
@@ -82,12 +69,86 @@ class Cohort {
   }
 
  private:
+  absl::Status AddFolder(const fs::path& path) {
+    MILSERVE_ASSIGN_OR_RETURN(const BagFolder folder, ListBagFolder(path, options_.LabelTables()));
+    std::vector<std::string> skipped;
+    absl::Status first_skip;
+    for (const std::string& name : folder.bags) {
+      absl::Status status = Within(Add(path / name, name), Printable(name));
+      if (absl::IsFailedPrecondition(status)) {
+        skipped.push_back(name);
+        first_skip.Update(status);
+      } else if (!status.ok()) {
+        return status;
+      }
+    }
+    if (skipped.size() == folder.bags.size()) return first_skip;
+    if (!skipped.empty()) {
+      folder_warnings_.push_back(absl::StrCat("skipped ", Count(skipped.size(), "file"),
+                                              " with no features: ", QuotedList(skipped), ". ",
+                                              first_skip.message()));
+    }
+    if (!folder.passed_over.empty()) {
+      folder_warnings_.push_back(absl::StrCat("passed over ",
+                                              Count(folder.passed_over.size(), "other file"),
+                                              " in the folder: ", QuotedList(folder.passed_over)));
+    }
+    return absl::OkStatus();
+  }
+
+  // `name` is the end of `path` that names the bag. FailedPrecondition if the file is no bag.
+  absl::Status Add(const fs::path& path, const std::string& name) {
+    const std::string id = Unzipped(name).replace_extension();
+    MILSERVE_RETURN_IF_ERROR(CheckText("file name", id));
+    absl::StatusOr<Bag> read = Read(path, name, id);
+    if (!read.ok() && (!options_.keep_going || absl::IsFailedPrecondition(read.status()))) {
+      return read.status();
+    }
+    const absl::Status fault = Within(read.ok() ? read->fault : read.status(), Printable(name));
+    Bag bag = std::move(read).value_or(Bag());
+    bag.fault = fault;
+    bag.slides.resize(1);
+    bag.id = bag.slides.front().id = id;
+    bag.slides.front().rows = bag.rows;
+    if (const auto [other, is_new] = paths_.emplace(id, path); !is_new) {
+      return Invalid(Printable(other->second), " is the same bag, ", Quote(id), "; keep only one ",
+                     "of the two, or give a folder above both");
+    }
+    if (draft_.data.bags.size() == kMaxBags) return TooManyBags();
+    draft_.data.bags.push_back(std::move(bag));
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<Bag> Read(const fs::path& path, const std::string& name, const std::string& id) {
+    if (std::error_code ignored; fs::file_size(path, ignored) == 0) {
+      draft_.empty_files.emplace(id, name);
+      return Bag();
+    }
+    if (holds_arrays_.value_or(IsBagFile(path)) != IsBagFile(path)) {
+      return Invalid("tables and arrays cannot be bags of one data set; save all bags alike");
+    }
+    holds_arrays_ = IsBagFile(path);
+    const FileVersion version(path);
+    MILSERVE_ASSIGN_OR_RETURN(
+        Bag bag, IsBagFile(path) ? ReadArray(path, name, version) : ReadTable(path, name, id));
+    MILSERVE_RETURN_IF_ERROR(version.Check());
+    return bag;
+  }
+
+  size_t WidthOfModel() const {
+    return options_.model_width + std::set(options_.ignore.begin(), options_.ignore.end()).size();
+  }
+
   absl::StatusOr<Bag> ReadArray(const fs::path& path, const std::string& name,
                                 const FileVersion& version) {
     MILSERVE_ASSIGN_OR_RETURN(BagFile file, OpenArray(path, options_));
     Bag& bag = file.bag;
     bag.source = version.Guard(std::move(bag.source));
     BagCollection& data = draft_.data;
+    if (bag.rows > 0 && options_.keep_going && file.features != WidthOfModel()) {
+      return Invalid("it has ", file.features, " features, but the model takes ",
+                     options_.model_width);
+    }
     if (bag.rows > 0 && data.features == 0) {
       data.features = file.features;
       data.format = ArrayFormat(path);
@@ -150,61 +211,39 @@ class Cohort {
     std::string& known = draft_.data.encoder;
     if (known.empty()) {
       known = encoder;
-      encoder_source_ = name;
+      encoder_source_ = Quote(name);
     }
     if (encoder.empty() || TextKey(encoder) == TextKey(known)) return absl::OkStatus();
-    return Invalid("its encoder is ", Quote(encoder), ", but that of ", Quote(encoder_source_),
-                   " is ", Quote(known), "; all files must come from the same encoder");
+    return Invalid("its encoder is ", Quote(encoder), ", but that of ", encoder_source_, " is ",
+                   Quote(known), "; all files must come from the same encoder");
   }
 
   const ReadOptions& options_;
   Draft draft_;
   std::vector<std::string> vectors_;
   size_t values_in_memory_ = 0;
-  std::map<std::string, std::string> names_;
+  // By the bag's id.
+  std::map<std::string, std::string> paths_;
   std::string first_name_;
-  std::string encoder_source_;
+  std::string encoder_source_ = "the model";
+  std::optional<bool> holds_arrays_;
+  std::vector<std::string> folder_warnings_;
   std::optional<RoundingCheck> rounding_;
 };
 
 }  // namespace
 
-absl::StatusOr<Draft> ReadBagFiles(const fs::path& path, const ReadOptions& options) {
+absl::StatusOr<Draft> ReadBagFiles(std::span<const std::string> paths, const ReadOptions& options) {
   if (options.labels.empty() && (!options.label_column.empty() || !options.time_column.empty() ||
                                  !options.group_by.empty() || !options.bag_by.empty())) {
     return Invalid("--label-column, --time-column, --group-by and --bag-by name columns of a ",
                    "label table; give it with --labels");
   }
   Cohort cohort(options);
-  if (std::error_code ignored; !fs::is_directory(path, ignored)) {
-    MILSERVE_RETURN_IF_ERROR(cohort.Add(path, path.filename()));
-    return std::move(cohort).Finish();
+  for (const std::string& path : paths) {
+    MILSERVE_RETURN_IF_ERROR(Within(cohort.AddPath(path), Printable(path)));
   }
-  MILSERVE_ASSIGN_OR_RETURN(const BagFolder folder, ListBagFolder(path, options.LabelTables()));
-  std::vector<std::string> skipped;
-  absl::Status first_skip;
-  for (const std::string& name : folder.bags) {
-    absl::Status status = Within(cohort.Add(path / name, name), Printable(name));
-    if (absl::IsFailedPrecondition(status)) {
-      skipped.push_back(name);
-      first_skip.Update(status);
-    } else if (!status.ok()) {
-      return status;
-    }
-  }
-  if (skipped.size() == folder.bags.size()) return first_skip;
-  Draft draft = std::move(cohort).Finish();
-  if (!skipped.empty()) {
-    draft.data.warnings.push_back(absl::StrCat("skipped ", Count(skipped.size(), "file"),
-                                               " with no features: ", QuotedList(skipped), ". ",
-                                               first_skip.message()));
-  }
-  if (!folder.passed_over.empty()) {
-    draft.data.warnings.push_back(absl::StrCat("passed over ",
-                                               Count(folder.passed_over.size(), "other file"),
-                                               " in the folder: ", QuotedList(folder.passed_over)));
-  }
-  return draft;
+  return std::move(cohort).Finish();
 }
 
 }  // namespace milserve::client

@@ -2,7 +2,8 @@
 #ifndef MILSERVE_CLIENT_READERS_BAG_FILES_H_
 #define MILSERVE_CLIENT_READERS_BAG_FILES_H_
 
-#include <filesystem>
+#include <span>
+#include <string>
 
 #include "absl/status/statusor.h"
 #include "client/readers/draft.h"
@@ -10,9 +11,9 @@
 
 namespace milserve::client {
 
-// One such file, or all below a folder in order of their paths. A bag's id is that path without
-// its extension.
-absl::StatusOr<Draft> ReadBagFiles(const std::filesystem::path& path, const ReadOptions& options);
+// Each of `paths` is one such file, or a folder, whose files are read in order of their paths
+// below it. A bag's id is that path without its extension. An error names the file.
+absl::StatusOr<Draft> ReadBagFiles(std::span<const std::string> paths, const ReadOptions& options);
 
 }  // namespace milserve::client
 

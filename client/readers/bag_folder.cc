@@ -53,6 +53,11 @@ bool IsTableFile(const fs::path& path) {
 
 fs::path IndexFileOf(fs::path path) { return path.replace_extension(".index.npz"); }
 
+absl::Status RefuseParquet() {
+  return Invalid("Parquet is not read here; load it with pandas.read_parquet, and pass it to ",
+                 "the Python package or save it with to_csv(index=False)");
+}
+
 absl::Status RefuseForeignFormat(const fs::path& path) {
   if (HasExtension(path, {".pkl", ".pickle"})) {
     return Invalid("this is a pickle, which can run code when it is read, so milserve does not. ",
@@ -64,10 +69,7 @@ absl::Status RefuseForeignFormat(const fs::path& path) {
   if (HasExtension(path, {".xls", ".xlsb", ".ods"})) {
     return Invalid("this kind of workbook is not read; save it as .xlsx or \"CSV UTF-8\"");
   }
-  if (HasExtension(path, {".parquet", ".pq"})) {
-    return Invalid("Parquet is not read here; load it with pandas.read_parquet, and pass it to ",
-                   "the Python package or save it with to_csv(index=False)");
-  }
+  if (HasExtension(path, {".parquet", ".parq", ".pq"})) return RefuseParquet();
   if (HasExtension(path, {".h5ad"})) {
     return Invalid("an AnnData file holds all bags and their labels; give that one file as DATA");
   }

@@ -24,6 +24,7 @@ std::filesystem::path IndexFileOf(std::filesystem::path path);
 
 // An error with a way round it if the extension is that of a format that is not read.
 absl::Status RefuseForeignFormat(const std::filesystem::path& path);
+absl::Status RefuseParquet();
 
 // The paths of all files below `folder`, from there and in order. A hidden folder, or a second
 // link to a folder, is not entered, and is listed with a final slash.

@@ -1,28 +1,13 @@
 #include "client/readers/cell_splitter.h"
 
 #include <algorithm>
-#include <bit>
-#include <cstdint>
+#include <cstring>
 
 #include "absl/strings/match.h"
 #include "absl/strings/strip.h"
-#include "client/readers/byte_words.h"
 #include "client/readers/limits.h"
 
 namespace milserve::client {
-namespace {
-
-// Sets bit i if text[i] equals `byte`, for 64 bytes.
-uint64_t MatchBlock(const char* text, char byte) {
-  constexpr uint64_t kGatherTopBits = 0x0002040810204081;
-  uint64_t matches = 0;
-  for (size_t i = 0; i < 64; i += 8) {
-    matches |= (MatchBytes(LoadWord<uint64_t>(text + i), byte) * kGatherTopBits) >> 56 << i;
-  }
-  return matches;
-}
-
-}  // namespace
 
 bool CellSplitter::Start(absl::string_view line) {
   if (!absl::StrContains(line, '"')) {
@@ -40,27 +25,17 @@ bool CellSplitter::Continue(absl::string_view line) {
   return SplitQuoted(line, true);
 }
 
-// Writes over the last row's cells, which are most likely as many.
 [[gnu::flatten]] void CellSplitter::SplitPlain(absl::string_view line) {
-  size_t count = 0;
-  size_t start = 0;
-  const auto cut = [&](size_t end) {
-    if (count == cells_.size()) [[unlikely]]
-      cells_.resize(count + 64);
-    cells_[count++] = {line.data() + start, end - start};
-    start = end + 1;
-  };
-  size_t at = 0;
-  for (; at + 64 <= line.size() && count <= kMaxColumns; at += 64) {
-    for (uint64_t ends = MatchBlock(line.data() + at, separator_); ends != 0; ends &= ends - 1) {
-      cut(at + std::countr_zero(ends));
-    }
+  cells_.clear();
+  const char* start = line.data();
+  const char* const end = start + line.size();
+  while (start != end && cells_.size() <= kMaxColumns) {
+    const auto* stop = static_cast<const char*>(std::memchr(start, separator_, end - start));
+    if (stop == nullptr) break;
+    cells_.emplace_back(start, stop - start);
+    start = stop + 1;
   }
-  for (; at < line.size() && count <= kMaxColumns; ++at) {
-    if (line[at] == separator_) cut(at);
-  }
-  cut(line.size());
-  cells_.resize(count);
+  cells_.emplace_back(start, end - start);
 }
 
 bool CellSplitter::SplitQuoted(absl::string_view line, bool inside_quotes) {

@@ -112,12 +112,28 @@ absl::Status NameFeatures(const Header& header, const ReadOptions& options, Colu
 std::vector<bool> ColumnsWithRoles(const Header& header, const ColumnPlan& plan) {
   std::vector<bool> used(header.names.size());
   for (const Column column :
-       {Column(plan.bag), plan.owner, plan.instance_id, plan.instance_label}) {
+       {Column(plan.bag), plan.owner, plan.instance_id, plan.instance_type, plan.instance_label}) {
     if (column) used[*column] = true;
   }
   for (const size_t column : plan.groups) used[column] = true;
   for (const size_t column : plan.facts.All()) used[column] = true;
   return used;
+}
+
+// A column of the usual name gives way if it has another role, or is wanted as a feature.
+absl::StatusOr<Column> FindInstanceType(const Header& header, const ReadOptions& options,
+                                        const ColumnPlan& plan) {
+  MILSERVE_ASSIGN_OR_RETURN(
+      const Column column,
+      header.Find("--instance-type", options.instance_type, kInstanceTypeNames));
+  if (!column || !options.instance_type.empty()) return column;
+  const auto is_among = [&](const std::vector<std::string>& names) {
+    return std::ranges::count(names, NameKey(header.names[*column]), NameKey) > 0;
+  };
+  const bool gives_way = ColumnsWithRoles(header, plan)[*column] ||
+                         is_among(OutcomeNames(options)) || is_among(options.keep) ||
+                         is_among(options.model_features);
+  return gives_way ? Column() : column;
 }
 
 // The outcome is no feature even where it is not read: when predicting, or beside a label table.
@@ -138,6 +154,7 @@ void DescribeRoles(const Header& header, ColumnPlan& plan) {
   roles.bag = header.Name(plan.owner.value_or(plan.bag));
   if (plan.owner) roles.slide = header.Name(plan.bag);
   roles.instance_id = header.Name(plan.instance_id);
+  roles.instance_type = header.Name(plan.instance_type);
   roles.instance_label = header.Name(plan.instance_label);
   std::vector<bool> used = ColumnsWithRoles(header, plan);
   for (const size_t column : plan.features) used[column] = true;
@@ -151,6 +168,7 @@ void DescribeRoles(const Header& header, ColumnPlan& plan) {
 absl::StatusOr<ColumnPlan> PlanColumns(const Header& header, const KnownColumns& known,
                                        const ReadOptions& options) {
   MILSERVE_ASSIGN_OR_RETURN(ColumnPlan plan, FindRoles(header, known, options));
+  MILSERVE_ASSIGN_OR_RETURN(plan.instance_type, FindInstanceType(header, options, plan));
   std::vector<bool> taken = ColumnsWithRoles(header, plan);
   for (const size_t column : known.label_candidates) taken[column] = true;
   // When predicting it groups nothing, but is still no feature.
@@ -163,11 +181,17 @@ absl::StatusOr<ColumnPlan> PlanColumns(const Header& header, const KnownColumns&
   for (const size_t column : ignored) {
     taken[column] = true;
     std::erase(plan.groups, column);
-    for (Column* role : {&plan.instance_id, &plan.instance_label}) {
+    for (Column* role : {&plan.instance_id, &plan.instance_type, &plan.instance_label}) {
       if (*role == column) role->reset();
     }
   }
   if (options.purpose == Purpose::kPredict) plan.instance_label = Column();
+  for (size_t i = 0; i < plan.facts.strata.size() && options.model_width == 0; ++i) {
+    const Column column = plan.facts.strata[i];
+    if (column && !taken[*column] && !HasRoleName(header.names[*column])) {
+      plan.withheld_strata.push_back(i);
+    }
+  }
   TakeOutcomeNames(header, options, taken);
 
   for (size_t column = 0; column < taken.size(); ++column) {
@@ -176,6 +200,7 @@ absl::StatusOr<ColumnPlan> PlanColumns(const Header& header, const KnownColumns&
   }
   if (header.named) MILSERVE_RETURN_IF_ERROR(NameFeatures(header, options, plan));
   MILSERVE_RETURN_IF_ERROR(CheckShape(1, plan.features.size()));
+  plan.keep_going = options.keep_going;
   plan.description.from_table = true;
   plan.description.missing_values = options.impute;
   plan.description.features = plan.features.size();

@@ -26,10 +26,16 @@ struct ColumnPlan {
   std::vector<size_t> groups;
   Column owner;
   Column instance_id;
+  Column instance_type;
   Column instance_label;
   std::vector<size_t> features;
+  // Positions among the strata of those that would otherwise have been features.
+  std::vector<size_t> withheld_strata;
   // Columns with no name, which are left out unasked.
   std::vector<size_t> nameless;
+
+  // Whether a cell with no usable number fails only its bag.
+  bool keep_going = false;
 
   // The width, the feature names and the roles, with no bags yet.
   BagCollection description;

@@ -25,6 +25,7 @@ inline constexpr std::array kBagNames = {"bag_id", "slide_id"};
 inline constexpr std::array kIdNames = {"bag_id", "slide_id", "FILENAME", "case_id", "PATIENT"};
 inline constexpr std::array kLabelNames = {"label"};
 inline constexpr std::array kInstanceIdNames = {"instance_id"};
+inline constexpr std::array kInstanceTypeNames = {"instance_type", "cell_type"};
 inline constexpr std::array kInstanceLabelNames = {"instance_label"};
 
 // Whether a column of this name says which bag or subject a row is about.

@@ -62,6 +62,7 @@ absl::StatusOr<Draft> ReadCsvBag(const std::string& path, const std::string& id,
   own.purpose = Purpose::kPredict;
   own.bag_column = own.model_bag_by = "";
   own.covariates.clear();
+  own.strata.clear();
   // The id is given as a last column.
   Header header = file->header();
   KnownColumns known;

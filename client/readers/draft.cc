@@ -30,6 +30,9 @@ std::vector<std::string> IdsWhere(const std::vector<Bag>& bags, Test test) {
   return ids;
 }
 
+// A bag that could not be read is not known to be.
+bool IsEmpty(const Bag& bag) { return bag.rows == 0 && bag.fault.ok(); }
+
 absl::Status SetGroup(const std::string& bag_id, absl::string_view what, absl::string_view value,
                       std::string& held) {
   absl::Status status = SetOnce(bag_id, what, value, held);
@@ -64,6 +67,11 @@ absl::Status MergeFacts(const BagCollection& data, const Bag& part, Bag& whole) 
     MILSERVE_RETURN_IF_ERROR(SetOnce(whole.id, Quote(data.covariates[i].name()) + " value",
                                      part.covariates[i], whole.covariates[i]));
   }
+  whole.strata.resize(part.strata.size());
+  for (size_t i = 0; i < part.strata.size(); ++i) {
+    MILSERVE_RETURN_IF_ERROR(
+        SetOnce(whole.id, Quote(data.strata[i]) + " value", part.strata[i], whole.strata[i]));
+  }
   return SetOnce(whole.id, "label", part.label, whole.label);
 }
 
@@ -76,9 +84,11 @@ absl::Status AppendPart(const BagCollection& data, const Bag& part, Bag& whole) 
   slide.rows = part.rows;
   whole.slides.push_back(std::move(slide));
   AppendColumn(whole.instance_ids, whole.rows, part.instance_ids);
+  AppendColumn(whole.instance_types, whole.rows, part.instance_types);
   AppendColumn(whole.instance_labels, whole.rows, part.instance_labels);
   AppendColumn(whole.coords, whole.rows, part.coords);
   whole.rows += part.rows;
+  whole.fault.Update(part.fault);
   return absl::OkStatus();
 }
 
@@ -97,7 +107,7 @@ absl::Status Join(Draft& draft) {
   std::unordered_map<std::string, size_t> positions;
   for (size_t i = 0; i < draft.owners.size(); ++i) {
     const Bag part = std::move(draft.data.bags[i]);
-    if (part.rows == 0 || draft.owners[i].empty()) continue;
+    if (IsEmpty(part) || draft.owners[i].empty()) continue;
     const auto [entry, is_new] = positions.emplace(draft.owners[i], joined.size());
     if (is_new) {
       joined.emplace_back().id = draft.owners[i];
@@ -118,7 +128,10 @@ absl::Status Join(Draft& draft) {
 absl::Status DropIncomplete(Draft& draft, const ReadOptions& options) {
   BagCollection& data = draft.data;
   IncompleteBags incomplete(data, options);
-  const auto is_empty = [](const Bag& bag) { return bag.rows == 0; };
+  if (incomplete.FailsSingleBags()) {
+    incomplete.Drop("no rows", IsEmpty);
+    draft.empty_files.clear();
+  }
   incomplete.Note(draft.unmatched_labels, "label", "no file or rows");
   incomplete.Note(draft.lines_without_id, "label", "a blank id");
   std::vector<std::string> empty_files;
@@ -126,11 +139,11 @@ absl::Status DropIncomplete(Draft& draft, const ReadOptions& options) {
   for (const auto& [id, name] : draft.empty_files) empty_files.push_back(name);
   incomplete.Note(empty_files, "bag", "a file that is empty");
   const auto has_no_rows = [&](const Bag& bag) {
-    return is_empty(bag) && !draft.empty_files.contains(bag.id);
+    return IsEmpty(bag) && !draft.empty_files.contains(bag.id);
   };
   incomplete.Note(IdsWhere(data.bags, has_no_rows), "bag", "no rows");
   if (draft.owners.empty()) {
-    std::erase_if(data.bags, is_empty);
+    std::erase_if(data.bags, IsEmpty);
   } else {
     std::vector<std::string> unowned;
     for (size_t i = 0; i < draft.owners.size(); ++i) {
@@ -209,7 +222,9 @@ absl::StatusOr<BagCollection> Complete(Draft draft, const ReadOptions& options) 
   }
   MILSERVE_RETURN_IF_ERROR(AssignOutcomes(draft.facts, data));
   MILSERVE_RETURN_IF_ERROR(AssignCovariates(draft.facts, options, data));
+  MILSERVE_RETURN_IF_ERROR(AssignStrata(draft.facts, options, data));
   data.missing_values = options.impute;
+  data.keep_going = options.keep_going;
   MILSERVE_RETURN_IF_ERROR(unless_inspecting(CheckIds(data.bags)));
   UnifyOwners(draft.owners);
   MILSERVE_RETURN_IF_ERROR(unless_inspecting(AssignGroups(draft)));

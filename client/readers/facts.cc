@@ -25,14 +25,15 @@ Facts::Facts(const Header& header, const OutcomeColumns& columns)
     outcome.push_back(task == v1::TASK_CLASSES ? Fact{header.Name(column)} : fact(column));
   }
   for (const Column column : columns.covariates) covariates.push_back(fact(column));
+  for (const Column column : columns.strata) strata.push_back(fact(column));
 }
 
 absl::Status Facts::AddRow(const OutcomeColumns& columns, size_t position,
                            const std::string& bag_id, Cells cells,
                            absl::FunctionRef<absl::StatusOr<std::string>(size_t)> plain) {
-  const auto add = [&](Fact& fact, Column column, bool is_class) {
+  const auto add = [&](Fact& fact, Column column, bool is_text) {
     if (!column || cells[*column] == fact.Of(position)) return absl::OkStatus();
-    if (is_class) return fact.Set(position, bag_id, cells[*column]);
+    if (is_text) return fact.Set(position, bag_id, cells[*column]);
     const absl::StatusOr<std::string> text = plain(*column);
     return text.ok() ? fact.Set(position, bag_id, *text)
                      : Within(text.status(), "column ", Quote(fact.name));
@@ -41,7 +42,10 @@ absl::Status Facts::AddRow(const OutcomeColumns& columns, size_t position,
     MILSERVE_RETURN_IF_ERROR(add(outcome[i], columns.outcome[i], task == v1::TASK_CLASSES));
   }
   for (size_t i = 0; i < covariates.size(); ++i) {
-    MILSERVE_RETURN_IF_ERROR(add(covariates[i], columns.covariates[i], /*is_class=*/false));
+    MILSERVE_RETURN_IF_ERROR(add(covariates[i], columns.covariates[i], /*is_text=*/false));
+  }
+  for (size_t i = 0; i < strata.size(); ++i) {
+    MILSERVE_RETURN_IF_ERROR(add(strata[i], columns.strata[i], /*is_text=*/true));
   }
   return absl::OkStatus();
 }

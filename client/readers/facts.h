@@ -21,7 +21,7 @@ struct Fact {
   // Notes the `value` that a row gives for the bag at `position`, as SetOnce does.
   absl::Status Set(size_t position, const std::string& bag_id, absl::string_view value);
 
-  // Empty for a covariate that the table lacks.
+  // Empty for a covariate or stratum that the table lacks.
   std::string name;
   // What a value is called in an error.
   std::string noun = "label";
@@ -41,6 +41,7 @@ struct Facts {
   std::vector<Fact> outcome;
   bool censored = false;
   std::vector<Fact> covariates;
+  std::vector<Fact> strata;
 };
 
 }  // namespace milserve::client

@@ -134,11 +134,15 @@ absl::StatusOr<CellBags> ReadObs(hid_t file, ReadOptions options) {
   options.model_features.clear();
   MILSERVE_ASSIGN_OR_RETURN(ColumnPlan plan, PlanColumns(header, known, options));
   plan.features = {header.names.size() - 1};
+  plan.withheld_strata.clear();
 
   std::vector<size_t> used = plan.facts.All();
   used.insert(used.end(), plan.groups.begin(), plan.groups.end());
   for (const Column column :
-       {Column(plan.bag), plan.owner, plan.instance_id, plan.instance_label}) {
+       {Column(plan.bag), plan.owner, plan.instance_id, plan.instance_type, plan.instance_label}) {
+    if (column) used.push_back(*column);
+  }
+  for (const Column column : plan.facts.strata) {
     if (column) used.push_back(*column);
   }
   std::map<size_t, Texts> columns;

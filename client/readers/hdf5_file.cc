@@ -25,8 +25,8 @@ absl::StatusOr<Handle> OpenHdf5File(const std::string& path) {
   H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
   RegisterLzfFilter();
   const Handle access(H5Pcreate(H5P_FILE_ACCESS));
-  // Cohorts often lie on network file systems that have no locks.
-  H5Pset_file_locking(*access, /*use_file_locking=*/true, /*ignore_when_disabled=*/true);
+  // On NFS a lock may fail in many ways, or outlive its owner. FileVersion notices a writer.
+  H5Pset_file_locking(*access, /*use_file_locking=*/false, /*ignore_when_disabled=*/true);
   Handle file(H5Fopen(path.c_str(), H5F_ACC_RDONLY, *access));
   if (!file.ok()) return Hdf5Failure("it cannot be opened as HDF5");
   return file;

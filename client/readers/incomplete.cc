@@ -35,8 +35,13 @@ void IncompleteBags::Note(const std::vector<std::string>& ids, const char* noun,
 
 bool IncompleteBags::Drop(const std::string& lack, absl::FunctionRef<bool(const Bag&)> test) {
   std::vector<std::string> ids;
-  for (const Bag& bag : data_.bags) {
-    if (test(bag)) ids.push_back(bag.id);
+  for (Bag& bag : data_.bags) {
+    if (!test(bag)) continue;
+    if (FailsSingleBags()) {
+      bag.fault.Update(Invalid("bag ", Quote(bag.id), " has ", lack));
+    } else {
+      ids.push_back(bag.id);
+    }
   }
   Note(ids, "bag", lack);
   if (options_.drop_incomplete) std::erase_if(data_.bags, test);

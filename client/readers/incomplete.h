@@ -17,9 +17,13 @@ class IncompleteBags {
   IncompleteBags(BagCollection& data, const ReadOptions& options)
       : data_(data), options_(options) {}
 
+  // Whether an incomplete bag is kept with a fault, and is no error of the whole.
+  bool FailsSingleBags() const { return options_.keep_going && !options_.drop_incomplete; }
+
   // Adds "2 NOUNs with LACK: IDS", unless there are none.
   void Note(const std::vector<std::string>& ids, const char* noun, const std::string& lack);
-  // Notes the bags that pass `test`, and drops them if the options say so. False if none does.
+  // Notes the bags that pass `test`, and drops or fails them if the options say so. False if none
+  // does.
   bool Drop(const std::string& lack, absl::FunctionRef<bool(const Bag&)> test);
   void DropWithoutOutcome();
   void DropWithoutCovariates();

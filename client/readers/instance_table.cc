@@ -69,22 +69,34 @@ absl::Status InstanceTable::AddInstance(Cells cells, size_t line) {
     MILSERVE_RETURN_IF_ERROR(CheckText("instance id", id));
     bag.instance_ids.emplace_back(id);
   }
+  if (plan_.instance_type) {
+    const absl::string_view type = Trim(cells[*plan_.instance_type]);
+    MILSERVE_RETURN_IF_ERROR(CheckText("instance type", type));
+    bag.instance_types.emplace_back(type);
+  }
   if (plan_.instance_label) {
     MILSERVE_RETURN_IF_ERROR(AddInstanceLabel(Trim(cells[*plan_.instance_label])));
   }
   for (const size_t column : plan_.nameless) {
     if (!Trim(cells[column]).empty()) nameless_with_values_.insert(column);
   }
-  for (const size_t feature : row_faults_) {
-    const size_t column = plan_.features[feature];
-    Fault& fault = faults_by_column_[column];
-    if (fault.count++ > 0) continue;
-    fault.first = absl::StrCat("line ", line, " (bag ", Quote(bag.id), ", row ", bag.rows,
-                               "), column ", Quote(header_.Name(column)), ": ",
-                               Trim(cells[column]).empty() ? "the value " : "",
-                               DescribeFault(Trim(cells[column])));
-  }
+  for (const size_t feature : row_faults_) NoteFault(cells, plan_.features[feature], line);
   return absl::OkStatus();
+}
+
+void InstanceTable::NoteFault(Cells cells, size_t column, size_t line) {
+  Bag& bag = builder_.bag();
+  const auto describe = [&] {
+    const absl::string_view cell = Trim(cells[column]);
+    return absl::StrCat("line ", line, " (bag ", Quote(bag.id), ", row ", bag.rows, "), column ",
+                        Quote(header_.Name(column)), ": ", cell.empty() ? "the value " : "",
+                        DescribeFault(cell));
+  };
+  if (plan_.keep_going) {
+    if (bag.fault.ok()) bag.fault = Invalid(describe());
+  } else if (Fault& fault = faults_by_column_[column]; fault.count++ == 0) {
+    fault.first = describe();
+  }
 }
 
 // A bag has a label on every instance or on none.
@@ -131,7 +143,9 @@ absl::Status InstanceTable::ReportFaults() const {
       has_missing_ && !plan_.description.missing_values
           ? "\nTo fill missing values from the training bags, train with --missing impute"
           : "",
-      has_text_column ? "\nA column that names the instances can be kept with --instance-id" : "");
+      has_text_column ? "\nA column that names the instances can be kept with --instance-id, and "
+                        "one of their types with --instance-type"
+                      : "");
 }
 
 absl::StatusOr<Draft> InstanceTable::Finish() && {
@@ -141,6 +155,13 @@ absl::StatusOr<Draft> InstanceTable::Finish() && {
   draft.data = std::move(plan_.description);
   std::move(builder_).Finish(draft);
   if (draft.data.bags.empty()) return Invalid("it has no rows of data");
+  for (const size_t i : plan_.withheld_strata) {
+    const Fact& stratum = facts_.strata[i];
+    if (!NumberOf(stratum.Of(0))) continue;
+    draft.data.warnings.push_back(absl::StrCat(
+        "column ", Quote(stratum.name), " divides the bags, so it is no feature here; to train ",
+        "the model that is tested, add --ignore ", Printable(stratum.name)));
+  }
   draft.facts = std::move(facts_);
   draft.group_columns = std::move(groups_);
   draft.owners = std::move(owners_);

@@ -38,6 +38,7 @@ class InstanceTable {
     std::string first;
   };
 
+  void NoteFault(Cells cells, size_t column, size_t line);
   absl::Status AddInstanceLabel(absl::string_view cell);
   absl::Status ReportFaults() const;
 

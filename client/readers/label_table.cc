@@ -121,6 +121,9 @@ void TakeColumns(Facts facts, std::vector<GroupColumn> groups, Draft& draft) {
   for (size_t i = 0; i < draft.facts.covariates.size(); ++i) {
     if (facts.covariates[i].name.empty()) facts.covariates[i] = draft.facts.covariates[i];
   }
+  for (size_t i = 0; i < draft.facts.strata.size(); ++i) {
+    if (facts.strata[i].name.empty()) facts.strata[i] = draft.facts.strata[i];
+  }
   draft.facts = std::move(facts);
 }
 

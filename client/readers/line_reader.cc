@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "absl/strings/strip.h"
+#include "client/readers/bag_folder.h"
 #include "client/readers/limits.h"
 #include "core/base/status.h"
 
@@ -15,6 +16,8 @@ namespace milserve::client {
 namespace {
 
 constexpr size_t kReadBytes = size_t{64} << 10;
+// Its magic number, and the first byte of a page's header.
+constexpr const char* kParquetStart = "PAR1\x15";
 
 }  // namespace
 
@@ -32,7 +35,9 @@ LineReader::LineReader(std::string text)
 bool LineReader::Next(absl::string_view& line) {
   while (status_.ok()) {
     const size_t stop = start_ + std::strcspn(buffer_.c_str() + start_, "\r\n");
-    if (stop < end_ && buffer_[stop] == '\0') {
+    if (number_ == 0 && buffer_.starts_with(kParquetStart)) {
+      status_ = RefuseParquet();
+    } else if (stop < end_ && buffer_[stop] == '\0') {
       status_ = Invalid("line ", number_ + 1, " holds a NUL byte, so this is not UTF-8 text; ",
                         "save it as UTF-8 (in a spreadsheet, as \"CSV UTF-8\")");
     } else if (stop - start_ > kMaxLineBytes) {

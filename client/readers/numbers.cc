@@ -11,7 +11,6 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
 #include "client/cpp/text.h"
-#include "client/readers/byte_words.h"
 #include "core/bags/limits.h"
 #include "core/base/status.h"
 #include "fast_float/fast_float.h"
@@ -21,6 +20,8 @@ namespace {
 
 constexpr absl::string_view kMinusSign = "\u2212";
 constexpr absl::string_view kNoBreakSpace = "\u00A0";
+// No line of text holds it.
+constexpr char kNoMark = '\0';
 
 // Always through a double, so that a number gives the same float in every format.
 bool ParseWhole(absl::string_view text, char mark, double& value) {
@@ -40,18 +41,6 @@ bool CouldBeThousands(absl::string_view number, char mark) {
   const size_t at = number.find(mark);
   return at >= 1 && at <= 3 && number[0] != '0' && number.size() == at + 4 &&
          std::ranges::all_of(number.substr(at + 1), absl::ascii_isdigit);
-}
-
-// Reads from feature `i` on for as long as `parse` takes the cells, and returns where it stopped.
-// On its own, this loop keeps its state in registers.
-template <typename Parse>
-[[gnu::noinline, gnu::flatten]] size_t ReadWhile(const absl::string_view* cells,
-                                                 std::span<const size_t> columns, size_t i,
-                                                 double* row, Parse parse) {
-  for (double value = 0; i < columns.size() && parse(cells[columns[i]], value); ++i) {
-    row[i] = value;
-  }
-  return i;
 }
 
 }  // namespace
@@ -97,19 +86,11 @@ NumberReader::NumberReader(std::optional<char> stated, char usual)
 [[gnu::flatten]] absl::Status NumberReader::ReadRow(std::span<const absl::string_view> cells,
                                                     std::span<const size_t> columns, size_t line,
                                                     double* row, std::vector<size_t>& faults) {
-  const auto whole = [](absl::string_view cell, double& value) {
-    return ParseShortInteger(cell, value);
-  };
   for (size_t i = 0; i < columns.size(); ++i) {
-    const auto decimal = [mark = mark_](absl::string_view cell, double& value) {
-      return ParseShortDecimal(cell, mark, value) && std::abs(value) <= kMaxMagnitude;
-    };
-    i = certain_ ? ReadWhile(cells.data(), columns, i, row, decimal)
-                 : ReadWhile(cells.data(), columns, i, row, whole);
-    if (i == columns.size()) break;
     absl::string_view cell = cells[columns[i]];
     double value = 0;
-    if (!certain_ || !ParseWhole(cell, mark_, value)) [[unlikely]] {
+    // While the mark is in doubt, a cell that has one must be looked at.
+    if (!ParseWhole(cell, certain_ ? mark_ : kNoMark, value)) [[unlikely]] {
       cell = Trim(cell);
       const char mark = absl::StrContains(cell, ',') ? ',' : '.';
       value = ParseDouble(cell, mark).value_or(NAN);

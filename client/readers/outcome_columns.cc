@@ -200,6 +200,11 @@ absl::StatusOr<OutcomeColumns> FindOutcomeColumns(const Header& header, const Re
     found.covariates.push_back(column);
     std::erase(candidates, column);
   }
+  for (const std::string& name : options.strata) {
+    MILSERVE_ASSIGN_OR_RETURN(const Column named, header.FindByName("--by", name));
+    found.strata.push_back(named ? named : header.Find("--by", name).value_or(Column()));
+    if (candidates.size() > 1) std::erase(candidates, found.strata.back());
+  }
   if (options.purpose != Purpose::kPredict) {
     MILSERVE_RETURN_IF_ERROR(FindOutcome(header, options, candidates, found));
   }
@@ -214,6 +219,9 @@ absl::StatusOr<OutcomeColumns> FindCovariatesByName(const Header& header,
     MILSERVE_ASSIGN_OR_RETURN(found.covariates.emplace_back(),
                               header.FindByName("--covariates", name));
   }
+  for (const std::string& name : options.strata) {
+    MILSERVE_ASSIGN_OR_RETURN(found.strata.emplace_back(), header.FindByName("--by", name));
+  }
   MILSERVE_RETURN_IF_ERROR(CheckRoles(header, found));
   return found;
 }
@@ -224,6 +232,7 @@ std::vector<std::string> OutcomeNames(const ReadOptions& options) {
   names.insert(names.end(), {options.label_column, options.time_column, options.event_column,
                              options.censored_column});
   names.insert(names.end(), options.covariates.begin(), options.covariates.end());
+  names.insert(names.end(), options.strata.begin(), options.strata.end());
   names.insert(names.end(), model.names().begin(), model.names().end());
   if (const auto status = StatusColumnOf(model.event_meaning())) names.push_back(status->name);
   std::erase(names, "");

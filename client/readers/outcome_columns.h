@@ -23,6 +23,8 @@ struct OutcomeColumns {
   bool censored = false;
   // One for each of the options' covariates.
   std::vector<Column> covariates;
+  // One for each of its strata. They may also have another role.
+  std::vector<Column> strata;
   std::vector<std::string> warnings;
 };
 
@@ -34,11 +36,11 @@ absl::Status CheckOutcomeFlags(const ReadOptions& options);
 absl::StatusOr<OutcomeColumns> FindOutcomeColumns(const Header& header, const ReadOptions& options,
                                                   std::vector<size_t> candidates);
 
-// Only the covariates, and only by name: for data whose outcome is in a label table.
+// Only the covariates and strata, and only by name: for data whose outcome is in a label table.
 absl::StatusOr<OutcomeColumns> FindCovariatesByName(const Header& header,
                                                     const ReadOptions& options);
 
-// All that the options and the model call the outcome's columns and the covariates.
+// All that the options and the model call the outcome's columns, the covariates and the strata.
 std::vector<std::string> OutcomeNames(const ReadOptions& options);
 
 }  // namespace milserve::client

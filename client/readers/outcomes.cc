@@ -165,4 +165,21 @@ absl::Status AssignCovariates(const Facts& facts, const ReadOptions& options, Ba
                                         : "; add it to the label table");
 }
 
+absl::Status AssignStrata(const Facts& facts, const ReadOptions& options, BagCollection& data) {
+  for (size_t i = 0; i < options.strata.size(); ++i) {
+    if (i >= facts.strata.size() || facts.strata[i].name.empty()) {
+      return Invalid("there is no column ", Quote(options.strata[i]), " to divide the bags by",
+                     options.labels.empty() ? "; give a table that has it with --labels"
+                                            : "; add it to the label table");
+    }
+    data.strata.push_back(facts.strata[i].name);
+    std::vector<std::string> values = UnifySpellings(facts.strata[i].values);
+    values.resize(data.bags.size());
+    for (size_t bag = 0; bag < values.size(); ++bag) {
+      data.bags[bag].strata.push_back(MeansMissing(values[bag]) ? "" : values[bag]);
+    }
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace milserve::client

@@ -16,6 +16,9 @@ absl::Status AssignOutcomes(const Facts& facts, BagCollection& data);
 // Gives each bag its covariates, blank where they are missing. An error names an absent column.
 absl::Status AssignCovariates(const Facts& facts, const ReadOptions& options, BagCollection& data);
 
+// Gives each bag its strata, each value in one spelling. An error names an absent column.
+absl::Status AssignStrata(const Facts& facts, const ReadOptions& options, BagCollection& data);
+
 }  // namespace milserve::client
 
 #endif  // MILSERVE_CLIENT_READERS_OUTCOMES_H_

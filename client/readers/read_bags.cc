@@ -1,5 +1,6 @@
 #include "client/readers/read_bags.h"
 
+#include <algorithm>
 #include <filesystem>
 #include <set>
 #include <system_error>
@@ -17,6 +18,7 @@
 #include "client/readers/label_table.h"
 #include "client/readers/limits.h"
 #include "client/readers/outcome_columns.h"
+#include "client/readers/stacked_tables.h"
 #include "core/base/spelling.h"
 #include "core/base/status.h"
 
@@ -65,9 +67,11 @@ absl::StatusOr<Draft> IgnoreColumns(absl::StatusOr<Draft> draft, const ReadOptio
 // Applies the flags about columns to plain arrays. A table's reader has done so.
 absl::StatusOr<Draft> FinishArrays(absl::StatusOr<Draft> draft, const ReadOptions& options) {
   if (!draft.ok() || draft->data.from_table) return draft;
-  if (!options.instance_id.empty() || !options.instance_label.empty()) {
+  if (!options.instance_id.empty() || !options.instance_type.empty() ||
+      !options.instance_label.empty()) {
     return Invalid(
-        "--instance-id and --instance-label apply to tables, AnnData, ARFF and C4.5 only");
+        "--instance-id, --instance-type and --instance-label apply to tables, AnnData, ARFF and "
+        "C4.5 only");
   }
   return IgnoreColumns(std::move(draft), options);
 }
@@ -92,18 +96,8 @@ absl::Status IgnoreOutcome(Draft& draft) {
   return CheckShape(1, data.features);
 }
 
-absl::StatusOr<Draft> ReadDraft(const fs::path& path, ReadOptions options) {
-  if (!options.labels.empty()) {
-    // What the flags name is in the label table, and nothing in the data competes with it.
-    if (!options.group_by.empty()) options.no_groups = true;
-    if (!options.bag_by.empty()) options.model_bag_by = "";
-    options.group_by = options.bag_by = "";
-    if (NumberOf(options.label_column)) options.label_column = "";
-  }
-  std::error_code error;
-  const bool is_folder = fs::is_directory(path, error);
-  if (error) return absl::ErrnoToStatus(error.value(), "cannot open it");
-  if (is_folder || IsBagFile(path)) return FinishArrays(ReadBagFiles(path, options), options);
+// A file that holds many bags.
+absl::StatusOr<Draft> ReadTableOfBags(const fs::path& path, const ReadOptions& options) {
   if (ExtensionOf(path) == ".h5ad") return IgnoreColumns(ReadH5ad(path, options), options);
 
   const fs::path unzipped = Unzipped(path);
@@ -128,21 +122,68 @@ absl::StatusOr<Draft> ReadDraft(const fs::path& path, ReadOptions options) {
   return ReadCsv(path, options);
 }
 
+bool HasAFileForEachBag(const std::string& path) {
+  std::error_code ignored;
+  return fs::is_directory(path, ignored) || IsBagFile(path);
+}
+
+absl::StatusOr<Draft> ReadTables(std::span<const std::string> paths, const ReadOptions& options) {
+  StackedTables tables;
+  for (const std::string& path : paths) {
+    const FileVersion version(path);
+    absl::StatusOr<Draft> draft = ReadTableOfBags(path, options);
+    MILSERVE_RETURN_IF_ERROR(version.Check());
+    MILSERVE_RETURN_IF_ERROR(Within(draft.status(), Printable(path)));
+    if (paths.size() == 1) return draft;
+    MILSERVE_RETURN_IF_ERROR(Within(tables.Add(path, *std::move(draft)), Printable(path)));
+  }
+  return std::move(tables).Finish();
+}
+
+absl::StatusOr<Draft> ReadDraft(std::span<const std::string> paths, ReadOptions options) {
+  if (!options.labels.empty()) {
+    // What the flags name is in the label table, and nothing in the data competes with it.
+    if (!options.group_by.empty()) options.no_groups = true;
+    if (!options.bag_by.empty()) options.model_bag_by = "";
+    options.group_by = options.bag_by = "";
+    if (NumberOf(options.label_column)) options.label_column = "";
+  }
+  const bool of_files = HasAFileForEachBag(paths.front());
+  for (const std::string& path : paths) {
+    if (std::error_code error; !fs::exists(fs::status(path, error))) {
+      return absl::ErrnoToStatus(error.value(), Printable(path) + ": cannot open it");
+    }
+    if (HasAFileForEachBag(path) == of_files) continue;
+    return Invalid(Printable(path), " and ", Printable(paths.front()), " cannot be one data set; ",
+                   "give either tables of many bags, or folders and files of single bags");
+  }
+  if (!of_files) return ReadTables(paths, options);
+  MILSERVE_ASSIGN_OR_RETURN(Draft files, ReadBagFiles(paths, options));
+  absl::StatusOr<Draft> draft = FinishArrays(std::move(files), options);
+  MILSERVE_RETURN_IF_ERROR(Within(draft.status(), DescribePaths(paths)));
+  return draft;
+}
+
 }  // namespace
 
+std::string DescribePaths(std::span<const std::string> paths) { return Printable(List(paths, 3)); }
+
 absl::StatusOr<BagCollection> ReadBags(const std::string& path, const ReadOptions& options) {
+  return ReadBags(std::span(&path, 1), options);
+}
+
+absl::StatusOr<BagCollection> ReadBags(std::span<const std::string> paths,
+                                       const ReadOptions& options) {
+  if (paths.empty()) return Invalid("no data was named");
   MILSERVE_RETURN_IF_ERROR(CheckOutcomeFlags(options));
-  const FileVersion version(path);
-  absl::StatusOr<Draft> draft = ReadDraft(path, options);
-  MILSERVE_RETURN_IF_ERROR(version.Check());
-  MILSERVE_RETURN_IF_ERROR(Within(draft.status(), Printable(path)));
-  std::string where = Printable(path);
+  MILSERVE_ASSIGN_OR_RETURN(Draft draft, ReadDraft(paths, options));
+  std::string where = DescribePaths(paths);
   if (!options.labels.empty()) {
-    MILSERVE_RETURN_IF_ERROR(ApplyLabelTables(options, *draft));
-    if (options.model_width == 0) MILSERVE_RETURN_IF_ERROR(Within(IgnoreOutcome(*draft), where));
+    MILSERVE_RETURN_IF_ERROR(ApplyLabelTables(options, draft));
+    if (options.model_width == 0) MILSERVE_RETURN_IF_ERROR(Within(IgnoreOutcome(draft), where));
     absl::StrAppend(&where, " with ", Printable(List(options.LabelTables())));
   }
-  absl::StatusOr<BagCollection> data = Complete(*std::move(draft), options);
+  absl::StatusOr<BagCollection> data = Complete(std::move(draft), options);
   MILSERVE_RETURN_IF_ERROR(Within(data.status(), where));
   return data;
 }

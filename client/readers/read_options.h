@@ -46,6 +46,7 @@ struct ReadOptions {
   std::string group_by;
   std::string bag_by;
   std::string instance_id;
+  std::string instance_type;
   std::string instance_label;
   std::vector<std::string> ignore;
   // Features that are sound, though they are named like a batch, a site or a cluster.
@@ -53,6 +54,8 @@ struct ReadOptions {
   std::vector<std::string> covariates;
   // Those of the covariates whose numbers are only codes.
   std::vector<std::string> categorical;
+  // Columns of the bags, such as site, to divide an evaluation by. They are never features.
+  std::vector<std::string> strata;
 
   // Without it: survival if there is a time, several labels if several are named, else classes.
   std::optional<v1::Task> task;
@@ -63,6 +66,8 @@ struct ReadOptions {
   bool no_groups = false;
   // Leave out bags that lack an outcome, a covariate or rows, and labels that lack a bag.
   bool drop_incomplete = false;
+  // Keep a bag that cannot be read, with its `fault`, and go on. Only for Purpose::kPredict.
+  bool keep_going = false;
   // Keep the tiles' coords, at 16 bytes each.
   bool keep_coords = false;
 
@@ -77,6 +82,8 @@ struct ReadOptions {
   std::vector<std::string> model_features;
   // Its number of features, or 0 without a model. That can tell how a MATLAB file's bags lie.
   size_t model_width = 0;
+  // The encoder that it was trained on, if it knows.
+  std::string model_encoder;
   // The column that joined its training bags. Without `bag_by`, a column of this name joins these.
   std::string model_bag_by;
   // Where no column is named for the outcome, those of the model's training hold it.

@@ -9,11 +9,6 @@ namespace milserve::client {
 
 std::string TaskText(v1::Task task) { return EnumText(*v1::Task_descriptor(), task); }
 
-std::string ScoreUnit(v1::Task task, const std::string& target) {
-  if (task == v1::TASK_REGRESSION) return "units of " + target;
-  return task == v1::TASK_SURVIVAL ? "log hazard" : "log-odds";
-}
-
 void WriteOutcome(const v1::Outcome& outcome, const Classes& classes, JsonWriter& json) {
   const v1::Task task = outcome.task();
   json.Field("task", TaskText(task));
@@ -26,6 +21,10 @@ void WriteOutcome(const v1::Outcome& outcome, const Classes& classes, JsonWriter
 void WriteAnswer(const v1::BagPrediction& bag, v1::Task task, const Classes& classes,
                  JsonWriter& json) {
   json.Field("bag_id", bag.bag_id());
+  if (bag.has_error()) {
+    json.Field("code", bag.error().code()).Field("error", bag.error().message());
+    return;
+  }
   if (task == v1::TASK_REGRESSION) {
     json.Field("value", bag.value()).Key("interval").Values(bag.interval());
   } else if (task == v1::TASK_SURVIVAL) {

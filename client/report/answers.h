@@ -16,13 +16,12 @@ using Classes = google::protobuf::RepeatedPtrField<std::string>;
 
 // As --task takes it.
 std::string TaskText(v1::Task task);
-// What a bag's score and its instances' contributions measure, such as "log-odds".
-std::string ScoreUnit(v1::Task task, const std::string& target);
 
 // Adds `task` to the open object, and where they apply `classes`, `positive_class`, the names in
 // `outcome`, and `event_meaning`.
 void WriteOutcome(const v1::Outcome& outcome, const Classes& classes, JsonWriter& json);
-// Adds `bag_id`, the task's own keys, `imputed` and `warnings`.
+// Adds `bag_id`, and then the task's own keys, `imputed` and `warnings`, or else `code` and
+// `error`.
 void WriteAnswer(const v1::BagPrediction& bag, v1::Task task, const Classes& classes,
                  JsonWriter& json);
 

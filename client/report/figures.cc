@@ -32,25 +32,13 @@ constexpr FigureName kFigureNames[] = {{"auc", "AUC"},
                                        {"c_index", "concordance"},
                                        {"integrated_brier_score", "integrated Brier score"}};
 
-void WriteValues(const v1::Figures& figures, JsonWriter& json) {
-  for (const NamedFigure& one : DefinedFigures(figures)) json.Field(one.key, one.figure.value());
-}
-
-void WriteIntervals(const v1::Figures& figures, JsonWriter& json) {
-  json.Object([&] {
-    for (const NamedFigure& one : DefinedFigures(figures)) {
-      if (!one.figure.has_low()) continue;
-      json.Key(one.key).Values(std::array{one.figure.low(), one.figure.high()});
-    }
-  });
-}
-
 void WriteComparisons(const v1::EvaluationReport& report, JsonWriter& json) {
   const auto write = [&](const char* key, const v1::Figures& figures) {
-    json.Key(key).Object([&] { WriteValues(figures, json); });
+    json.Key(key).Object([&] { WriteFigures(figures, json); });
   };
   if (report.has_pooled()) {
     write("pooled", report.pooled());
+    WriteIntervals(report.pooled(), json.Key("pooled_intervals"));
     json.Field("pooled_note", kPooledNote);
   }
   if (report.has_baseline()) write("baseline", report.baseline());
@@ -75,7 +63,7 @@ void WriteTargets(const v1::EvaluationReport& report, JsonWriter& json) {
   json.Key("targets").Object([&] {
     for (const v1::TargetReport& target : report.targets()) {
       json.Key(target.name()).Object([&] {
-        WriteValues(target.figures(), json);
+        WriteFigures(target.figures(), json);
         json.Field("bags", target.bags()).Field("positives", target.positives());
         json.Field("threshold", target.threshold());
       });
@@ -94,6 +82,48 @@ void WriteRiskGroups(const v1::EvaluationReport& report, JsonWriter& json) {
   if (!report.has_log_rank_p()) return;
   json.Field("log_rank_statistic", report.log_rank_statistic());
   json.Field("log_rank_p", report.log_rank_p());
+}
+
+void WriteSubgroups(const v1::EvaluationReport& report, JsonWriter& json) {
+  const auto write_each = [&](const char* key, absl::FunctionRef<void(const v1::Subgroup&)> write) {
+    json.Key(key).Object([&] {
+      for (const v1::Subgroup& subgroup : report.subgroups()) {
+        json.Key(subgroup.value());
+        write(subgroup);
+      }
+    });
+  };
+  json.Field("by", report.subgroup_column());
+  write_each("subgroups", [&](const v1::Subgroup& subgroup) {
+    json.Object([&] {
+      WriteFigures(subgroup.figures(), json);
+      json.Field("bags", subgroup.bags()).Field("groups", subgroup.groups());
+      if (report.outcome().task() == v1::TASK_SURVIVAL) json.Field("events", subgroup.events());
+    });
+  });
+  write_each("subgroup_intervals",
+             [&](const v1::Subgroup& one) { WriteIntervals(one.figures(), json); });
+  if (report.classes().empty()) return;
+  write_each("subgroup_classes", [&](const v1::Subgroup& subgroup) {
+    json.Object([&] {
+      for (int i = 0; i < std::min(report.classes_size(), subgroup.class_bags_size()); ++i) {
+        json.Field(report.classes(i), subgroup.class_bags(i));
+      }
+    });
+  });
+}
+
+void WriteFindings(const v1::EvaluationReport& report, JsonWriter& json) {
+  if (report.has_feature_findings()) {
+    json.Key("feature_findings").Object([&] { WriteFields(report.feature_findings(), json); });
+  }
+  if (!report.type_contrasts().empty()) {
+    json.Key("type_contrasts").Objects(report.type_contrasts(), [&](const auto& one) {
+      WriteFields(one, json);
+    });
+  }
+  if (report.has_heat_maps())
+    json.Key("heat_maps").Object([&] { WriteFields(report.heat_maps(), json); });
 }
 
 }  // namespace
@@ -115,8 +145,30 @@ std::vector<NamedFigure> DefinedFigures(const v1::Figures& figures) {
   return named;
 }
 
+void WriteFigures(const v1::Figures& figures, JsonWriter& json) {
+  for (const NamedFigure& one : DefinedFigures(figures)) json.Field(one.key, one.figure.value());
+}
+
+void WriteIntervals(const v1::Figures& figures, JsonWriter& json) {
+  json.Object([&] {
+    for (const NamedFigure& one : DefinedFigures(figures)) {
+      if (!one.figure.has_low()) continue;
+      json.Key(one.key).Values(std::array{one.figure.low(), one.figure.high()});
+    }
+  });
+}
+
+void WriteProvenance(const v1::Provenance& provenance, JsonWriter& json) {
+  json.Object([&] {
+    WriteFields(provenance.origin(), json);
+    WriteFields(provenance, json, /*left_out=*/{"origin", "folds"});
+    json.Field("seed", provenance.settings().seed());
+    if (!provenance.folds().empty()) json.Field("folds", provenance.folds());
+  });
+}
+
 void WriteEvaluation(const v1::EvaluationReport& report, JsonWriter& json) {
-  WriteValues(report.figures(), json);
+  WriteFigures(report.figures(), json);
   json.Field("fit_seconds", report.fit_seconds());
   json.Field("tested_bags", report.bags()).Field("tested_groups", report.groups());
   WriteIntervals(report.figures(), json.Key("intervals"));
@@ -124,9 +176,11 @@ void WriteEvaluation(const v1::EvaluationReport& report, JsonWriter& json) {
   WriteDecisions(report, json);
   if (report.outcome().task() == v1::TASK_MULTILABEL) WriteTargets(report, json);
   if (report.outcome().task() == v1::TASK_SURVIVAL) WriteRiskGroups(report, json);
+  if (!report.subgroup_column().empty()) WriteSubgroups(report, json);
+  WriteFindings(report, json);
   json.Key("folds").Objects(report.folds(), [&](const v1::FoldReport& fold) {
     json.Field("repeat", fold.repeat()).Field("fold", fold.fold()).Field("bags", fold.bags());
-    WriteValues(fold.figures(), json);
+    WriteFigures(fold.figures(), json);
     json.Field("fit_seconds", fold.fit_seconds());
   });
 }

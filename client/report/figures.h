@@ -27,6 +27,14 @@ struct NamedFigure {
 // Those that are defined, in the order of the message.
 std::vector<NamedFigure> DefinedFigures(const v1::Figures& figures);
 
+// Adds each as a number to the open object.
+void WriteFigures(const v1::Figures& figures, JsonWriter& json);
+// Writes an object of [low, high] for those that have an interval.
+void WriteIntervals(const v1::Figures& figures, JsonWriter& json);
+
+// Writes an object.
+void WriteProvenance(const v1::Provenance& provenance, JsonWriter& json);
+
 // Adds to the open object each defined figure as a number, and all else that the report holds.
 // docs/cli.md lists the keys.
 void WriteEvaluation(const v1::EvaluationReport& report, JsonWriter& json);

@@ -91,6 +91,7 @@ absl::StatusOr<std::vector<SlideExport>> PlanGeoJson(const BagCollection& data,
   std::vector<SlideExport> slides;
   for (size_t i = 0; i < data.bags.size(); ++i) {
     const Bag& bag = data.bags[i];
+    if (!bag.fault.ok()) continue;
     if (bag.coords.empty() || bag.slides.empty()) {
       return Invalid("--geojson needs files with coords, but bag ", Quote(bag.id), " has none");
     }

@@ -27,8 +27,8 @@ struct SlideExport {
   Coords origin = {};
 };
 
-// Every slide of `data`. InvalidArgument, naming the flag that would settle it, for one whose
-// tiles cannot be placed. With `microns_per_pixel`, coords of no stated unit are taken for
+// Every slide that could be read. InvalidArgument, naming the flag that would settle it, for one
+// whose tiles cannot be placed. With `microns_per_pixel`, coords of no stated unit are taken for
 // microns. Each goes to SLIDE.geojson in `folder`.
 absl::StatusOr<std::vector<SlideExport>> PlanGeoJson(const BagCollection& data,
                                                      const std::string& folder,

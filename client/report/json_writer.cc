@@ -1,14 +1,27 @@
 #include "client/report/json_writer.h"
 
+#include <rapidjson/ostreamwrapper.h>
+#include <rapidjson/writer.h>
+
 #include <array>
 #include <charconv>
 #include <cmath>
-#include <nlohmann/json.hpp>
 
-#include "absl/strings/str_replace.h"
+#include "client/cpp/text.h"
 
 namespace milserve::client {
 namespace {
+
+// In JSON a '<' can only stand in a string, where it may be escaped.
+struct JsonSink : rapidjson::OStreamWrapper {
+  using rapidjson::OStreamWrapper::OStreamWrapper;
+
+  void Put(char c) {
+    for (const char part : c == '<' ? absl::string_view("\\u003c") : absl::string_view(&c, 1)) {
+      rapidjson::OStreamWrapper::Put(part);
+    }
+  }
+};
 
 template <typename Number>
 std::string Shortest(Number number) {
@@ -26,41 +39,52 @@ std::string ExactText(double number) {
 
 std::string ExactText(float number) { return Shortest(number); }
 
-JsonWriter& JsonWriter::Key(absl::string_view key) {
-  Value(key);
-  out_ << ':';
-  needs_comma_ = false;
+struct JsonWriter::Output {
+  explicit Output(std::ostream& out) : sink(out), writer(sink) {}
+
+  JsonSink sink;
+  rapidjson::Writer<JsonSink, rapidjson::UTF8<>, rapidjson::ASCII<>> writer;
+};
+
+JsonWriter::JsonWriter(std::ostream& out) : output_(std::make_unique<Output>(out)) {}
+
+JsonWriter::~JsonWriter() = default;
+
+JsonWriter& JsonWriter::Object(Body fields) {
+  output_->writer.StartObject();
+  fields();
+  output_->writer.EndObject();
+  return *this;
+}
+
+JsonWriter& JsonWriter::Array(Body values) {
+  output_->writer.StartArray();
+  values();
+  output_->writer.EndArray();
   return *this;
 }
 
 JsonWriter& JsonWriter::Value(absl::string_view text) {
-  const std::string quoted =
-      nlohmann::json(std::string(text))
-          .dump(-1, ' ', /*ensure_ascii=*/true, nlohmann::json::error_handler_t::replace);
-  return Raw(absl::StrReplaceAll(quoted, {{"<", "\\u003c"}}));
-}
-
-JsonWriter& JsonWriter::Value(double number) {
-  return Raw(std::isfinite(number) ? ExactText(number) : "null");
-}
-
-JsonWriter& JsonWriter::Value(float number) {
-  return Raw(std::isfinite(number) ? ExactText(number) : "null");
-}
-
-JsonWriter& JsonWriter::Raw(absl::string_view text) {
-  if (needs_comma_) out_ << ',';
-  out_ << text;
-  needs_comma_ = true;
+  const std::string utf8 = IsUtf8(text) ? std::string(text) : Printable(text);
+  output_->writer.String(utf8.data(), utf8.size());
   return *this;
 }
 
-JsonWriter& JsonWriter::Enclose(char open, Body body, char close) {
-  Raw({&open, 1});
-  needs_comma_ = false;
-  body();
-  out_ << close;
-  needs_comma_ = true;
+JsonWriter& JsonWriter::Value(double number) {
+  return Number(std::isfinite(number) ? ExactText(number) : "null");
+}
+
+JsonWriter& JsonWriter::Value(float number) {
+  return Number(std::isfinite(number) ? ExactText(number) : "null");
+}
+
+JsonWriter& JsonWriter::Flag(bool flag) {
+  output_->writer.Bool(flag);
+  return *this;
+}
+
+JsonWriter& JsonWriter::Number(const std::string& text) {
+  output_->writer.RawValue(text.data(), text.size(), rapidjson::kNumberType);
   return *this;
 }
 

@@ -2,6 +2,7 @@
 #define MILSERVE_CLIENT_REPORT_JSON_WRITER_H_
 
 #include <concepts>
+#include <memory>
 #include <ostream>
 #include <string>
 
@@ -10,19 +11,21 @@
 
 namespace milserve::client {
 
-// Writes JSON as it goes, so that an answer of millions of instances is never held as a tree.
-// The text is ASCII with no '<', and so is safe on a terminal and inside an HTML script element.
+// RapidJSON's writer, with scopes and ranges. It writes as it goes, so that an answer of millions
+// of instances is never held as a tree. The text is ASCII with no '<', and so is safe on a terminal
+// and inside an HTML script element.
 //
 //   json.Object([&] { json.Field("bags", 3).Key("ids").Values(ids); });
 class JsonWriter {
  public:
   using Body = absl::FunctionRef<void()>;
 
-  explicit JsonWriter(std::ostream& out) : out_(out) {}
+  explicit JsonWriter(std::ostream& out);
+  ~JsonWriter();
 
-  JsonWriter& Object(Body fields) { return Enclose('{', fields, '}'); }
-  JsonWriter& Array(Body values) { return Enclose('[', values, ']'); }
-  JsonWriter& Key(absl::string_view key);
+  JsonWriter& Object(Body fields);
+  JsonWriter& Array(Body values);
+  JsonWriter& Key(absl::string_view key) { return Value(key); }
 
   JsonWriter& Value(absl::string_view text);
   // The shortest text that reads back as the same number; null unless it is finite.
@@ -30,8 +33,8 @@ class JsonWriter {
   JsonWriter& Value(float number);
   template <std::integral Integer>
   JsonWriter& Value(Integer number) {
-    if constexpr (std::same_as<Integer, bool>) return Raw(number ? "true" : "false");
-    return Raw(std::to_string(number));
+    if constexpr (std::same_as<Integer, bool>) return Flag(number);
+    return Number(std::to_string(number));
   }
 
   template <typename T>
@@ -53,11 +56,12 @@ class JsonWriter {
   }
 
  private:
-  JsonWriter& Raw(absl::string_view text);
-  JsonWriter& Enclose(char open, Body body, char close);
+  struct Output;
 
-  std::ostream& out_;
-  bool needs_comma_ = false;
+  JsonWriter& Flag(bool flag);
+  JsonWriter& Number(const std::string& text);
+
+  std::unique_ptr<Output> output_;
 };
 
 // The shortest text that reads back as the same number.

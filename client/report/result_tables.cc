@@ -36,6 +36,8 @@ class NamedRows {
   void AddEach(const char* prefix, const Classes& names, const Numbers& numbers) {
     for (int i = 0; i < names.size(); ++i) Add(prefix + names[i], At(numbers, i));
   }
+  // Blanks the cells so far, but for the first.
+  void BlankAnswer() { std::fill(row_.begin() + 1, row_.end(), ""); }
   void EndRow() {
     if (std::exchange(first_, false)) WriteCsvRow(header_, out_);
     WriteCsvRow(std::exchange(row_, {}), out_);
@@ -111,7 +113,8 @@ void AddHeldOut(const v1::HeldOutPrediction& bag, const v1::EvaluationReport& re
 
 // The columns that at least one bag fills.
 struct OptionalColumns {
-  OptionalColumns(const BagCollection& data, const v1::LocalizeResponse& answer) {
+  OptionalColumns(const BagCollection& data, const v1::LocalizeResponse& answer)
+      : type_key(TypeKey(data)) {
     for (const Bag& bag : data.bags) {
       const InstanceDetails details(bag, 0);
       id = id || details.id != nullptr;
@@ -130,6 +133,7 @@ struct OptionalColumns {
     if (coords) row.insert(row.end(), {"x", "y"});
     if (label) row.emplace_back("miles_label");
     if (flagged) row.emplace_back("flagged");
+    if (!type_key.empty()) row.push_back(type_key);
   }
 
   void AddValues(const Bag& bag, const v1::InstanceEvidence& evidence, int rank, Row& row) const {
@@ -144,8 +148,10 @@ struct OptionalColumns {
     if (label) row.push_back(MilesLabelText(evidence, rank));
     if (flagged)
       row.push_back(evidence.flagged().empty() ? "" : std::to_string(evidence.flagged(rank)));
+    if (!type_key.empty()) row.push_back(details.type != nullptr ? *details.type : "");
   }
 
+  std::string type_key;
   bool id = false;
   bool slide = false;
   bool coords = false;
@@ -155,13 +161,19 @@ struct OptionalColumns {
 
 }  // namespace
 
-void WritePredictionsCsv(const v1::ClassifyResponse& answer, std::ostream& out) {
+void WritePredictionsCsv(const v1::ClassifyResponse& answer, bool with_errors, std::ostream& out) {
   NamedRows rows(out);
-  for (const v1::BagPrediction& bag : answer.predictions()) {
+  const auto& bags = answer.predictions();
+  // It shows which columns a bag without an answer lacks.
+  const auto answered = std::ranges::find(bags, false, &v1::BagPrediction::has_error);
+  for (const v1::BagPrediction& bag : bags) {
+    const v1::BagPrediction& shape = bag.has_error() && answered != bags.end() ? *answered : bag;
     rows.Add("bag_id", bag.bag_id());
-    AddAnswer(bag, answer, rows);
-    rows.AddEach("probability_", answer.classes(), bag.probabilities());
+    AddAnswer(shape, answer, rows);
+    rows.AddEach("probability_", answer.classes(), shape.probabilities());
+    if (bag.has_error()) rows.BlankAnswer();
     rows.Add("warnings", absl::StrJoin(bag.warnings(), "; "));
+    if (with_errors) rows.Add("error", bag.error().message());
     rows.EndRow();
   }
 }

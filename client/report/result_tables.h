@@ -11,7 +11,8 @@
 
 namespace milserve::client {
 
-void WritePredictionsCsv(const v1::ClassifyResponse& answer, std::ostream& out);
+// `with_errors` adds the column `error`; the answer of a bag that has one is blank.
+void WritePredictionsCsv(const v1::ClassifyResponse& answer, bool with_errors, std::ostream& out);
 
 // `answer` is that for `data`. Writes at most `top` instances of each bag.
 void WriteInstancesCsv(const BagCollection& data, const v1::LocalizeResponse& answer, size_t top,

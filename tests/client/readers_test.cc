@@ -7,13 +7,10 @@
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
-#include <random>
 #include <string>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "client/readers/byte_words.h"
-#include "client/readers/numbers.h"
 #include "client/readers/read_bags.h"
 
 namespace milserve::client {
@@ -77,29 +74,6 @@ TEST(Tables, KeepEveryCellOfLinesLongerThanTheReadBuffer) {
   const absl::StatusOr<BagCollection> data = ReadText(header + "\r\n" + row + "\r\n");
   ASSERT_TRUE(data.ok()) << data.status();
   EXPECT_EQ(ValuesOf(*data), expected);
-}
-
-TEST(ShortDecimals, AreReadExactlyAsLongOnesAre) {
-  std::mt19937 random(1);
-  const std::string alphabet = "000123456789901234567890123456789...-,e/: \xB0";
-  int integers = 0;
-  int decimals = 0;
-  for (int i = 0; i < 200'000; ++i) {
-    std::string text(random() % 19, ' ');
-    for (char& c : text) c = alphabet[random() % alphabet.size()];
-    const char mark = i % 4 == 0 ? ',' : '.';
-    double value = 0;
-    if (ParseShortInteger(text, value)) {
-      ++integers;
-      ASSERT_EQ(std::optional(value), ParseDouble(text, mark)) << text;
-    }
-    if (ParseShortDecimal(text, mark, value)) {
-      ++decimals;
-      ASSERT_EQ(std::optional(value), ParseDouble(text, mark)) << text;
-    }
-  }
-  EXPECT_GT(integers, 10'000);
-  EXPECT_GT(decimals, integers);
 }
 
 TEST(Tables, AskWhetherAnUnusualMarkIsDecimal) {

@@ -12,6 +12,7 @@ from harness import BIN, SHARED, make_bags
 
 # One fit that takes milliseconds, and one that takes minutes, on `make_bags()`.
 QUICK = ["--recipe", "paper", "--set", "concepts=4", "--set", "width=1", "--set", "start=discriminative"]
+TUMOUR = [*QUICK, "--positive", "tumour"]
 ENDLESS = ["--recipe=paper", "--set=rounds=1000", "--set=refined=100", "--set=steps=200", "--set=tolerance=1e-9"]
 
 
@@ -36,6 +37,18 @@ def refusal(*arguments, says, status=1, **environment):
     assert [words for words in says if words not in done.stderr] == [], done.stderr
     assert done.stdout == ""
     return done.stderr
+
+
+def json_error(*arguments, status=1):
+    """The error of a command with `--json`, which is all that it prints."""
+    done = run(*arguments, "--json", status=status)
+    assert done.stdout == ""
+    return json.loads(done.stderr)
+
+
+def words_of(*arguments):
+    """What a command prints, with single spaces."""
+    return " ".join(run(*arguments).stdout.split())
 
 
 def sample(*parts):

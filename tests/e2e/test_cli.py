@@ -9,6 +9,7 @@ import pytest
 from cli_support import (
     ENDLESS,
     QUICK,
+    TUMOUR,
     answer,
     command,
     read_rows,
@@ -21,24 +22,8 @@ from cli_support import (
 )
 from harness import make_bags
 
-TUMOUR = [*QUICK, "--positive", "tumour"]
-
-
-@pytest.fixture(scope="module")
-def data(tmp_path_factory):
-    return write_rows(tmp_path_factory.mktemp("data") / "train.csv", witness_rows())
-
-
-@pytest.fixture(scope="module")
-def trained(module_server, data):
-    """A server that has the model `m`, made from `data`."""
-    module_server.cli("train", "m", data, *TUMOUR)
-    return module_server
-
-
-@pytest.fixture(autouse=True)
-def _default_server(monkeypatch, trained):
-    monkeypatch.setenv("MILSERVE_SERVER", trained.address)
+pytest_plugins = ["cli_fixtures"]
+pytestmark = pytest.mark.usefixtures("on_trained")
 
 
 @pytest.mark.parametrize(

@@ -86,6 +86,8 @@ class Relay(grpc.GenericRpcHandler):
 
         def relay(requests, context):
             self.calls.append(name)
+            if self.faults.get(name, [])[:1] == [grpc.StatusCode.ABORTED]:
+                context.abort(self.faults[name].pop(0), "nothing was changed")
             answers = self.upstream.stream_stream(details.method)(requests)
             if self.faults.get(name):
                 next(answers)  # The server has acted, and its answer is lost.
@@ -129,6 +131,16 @@ def test_only_safe_calls_are_repeated(server, tmp_path):
         assert answer("predict", "m:1", data, *via) == server.cli("predict", "m:1", data)
         (bag,) = answer("localize", "m:1", tmp_path / "large.npy", *via)["bags"]
         assert len(bag["instances"]) == 100_000
+
+
+def test_an_aborted_call_is_repeated_even_if_it_is_not_safe(server, tmp_path):
+    server.cli("train", "m", write_rows(tmp_path / "train.csv", witness_rows()), *QUICK)
+    server.cli("models", "export", "m", tmp_path / "file")
+    aborted = grpc.StatusCode.ABORTED
+    with Relay(server, {"ImportModel": [aborted], "DeleteModel": [aborted, aborted]}) as relay:
+        assert answer("models", "import", "copy", tmp_path / "file", "--server", relay.address)["version"] == 1
+        assert answer("models", "delete", "copy", "--server", relay.address)["deleted_versions"] == [1]
+        assert (relay.calls.count("ImportModel"), relay.calls.count("DeleteModel")) == (2, 3)
 
 
 @pytest.mark.parametrize(

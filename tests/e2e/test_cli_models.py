@@ -8,15 +8,8 @@ from harness import make_bags
 
 POSITIONS = ["--bag-column", 1, "--label-column", 2]
 
-
-@pytest.fixture(autouse=True)
-def _default_server(monkeypatch, server):
-    monkeypatch.setenv("MILSERVE_SERVER", server.address)
-
-
-@pytest.fixture
-def data(tmp_path):
-    return write_rows(tmp_path / "train.csv", witness_rows())
+pytest_plugins = ["cli_fixtures"]
+pytestmark = pytest.mark.usefixtures("on_new_server")
 
 
 @pytest.fixture

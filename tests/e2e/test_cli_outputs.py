@@ -10,24 +10,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from cli_support import QUICK, answer, command, read_rows, refusal, run, save_h5, witness_rows, write, write_rows
+from cli_support import QUICK, answer, command, read_rows, refusal, run, save_h5, write
 from harness import eventually
 
-
-@pytest.fixture(scope="module")
-def data(tmp_path_factory):
-    return write_rows(tmp_path_factory.mktemp("data") / "train.csv", witness_rows())
-
-
-@pytest.fixture(scope="module")
-def trained(module_server, data):
-    module_server.cli("train", "m", data, *QUICK)
-    return module_server
-
-
-@pytest.fixture(autouse=True)
-def _default_server(monkeypatch, trained):
-    monkeypatch.setenv("MILSERVE_SERVER", trained.address)
+pytest_plugins = ["cli_fixtures"]
+pytestmark = pytest.mark.usefixtures("on_trained")
 
 
 @pytest.fixture
@@ -35,7 +22,7 @@ def slides(tmp_path):
     (folder := tmp_path / "slides").mkdir()
     for name in ("s0", "s1"):
         features = np.random.default_rng(0).standard_normal((9, 6), np.float32)
-        save_h5(folder / f"{name}.h5", {"patch_size": 1}, features=features, coords=np.arange(18).reshape(9, 2))
+        save_h5(folder / f"{name}.h5", {"patch_size_level0": 1}, features=features, coords=np.arange(18).reshape(9, 2))
     return folder
 
 
@@ -135,6 +122,8 @@ def test_an_input_is_never_an_output(data, slides, tmp_path):
         inputs = [slides, "--labels", labels, "--token-file", token]
         refusal("predict", "m", *inputs, "--output", path, says=["also an input"])
     refusal("predict", "m", slides, "--output", slides / "new.h5", says=["a bag of the input"])
+    (slides / "below").mkdir()
+    refusal("predict", "m", slides, "--output", slides / "below" / "new.npy", says=["a bag of the input"])
     refusal("predict", "m", tmp_path / "bags.data", "--output", names, says=["also an input"])
     refusal("evaluate", data, "--folds", labels, "--report", labels, says=["also an input"])
     refusal("models", "export", "m", token, "--token-file", token, says=["also an input"])

@@ -4,7 +4,6 @@ import os
 import pickle
 import struct
 import subprocess
-import zipfile
 
 import anndata
 import h5py
@@ -13,6 +12,7 @@ import pandas as pd
 import pytest
 import scipy.sparse
 from cli_support import answer, command, read_rows, refusal, run, save_h5, write, write_rows
+from file_writers import save_pt, save_workbook, save_zip, tensor_pickle
 
 FIT = ["--algorithm", "jc2mil", "--recipe", "paper", "--set", "gamma=0.1"]
 SLIDES = [f"S{i:02}" for i in range(16)]
@@ -128,27 +128,6 @@ def test_an_empty_file_and_a_blank_id_are_incomplete(tmp_path):
     assert answer("inspect", *STUDY, "--drop-incomplete")["bags"] == 15
 
 
-def save_zip(path, entries):
-    with zipfile.ZipFile(path, "w") as archive:
-        for name, content in entries.items():
-            archive.writestr(name, content)
-    return path
-
-
-def save_workbook(path, rows, sheets=1):
-    relations = '<Relationship Id="s" Type="x/sharedStrings" Target="/xl/s.xml"/><Relationship Id="a" Target="a.xml"/>'
-    listed = "".join(f'<sheet name="sheet{i}" r:id="a"/>' for i in range(sheets))
-    return save_zip(
-        path,
-        {
-            "xl/workbook.xml": f"<workbook><sheets>{listed}</sheets></workbook>",
-            "xl/_rels/workbook.xml.rels": f"<Relationships>{relations}</Relationships>",
-            "xl/s.xml": "<sst><si><t>slide_id</t></si><si><r><t>la</t></r><r><t>bel</t></r></si></sst>",
-            "xl/a.xml": f"<worksheet><sheetData>{''.join(f'<row>{row}</row>' for row in rows)}</sheetData></worksheet>",
-        },
-    )
-
-
 def test_zipped_tables_and_workbooks(tmp_path):
     text = (tmp_path / "labels.csv").read_text()
     rows = ['<c t="s"><v>0</v></c><c r="C1" t="s"><v>1</v></c>']
@@ -168,26 +147,6 @@ def test_zipped_tables_and_workbooks(tmp_path):
         (write(tmp_path, b"PAR1", "l.parquet"), "pandas.read_parquet"),
     ]:
         refusal("inspect", "features", "--labels", labels, says=[says])
-
-
-def tensor_pickle(storage, count, offset, shape, strides):
-    """What torch.save writes."""
-
-    def text(word):
-        return b"X" + struct.pack("<I", len(word)) + word.encode()
-
-    def numbers(*values):
-        return b"".join(b"J" + struct.pack("<i", value) for value in values)
-
-    reference = text("storage") + f"ctorch\n{storage}Storage\n".encode() + text("0") + text("cpu") + numbers(count)
-    layout = numbers(offset) + numbers(*shape) + b"\x86" + numbers(*strides) + b"\x86"
-    start, hooks = b"\x80\x02ctorch._utils\n_rebuild_tensor_v2\nq\x00((", b"\x89ccollections\nOrderedDict\n)R"
-    return start + reference + b"tQ" + layout + hooks + b"tRq\x01."
-
-
-def save_pt(stem, values, storage="Float", offset=0, shape=(30, 5), strides=(5, 1)):
-    described = tensor_pickle(storage, values.size, offset, shape, strides)
-    save_zip(f"{stem}.pt", {"a/data.pkl": described, "a/data/0": values.tobytes()})
 
 
 def save_lzf(stem, bag):

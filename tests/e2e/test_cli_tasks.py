@@ -7,6 +7,9 @@ from harness import Server
 from scipy.stats import spearmanr
 from sklearn.metrics import roc_auc_score
 
+pytest_plugins = ["cli_fixtures"]
+pytestmark = pytest.mark.usefixtures("on_trained")
+
 COVARIATES = ["--covariates", "age,sex"]
 MAIN_FIGURES = {"classes": "auc", "multilabel": "macro_auc", "regression": "spearman", "survival": "c_index"}
 
@@ -28,11 +31,6 @@ def trained(tmp_path_factory, data):
         for task, flags in TASK_FLAGS.items():
             server.cli("train", task, *data, *flags, *COVARIATES)
         yield server
-
-
-@pytest.fixture(autouse=True)
-def _default_server(monkeypatch, trained):
-    monkeypatch.setenv("MILSERVE_SERVER", trained.address)
 
 
 def column(rows, name):
