@@ -69,7 +69,7 @@ absl::StatusOr<TaskOutcome> Learn(const Store& store, const TaskInput& input, in
                             TestModel(*model, data, trainer.targets(), split,
                                       stored.instance_labels, progress.Part(0.05)));
   result.set_fit_seconds(fitted.seconds);
-  return result;
+  return TestedSplit{std::move(result)};
 }
 
 absl::StatusOr<TaskOutcome> Test(const Store& store, const TaskInput& input, const DataSet& data,
@@ -95,7 +95,7 @@ absl::StatusOr<TaskOutcome> Test(const Store& store, const TaskInput& input, con
     result.add_warnings(absl::StrCat(data.size() - fresh.size(), " of the ", data.size(),
                                      " bags were left out, as they are not new to the model"));
   }
-  return result;
+  return TestedSplit{std::move(result)};
 }
 
 absl::StatusOr<Targets> TargetsOf(const Store& store, const TaskInput& input, const DataSet& data) {

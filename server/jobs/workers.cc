@@ -20,8 +20,20 @@ Workers::Workers(const Store& store, const WorkerOptions& options)
       runner_(store),
       pool_(options.capacity.threads, LowerThreadPriority),
       heartbeat_("renewing leases", kPoll, [this] { return RenewLeases(); }) {
+  const auto announce = [this] {
+    return store_.tasks().Announce(id_, options_.capacity.memory, options_.lease);
+  };
+  // Once here, so that no job is said to lack a worker when the node already answers.
+  announce().IgnoreError();
+  announcing_.emplace("announcing the worker", options_.lease / 3, announce);
   for (size_t i = 0; i < std::min(options.capacity.threads, kMostTasksAtOnce); ++i)
     threads_.emplace_back([this] { Loop(); });
+}
+
+Workers::~Workers() {
+  Stop();
+  announcing_.reset();
+  store_.tasks().Retire(id_).IgnoreError();
 }
 
 void Workers::Stop() {
@@ -78,7 +90,7 @@ std::shared_ptr<Workers::Running> Workers::Claim() {
   lock.unlock();
   // While the database is away there is nothing to do but ask again.
   const std::optional<Task> task =
-      store_.tasks().Claim(options_.lease, spare).value_or(std::nullopt);
+      store_.tasks().Claim(options_.lease, options_.capacity.memory, spare).value_or(std::nullopt);
   if (!task) return nullptr;
   lock.lock();
   running_.push_back(std::make_shared<Running>(*task));
@@ -97,7 +109,6 @@ absl::StatusOr<TaskOutcome> Workers::Attempt(Running& running, std::string& job_
         absl::StrCat("the server died or stalled during each of ", task.lost_attempts,
                      " attempts at this job; look in its log, and check its memory"));
   }
-  MILSERVE_RETURN_IF_ERROR(options_.capacity.CheckFits(task.memory));
   TaskOutcome outcome;
   // Run turns a failed allocation into a status.
   MILSERVE_RETURN_IF_ERROR(pool_.Run([&] {
@@ -115,7 +126,8 @@ void Workers::Run(Running& running) {
     outcome = Attempt(running, job_id);
   }
   const bool interrupted =
-      !outcome.ok() && (running.monitor.cancelled() || absl::IsUnavailable(outcome.status()));
+      !outcome.ok() && (running.monitor.cancelled() || absl::IsUnavailable(outcome.status()) ||
+                        absl::IsAborted(outcome.status()));
   const absl::Status recorded =
       interrupted ? store_.tasks().Release(running.task)
                   : Record(running.task, outcome.value_or(TaskOutcome(outcome.status())));
@@ -129,7 +141,8 @@ void Workers::Run(Running& running) {
 absl::Status Workers::Record(const Task& task, TaskOutcome outcome) {
   while (true) {
     absl::Status status = store_.tasks().Finish(task, outcome);
-    if (status.ok() || absl::IsAborted(status)) return status;
+    if (status.ok() || absl::IsCancelled(status)) return status;
+    if (absl::IsAborted(status)) return store_.tasks().Release(task);
     // An outcome that cannot be stored fails the job, as soon as that much can be written.
     if (!absl::IsUnavailable(status) && !std::holds_alternative<absl::Status>(outcome))
       outcome = status;
@@ -145,7 +158,7 @@ absl::Status Workers::RenewLeases() {
   for (const auto& running : all) {
     const absl::Status status =
         store_.tasks().Renew(running->task, options_.lease, running->monitor.done());
-    if (absl::IsAborted(status)) {
+    if (absl::IsCancelled(status)) {
       running->monitor.Cancel();
     } else {
       result.Update(status);

@@ -31,7 +31,7 @@ class Workers {
  public:
   Workers(const Store& store, const WorkerOptions& options);
   // Stops, and waits until the running tasks are back in the queue.
-  ~Workers() { Stop(); }
+  ~Workers();
 
   // Takes no more tasks, and begins to hand back those that run. Thread-safe.
   void Stop();
@@ -58,6 +58,7 @@ class Workers {
 
   const Store& store_;
   const WorkerOptions options_;
+  const std::string id_ = RandomId();
   TaskRunner runner_;
   ThreadPool pool_;
   // Held from deciding what fits until the claim is listed.
@@ -68,6 +69,7 @@ class Workers {
   uint64_t wakes_ = 0;
   std::vector<std::shared_ptr<Running>> running_;
   Periodic heartbeat_;
+  std::optional<Periodic> announcing_;
   std::vector<std::jthread> threads_;
 };
 

@@ -1,88 +1,62 @@
 #include "server/registry/registry.h"
 
 #include <algorithm>
+#include <thread>
 
 #include "core/base/status.h"
 #include "core/model/model_file.h"
 #include "server/runtime/log.h"
 
 namespace milserve::server {
+namespace {
 
-// One version's file, and its model while that is in memory.
-class Registry::Slot {
- public:
-  using Clock = std::chrono::steady_clock;
-  using Reader = std::function<absl::StatusOr<std::string>()>;
+using std::chrono::milliseconds;
 
-  Slot(v1::ModelId id, Reader read) : id_(std::move(id)), read_(std::move(read)) {}
+// How long a change of the catalog waits for its models, and the end of the process for any load.
+constexpr milliseconds kLoadingTime(3000);
 
-  absl::StatusOr<std::string> ReadFile() const { return read_(); }
+ModelHandle WithWarning(ModelHandle loaded, const v1::ModelVersion& version) {
+  if (loaded == nullptr || version.stands_in_for() == 0) return loaded;
+  return std::make_shared<ServedModel>(
+      ServedModel{loaded->id, loaded->model,
+                  absl::StrCat("version ", version.stands_in_for(), " of '", loaded->id.name(),
+                               "' cannot be loaded, so version ", loaded->id.version(),
+                               " answers in its place; `milserve models list` says why")});
+}
 
-  ModelHandle Use() {
-    const std::lock_guard lock(mutex_);
-    last_use_ = Clock::now();
-    return loaded_;
-  }
+}  // namespace
 
-  absl::StatusOr<ModelHandle> Load() {
-    const std::lock_guard loading(load_mutex_);
-    if (ModelHandle loaded = Use()) return loaded;
-    // A file may be restored, so a failure is remembered only briefly.
-    if (!error().ok() && Clock::now() < failed_at_ + std::chrono::seconds(1)) return error();
-    const absl::StatusOr<std::string> file = read_();
-    const absl::StatusOr<OpenedModel> opened = file.ok() ? ReadModelFile(*file) : file.status();
-    const std::string name = absl::StrCat(id_.name(), ":", id_.version());
-    const std::lock_guard lock(mutex_);
-    if (opened.ok()) {
-      error_ = absl::OkStatus();
-      return loaded_ = std::make_shared<ServedModel>(id_, opened->model);
-    }
-    if (error_.ok())
-      Log(Level::kError, "model failed to load",
-          {{"model", name}, {"error", opened.status().ToString()}});
-    failed_at_ = Clock::now();
-    return error_ = absl::DataLossError(
-               absl::StrCat("model ", name, " cannot be loaded: ", opened.status().message()));
-  }
+void Registry::Catalog::Insert(const Entry& entry) {
+  const v1::ModelId& id = entry.version.id();
+  entries[{id.name(), id.version()}] = entry;
+  if (entry.version.serving()) entries[{id.name(), 0}] = entry;
+}
 
-  void Unload() {
-    const std::lock_guard lock(mutex_);
-    loaded_.reset();
-  }
+const Registry::Entry* Registry::Catalog::Find(const std::string& name, uint64_t version) const {
+  const auto found = entries.find({name, version});
+  return found == entries.end() ? nullptr : &found->second;
+}
 
-  // Each point is held twice: by its member, and laid out for the kernels.
-  size_t bytes() const {
-    const std::lock_guard lock(mutex_);
-    return loaded_ ? 2 * sizeof(float) * loaded_->model->work_per_row() : 0;
-  }
-  Clock::time_point last_use() const {
-    const std::lock_guard lock(mutex_);
-    return last_use_;
-  }
-  absl::Status error() const {
-    const std::lock_guard lock(mutex_);
-    return error_;
-  }
+bool Registry::Catalog::IsOutdated() const {
+  const auto newly_faulty = [this](const auto& item) {
+    return item.first.second == 0 && !item.second.slot->fault().ok() &&
+           std::ranges::count(faulty, item.second.slot) == 0;
+  };
+  return std::ranges::any_of(faulty, [](const auto& slot) { return slot->fault().ok(); }) ||
+         std::ranges::any_of(entries, newly_faulty);
+}
 
- private:
-  const v1::ModelId id_;
-  const Reader read_;
-  std::mutex load_mutex_;
-  Clock::time_point failed_at_;
-  // Never held while loading.
-  mutable std::mutex mutex_;
-  ModelHandle loaded_;
-  absl::Status error_;
-  Clock::time_point last_use_;
-};
+size_t Registry::Catalog::LoadedBytes() const {
+  size_t bytes = 0;
+  for (const auto& [key, entry] : entries) bytes += key.second == 0 ? 0 : entry.slot->bytes();
+  return bytes;
+}
 
 Registry::Registry(const Store* store, size_t memory) : store_(store), memory_(memory) {}
-Registry::~Registry() = default;
 
-void Registry::Insert(Catalog& catalog, const Entry& entry) {
-  const v1::ModelId& id = entry.version.id();
-  catalog[{id.name(), id.version()}] = entry;
-  if (entry.version.serving()) catalog[{id.name(), 0}] = entry;
+Registry::~Registry() {
+  const auto deadline = ModelSlot::Clock::now() + kLoadingTime;
+  for (const auto& [key, entry] : catalog_->entries) entry.slot->AwaitRest(deadline);
 }
 
 absl::Status Registry::AddFile(const std::string& name, std::string bytes) {
@@ -95,52 +69,110 @@ absl::Status Registry::AddFile(const std::string& name, std::string bytes) {
   version.mutable_id()->set_digest(opened.digest);
   version.set_serving(true);
   version.set_file_bytes(bytes.size());
-  const auto slot =
-      std::make_shared<Slot>(version.id(), [bytes = std::move(bytes)] { return bytes; });
-  Insert(files_, {version, slot});
+  const auto slot = std::make_shared<ModelSlot>(version.id(), version.file_bytes(),
+                                                [bytes = std::move(bytes)] { return bytes; });
+  files_.Insert({version, slot});
   catalog_ = std::make_shared<Catalog>(files_);
-  return slot->Load().status();
+  return slot->Load(absl::OkStatus).status();
 }
 
 absl::Status Registry::CheckWritable(const std::string& name) const {
-  if (!files_.contains({name, 0})) return absl::OkStatus();
+  if (files_.Find(name, 0) == nullptr) return absl::OkStatus();
   return absl::FailedPreconditionError(absl::StrCat(
       "'", name, "' is a file given with --model, and cannot be changed; use another name"));
 }
 
-absl::Status Registry::Refresh() {
-  if (store_ == nullptr) return absl::OkStatus();
-  MILSERVE_ASSIGN_OR_RETURN(const int64_t generation, store_->models().Generation());
-  if (generation == generation_) return absl::OkStatus();
-  const std::lock_guard refreshing(refresh_mutex_);
-  if (generation == generation_) return absl::OkStatus();
+absl::StatusOr<Registry::Catalog> Registry::ReadCatalog(const Catalog& before,
+                                                        int64_t generation) const {
   MILSERVE_ASSIGN_OR_RETURN(const std::vector<StoredVersion> versions, store_->models().List());
-  const std::shared_ptr<const Catalog> before = Snapshot();
-  const auto after = std::make_shared<Catalog>(files_);
-  size_t used = LoadedBytes(*before);
-  std::vector<std::shared_ptr<Slot>> retired;
+  Catalog catalog = files_;
+  catalog.generation = generation;
   for (const StoredVersion& stored : versions) {
     const v1::ModelId& id = stored.version.id();
-    if (files_.contains({id.name(), 0})) continue;
-    const auto known = before->find({id.name(), id.version()});
-    const bool is_new =
-        known == before->end() || known->second.version.id().digest() != id.digest();
-    const auto slot =
-        is_new ? std::make_shared<Slot>(
-                     id, [store = store_, blob = stored.blob] { return store->blobs().Get(blob); })
-               : known->second.slot;
-    const bool was_serving = !is_new && known->second.version.serving();
-    if (stored.version.serving() && !was_serving && used < memory_ && slot->Load().ok())
-      used += slot->bytes();
-    if (was_serving && !stored.version.serving()) retired.push_back(slot);
-    Insert(*after, {stored.version, slot});
+    if (files_.Find(id.name(), 0) != nullptr) continue;
+    const Entry* const known = before.Find(id.name(), id.version());
+    const auto read = [blobs = store_->blobs(), blob = stored.blob] { return blobs.Get(blob); };
+    catalog.Insert(
+        {stored.version, known != nullptr && known->version.id().digest() == id.digest()
+                             ? known->slot
+                             : std::make_shared<ModelSlot>(id, stored.version.file_bytes(), read)});
   }
+  return catalog;
+}
+
+absl::Status Registry::Prepare(const Catalog& before, Catalog& after) const {
+  const auto deadline = ModelSlot::Clock::now() + kLoadingTime;
+  size_t used = before.LoadedBytes();
+  // False if it is known to be faulty. A load that takes too long goes on in the background.
+  const auto load = [&](const Entry& entry) {
+    const Entry* const served = before.Find(entry.version.id().name(), 0);
+    if (used < memory_ && (served == nullptr || served->slot != entry.slot)) {
+      const auto end = std::max(deadline, ModelSlot::Clock::now() + milliseconds(50));
+      const auto in_time = [end] {
+        return ModelSlot::Clock::now() < end ? absl::OkStatus() : absl::CancelledError();
+      };
+      if (entry.slot->Load(in_time).ok()) used += entry.slot->bytes();
+    }
+    const absl::Status fault = entry.slot->fault();
+    if (fault.ok()) return true;
+    // A load that hangs cannot report itself.
+    if (absl::IsUnavailable(fault) && std::ranges::count(before.faulty, entry.slot) == 0)
+      Log(Level::kError, "model load hangs", {{"error", std::string(fault.message())}});
+    after.faulty.push_back(entry.slot);
+    return false;
+  };
+  for (auto& [key, entry] : after.entries) {
+    const std::string& name = key.first;
+    if (key.second != 0 || load(entry) || entry.version.pinned()) continue;
+    const uint64_t wanted = entry.version.id().version();
+    MILSERVE_ASSIGN_OR_RETURN(const std::vector<uint64_t> older, store_->models().StandIns(name));
+    for (const uint64_t version : older) {
+      const auto stand_in = after.entries.find({name, version});
+      if (stand_in == after.entries.end() || !load(stand_in->second)) continue;
+      after.entries.at({name, wanted}).version.set_serving(false);
+      stand_in->second.version.set_serving(true);
+      stand_in->second.version.set_stands_in_for(wanted);
+      const Entry* const served = before.Find(name, 0);
+      if (served == nullptr || served->slot != stand_in->second.slot ||
+          served->version.stands_in_for() != wanted) {
+        Log(Level::kWarning, "an older version stands in",
+            {{"model", absl::StrCat(name, ":", wanted)},
+             {"stand_in", absl::StrCat(name, ":", version)},
+             {"error", std::string(entry.slot->fault().message())}});
+      }
+      entry = stand_in->second;
+      break;
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Registry::Refresh(StillWanted still_wanted) {
+  if (store_ == nullptr) return absl::OkStatus();
+  std::shared_ptr<const Catalog> before = Snapshot();
+  for (const std::shared_ptr<ModelSlot>& slot : before->faulty) slot->RetryIfDue();
+  MILSERVE_ASSIGN_OR_RETURN(const int64_t generation, store_->models().Generation());
+  std::unique_lock refreshing(refresh_mutex_, std::defer_lock);
+  while (true) {
+    before = Snapshot();
+    if (before->generation == generation && !before->IsOutdated()) return absl::OkStatus();
+    if (refreshing.owns_lock()) break;
+    if (refreshing.try_lock()) continue;
+    MILSERVE_RETURN_IF_ERROR(still_wanted());
+    std::this_thread::sleep_for(milliseconds(2));
+  }
+  MILSERVE_ASSIGN_OR_RETURN(Catalog read, ReadCatalog(*before, generation));
+  MILSERVE_RETURN_IF_ERROR(Prepare(*before, read));
+  const auto after = std::make_shared<const Catalog>(std::move(read));
   {
     const std::lock_guard lock(catalog_mutex_);
     catalog_ = after;
   }
-  generation_ = generation;
-  for (const std::shared_ptr<Slot>& slot : retired) slot->Unload();
+  for (const auto& [key, entry] : before->entries) {
+    const Entry* const serving = after->Find(key.first, 0);
+    if (key.second == 0 && (serving == nullptr || serving->slot != entry.slot))
+      entry.slot->Unload();
+  }
   return absl::OkStatus();
 }
 
@@ -152,39 +184,43 @@ std::shared_ptr<const Registry::Catalog> Registry::Snapshot() const {
 absl::StatusOr<Registry::Entry> Registry::Find(const v1::ModelRef& ref) const {
   MILSERVE_RETURN_IF_ERROR(CheckModelName(ref.name()));
   const std::shared_ptr<const Catalog> catalog = Snapshot();
-  const auto found = catalog->find({ref.name(), ref.version()});
-  if (found == catalog->end()) return NoSuchModel(ref);
-  return found->second;
+  const Entry* const entry = catalog->Find(ref.name(), ref.version());
+  if (entry == nullptr) return NoSuchModel(ref);
+  return *entry;
 }
 
 ModelHandle Registry::GetLoaded(const v1::ModelRef& ref) const {
   const std::shared_ptr<const Catalog> catalog = Snapshot();
-  const auto found = catalog->find({ref.name(), ref.version()});
-  return found == catalog->end() ? nullptr : found->second.slot->Use();
+  const Entry* const entry = catalog->Find(ref.name(), ref.version());
+  if (entry == nullptr) return nullptr;
+  return ref.version() == 0 ? WithWarning(entry->slot->Use(), entry->version) : entry->slot->Use();
 }
 
-absl::StatusOr<ModelHandle> Registry::Get(const v1::ModelRef& ref) {
+absl::StatusOr<ModelHandle> Registry::Get(const v1::ModelRef& ref, StillWanted still_wanted) {
   if (ModelHandle loaded = GetLoaded(ref)) return loaded;
   // Another node may have just published it.
-  if (absl::IsNotFound(Find(ref).status())) MILSERVE_RETURN_IF_ERROR(Refresh());
-  MILSERVE_ASSIGN_OR_RETURN(const Entry entry, Find(ref));
-  MILSERVE_ASSIGN_OR_RETURN(ModelHandle loaded, entry.slot->Load());
-  Trim(entry.slot.get());
-  return loaded;
+  if (absl::IsNotFound(Find(ref).status())) MILSERVE_RETURN_IF_ERROR(Refresh(still_wanted));
+  MILSERVE_ASSIGN_OR_RETURN(Entry entry, Find(ref));
+  while (true) {
+    absl::StatusOr<ModelHandle> loaded = entry.slot->Load(still_wanted);
+    if (loaded.ok()) {
+      Trim(entry.slot.get());
+      return ref.version() == 0 ? WithWarning(*std::move(loaded), entry.version) : loaded;
+    }
+    // It may have a stand-in, or its file may be gone because it was just deleted.
+    if (entry.slot->fault().ok() || !Refresh(still_wanted).ok()) return loaded;
+    const std::shared_ptr<ModelSlot> failed = entry.slot;
+    MILSERVE_ASSIGN_OR_RETURN(entry, Find(ref));
+    if (entry.slot == failed) return loaded;
+  }
 }
 
-size_t Registry::LoadedBytes(const Catalog& catalog) {
-  size_t bytes = 0;
-  for (const auto& [key, entry] : catalog) bytes += key.second == 0 ? 0 : entry.slot->bytes();
-  return bytes;
-}
-
-void Registry::Trim(const Slot* keep) const {
+void Registry::Trim(const ModelSlot* keep) const {
   const std::shared_ptr<const Catalog> catalog = Snapshot();
-  size_t used = LoadedBytes(*catalog);
+  size_t used = catalog->LoadedBytes();
   if (used <= memory_) return;
-  std::multimap<Slot::Clock::time_point, Slot*> by_last_use;
-  for (const auto& [key, entry] : *catalog) {
+  std::multimap<ModelSlot::Clock::time_point, ModelSlot*> by_last_use;
+  for (const auto& [key, entry] : catalog->entries) {
     if (key.second != 0 && entry.slot.get() != keep)
       by_last_use.emplace(entry.slot->last_use(), entry.slot.get());
   }
@@ -202,22 +238,24 @@ absl::StatusOr<v1::ModelVersion> Registry::Describe(const v1::ModelRef& ref) con
 
 absl::StatusOr<std::string> Registry::ReadFile(const v1::ModelRef& ref) const {
   MILSERVE_ASSIGN_OR_RETURN(const Entry entry, Find(ref));
+  // Another read would hang too.
+  if (absl::Status fault = entry.slot->fault(); absl::IsUnavailable(fault)) return fault;
   return entry.slot->ReadFile();
 }
 
 std::vector<v1::ModelVersion> Registry::List() const {
   const std::shared_ptr<const Catalog> catalog = Snapshot();
   std::vector<v1::ModelVersion> versions;
-  for (const auto& [key, entry] : *catalog) {
+  for (const auto& [key, entry] : catalog->entries) {
     if (key.second != 0)
-      versions.emplace_back(entry.version).set_error(std::string(entry.slot->error().message()));
+      versions.emplace_back(entry.version).set_error(std::string(entry.slot->fault().message()));
   }
   return versions;
 }
 
 size_t Registry::CountLoaded() const {
   const std::shared_ptr<const Catalog> catalog = Snapshot();
-  return std::ranges::count_if(*catalog, [](const auto& item) {
+  return std::ranges::count_if(catalog->entries, [](const auto& item) {
     return item.first.second != 0 && item.second.slot->bytes() > 0;
   });
 }

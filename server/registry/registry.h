@@ -1,31 +1,22 @@
 #ifndef MILSERVE_SERVER_REGISTRY_REGISTRY_H_
 #define MILSERVE_SERVER_REGISTRY_REGISTRY_H_
 
-#include <atomic>
-#include <chrono>
 #include <map>
 #include <memory>
 #include <mutex>
-#include <optional>
 #include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "core/model/model.h"
+#include "server/registry/model_slot.h"
 #include "server/store/store.h"
 
 namespace milserve::server {
 
-// Holding one keeps its version alive, whatever happens to the name.
-struct ServedModel {
-  v1::ModelId id;
-  ModelPtr model;
-};
-using ModelHandle = std::shared_ptr<const ServedModel>;
-
 // The model versions that this server can answer with. Readers see an immutable catalog,
-// which Refresh replaces only once the versions that it newly serves are loaded. It keeps
-// answering while the database is away. Thread-safe.
+// which Refresh replaces once the versions that it newly serves are loaded, or have had a few
+// seconds for that. If an unpinned name's version cannot be loaded, the newest of its stand-ins
+// that can answers for the name. It keeps answering while the database is away. Thread-safe.
 class Registry {
  public:
   // `store` may be null. Past `memory` bytes, the models unused for longest are unloaded.
@@ -38,13 +29,14 @@ class Registry {
   // FailedPrecondition if AddFile has taken the name.
   absl::Status CheckWritable(const std::string& name) const;
 
-  // Catches up with the store.
-  absl::Status Refresh();
+  // Catches up with the store, and with files that were found damaged or have been restored.
+  absl::Status Refresh(StillWanted still_wanted = absl::OkStatus);
 
   // Null unless it is in memory. Never waits for the disk or the database.
   ModelHandle GetLoaded(const v1::ModelRef& ref) const;
-  // NotFound, or DataLoss if that version's file is damaged.
-  absl::StatusOr<ModelHandle> Get(const v1::ModelRef& ref);
+  // NotFound, or an error of ModelSlot::Load or of `still_wanted`, which is asked while it waits.
+  absl::StatusOr<ModelHandle> Get(const v1::ModelRef& ref,
+                                  StillWanted still_wanted = absl::OkStatus);
   absl::StatusOr<v1::ModelVersion> Describe(const v1::ModelRef& ref) const;
   absl::StatusOr<std::string> ReadFile(const v1::ModelRef& ref) const;
   // By name, then number.
@@ -52,26 +44,36 @@ class Registry {
   size_t CountLoaded() const;
 
  private:
-  class Slot;
   struct Entry {
     v1::ModelVersion version;
     // Shared by all catalogs that list the version.
-    std::shared_ptr<Slot> slot;
+    std::shared_ptr<ModelSlot> slot;
   };
-  // Version 0 of a name is the one that it points to.
-  using Catalog = std::map<std::pair<std::string, uint64_t>, Entry>;
+  struct Catalog {
+    void Insert(const Entry& entry);
+    const Entry* Find(const std::string& name, uint64_t version) const;
+    // Whether a version that should serve has failed or recovered since it was made.
+    bool IsOutdated() const;
+    size_t LoadedBytes() const;
 
-  static void Insert(Catalog& catalog, const Entry& entry);
+    // Version 0 of a name is the one that serves.
+    std::map<std::pair<std::string, uint64_t>, Entry> entries;
+    // Those that would serve if they could be loaded.
+    std::vector<std::shared_ptr<ModelSlot>> faulty;
+    int64_t generation = -1;
+  };
+
+  absl::StatusOr<Catalog> ReadCatalog(const Catalog& before, int64_t generation) const;
+  // Loads what newly serves while memory lasts, and puts stand-ins in place.
+  absl::Status Prepare(const Catalog& before, Catalog& after) const;
   std::shared_ptr<const Catalog> Snapshot() const;
   absl::StatusOr<Entry> Find(const v1::ModelRef& ref) const;
-  static size_t LoadedBytes(const Catalog& catalog);
-  void Trim(const Slot* keep) const;
+  void Trim(const ModelSlot* keep) const;
 
   const Store* store_;
   size_t memory_;
   Catalog files_;
   std::mutex refresh_mutex_;
-  std::atomic<int64_t> generation_ = -1;
   mutable std::mutex catalog_mutex_;
   std::shared_ptr<const Catalog> catalog_ = std::make_shared<Catalog>();
 };

@@ -32,12 +32,6 @@ absl::Status UploadDataset(Backend& backend, Call& call) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<v1::DeleteDatasetResponse> DeleteDataset(const Store& store,
-                                                        const v1::DeleteDatasetRequest& request) {
-  MILSERVE_RETURN_IF_ERROR(store.datasets().Delete(request.id()));
-  return v1::DeleteDatasetResponse();
-}
-
 }  // namespace
 
 void AddDatasets(Backend& backend, Methods& methods) {
@@ -50,7 +44,8 @@ void AddDatasets(Backend& backend, Methods& methods) {
       OnStore<v1::ListDatasetsRequest>(backend, [](const Store& store, const auto& request) {
         return store.datasets().List(request);
       }));
-  add("DeleteDataset", Role::kAdmin, OnStore<v1::DeleteDatasetRequest>(backend, DeleteDataset));
+  add("DeleteDataset", Role::kAdmin,
+      OnStore<v1::DeleteDatasetRequest>(backend, std::mem_fn(&Store::DeleteDataset)));
 }
 
 }  // namespace milserve::server

@@ -12,13 +12,6 @@ Registry& Freshest(Backend& backend) {
   return backend.registry;
 }
 
-v1::ModelRef RefTo(const std::string& name, uint64_t version) {
-  v1::ModelRef ref;
-  ref.set_name(name);
-  ref.set_version(version);
-  return ref;
-}
-
 // Orders as the registry's list does, since a space sorts before every letter of a name.
 std::string PageToken(const v1::ModelId& id) {
   return absl::StrCat(id.name(), " ", absl::Dec(id.version(), absl::kZeroPad20));
@@ -39,9 +32,10 @@ absl::StatusOr<v1::ListModelsResponse> List(Backend& backend, Call& /*call*/,
 }
 
 // Clients call this before they predict, so it does not wait for the database.
-absl::StatusOr<v1::GetModelResponse> Get(Backend& backend, Call& /*call*/,
+absl::StatusOr<v1::GetModelResponse> Get(Backend& backend, Call& call,
                                          const v1::GetModelRequest& request) {
-  MILSERVE_ASSIGN_OR_RETURN(const ModelHandle served, backend.registry.Get(request.model()));
+  MILSERVE_ASSIGN_OR_RETURN(const ModelHandle served,
+                            backend.registry.Get(request.model(), [&] { return call.Check(); }));
   v1::GetModelResponse response;
   MILSERVE_ASSIGN_OR_RETURN(
       *response.mutable_version(),
@@ -49,6 +43,15 @@ absl::StatusOr<v1::GetModelResponse> Get(Backend& backend, Call& /*call*/,
   *response.mutable_signature() = served->model->signature();
   *response.mutable_card() = served->model->card();
   return response;
+}
+
+absl::StatusOr<v1::GetModelHistoryResponse> GetHistory(Backend& backend, Call& /*call*/,
+                                                       const v1::GetModelHistoryRequest& request) {
+  if (backend.store != nullptr && backend.registry.CheckWritable(request.model().name()).ok())
+    return backend.store->models().History(request.model());
+  // A file given with --model has none.
+  MILSERVE_RETURN_IF_ERROR(backend.registry.Describe(request.model()).status());
+  return v1::GetModelHistoryResponse();
 }
 
 struct VersionFile {
@@ -135,27 +138,32 @@ absl::StatusOr<v1::ModelVersion> Promote(Backend& backend, const Store& store,
   return Freshest(backend).Describe(RefTo(request.model().name(), version));
 }
 
+absl::StatusOr<v1::ModelVersion> RollBack(Backend& backend, const Store& store,
+                                          const v1::RollbackModelRequest& request) {
+  MILSERVE_RETURN_IF_ERROR(backend.registry.CheckWritable(request.name()));
+  MILSERVE_ASSIGN_OR_RETURN(const uint64_t version, store.models().RollBack(request.name()));
+  return Freshest(backend).Describe(RefTo(request.name(), version));
+}
+
+// 0 if none serves.
+uint64_t ServingVersion(Backend& backend, const std::string& name) {
+  return Freshest(backend).Describe(RefTo(name, 0)).value_or(v1::ModelVersion()).id().version();
+}
+
 absl::StatusOr<v1::UnpinModelResponse> Unpin(Backend& backend, const Store& store,
                                              const v1::UnpinModelRequest& request) {
   MILSERVE_RETURN_IF_ERROR(backend.registry.CheckWritable(request.name()));
-  MILSERVE_RETURN_IF_ERROR(store.models().Unpin(request.name()));
-  v1::UnpinModelResponse response;
-  response.set_serving_version(Freshest(backend)
-                                   .Describe(RefTo(request.name(), 0))
-                                   .value_or(v1::ModelVersion())
-                                   .id()
-                                   .version());
+  MILSERVE_ASSIGN_OR_RETURN(v1::UnpinModelResponse response, store.models().Unpin(request.name()));
+  response.set_serving_version(ServingVersion(backend, request.name()));
   return response;
 }
 
 absl::StatusOr<v1::DeleteModelResponse> DeleteModel(Backend& backend, const Store& store,
                                                     const v1::DeleteModelRequest& request) {
   MILSERVE_RETURN_IF_ERROR(backend.registry.CheckWritable(request.model().name()));
-  MILSERVE_ASSIGN_OR_RETURN(const std::vector<uint64_t> deleted,
+  MILSERVE_ASSIGN_OR_RETURN(v1::DeleteModelResponse response,
                             store.models().Delete(request.model(), request.force()));
-  Freshest(backend);
-  v1::DeleteModelResponse response;
-  response.mutable_deleted_versions()->Add(deleted.begin(), deleted.end());
+  response.set_serving_version(ServingVersion(backend, request.model().name()));
   return response;
 }
 
@@ -169,10 +177,12 @@ void AddModels(Backend& backend, Methods& methods) {
   const auto bound = [&](auto handle) { return std::bind_front(handle, std::ref(backend)); };
   add("ListModels", Role::kPredict, Unary<v1::ListModelsRequest>(bound(List)));
   add("GetModel", Role::kPredict, Unary<v1::GetModelRequest>(bound(Get)));
+  add("GetModelHistory", Role::kPredict, Unary<v1::GetModelHistoryRequest>(bound(GetHistory)));
   add("ExportModel", Role::kTrain, WithRequest<v1::ExportModelRequest>(bound(Export)));
   add("SetThreshold", Role::kTrain, Unary<v1::SetThresholdRequest>(bound(SetThreshold)));
   add("ImportModel", Role::kAdmin, bound(Import));
   add("PromoteModel", Role::kAdmin, OnStore<v1::PromoteModelRequest>(backend, bound(Promote)));
+  add("RollbackModel", Role::kAdmin, OnStore<v1::RollbackModelRequest>(backend, bound(RollBack)));
   add("UnpinModel", Role::kAdmin, OnStore<v1::UnpinModelRequest>(backend, bound(Unpin)));
   add("DeleteModel", Role::kAdmin, OnStore<v1::DeleteModelRequest>(backend, bound(DeleteModel)));
 }

@@ -3,7 +3,7 @@
 namespace milserve::server {
 
 absl::StatusOr<ModelHandle> FindModel(Backend& backend, Call& call, const v1::ModelRef& ref) {
-  if (call.may_wait()) return backend.registry.Get(ref);
+  if (call.may_wait()) return backend.registry.Get(ref, [&] { return call.Check(); });
   if (ModelHandle loaded = backend.registry.GetLoaded(ref)) return loaded;
   return call.Defer();
 }

@@ -3,7 +3,9 @@
 
 #include <chrono>
 #include <filesystem>
+#include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -15,6 +17,12 @@ namespace milserve::server {
 
 // Whether the text has that many lower-case hexadecimal digits and nothing else.
 bool IsHex(absl::string_view text, size_t digits);
+
+// Aborted. That always means: another call came between, nothing changed, and to repeat helps.
+absl::Status RemovedMeanwhile();
+
+// Every file is older than this, whatever the clocks say.
+inline constexpr std::chrono::milliseconds kAnyAge = std::chrono::milliseconds::min();
 
 // A file being written, which nobody can see yet. Removed unless it is committed.
 class BlobWriter {
@@ -31,10 +39,13 @@ class BlobWriter {
   File file_;
 };
 
-// Immutable files named by a SHA-256 of their content. No other name reaches the file
-// system. Safe for many threads and nodes.
+// Files named by a SHA-256, which only KeepOnly changes. No other name reaches the file
+// system. Cheap to copy, and safe for many threads and nodes.
 class Blobs {
  public:
+  // Lengths by their starts.
+  using Ranges = std::map<uint64_t, uint64_t>;
+
   // Applies `access` to the files that are there, and to those to come.
   static absl::StatusOr<Blobs> Open(const std::filesystem::path& root, const StoreAccess& access);
 
@@ -48,11 +59,16 @@ class Blobs {
   absl::StatusOr<std::unique_ptr<const MappedFile>> Map(const std::string& name) const;
   // Aborted if it is gone. Transactions check this before they refer to a blob.
   absl::Status CheckPresent(const std::string& name) const;
+  // Absent if the file system does not say.
+  std::optional<uint64_t> FreeBytes() const;
   // ResourceExhausted unless the disk has room for that much.
   absl::Status CheckRoom(uint64_t bytes) const;
 
+  // Wipes all other bytes of a blob, in place and durably. Readers of `kept` notice nothing.
+  absl::Status KeepOnly(const std::string& name, const Ranges& kept) const;
+
   std::vector<std::string> ListOlderThan(std::chrono::milliseconds age) const;
-  void RemoveIfOlderThan(const std::string& name, std::chrono::milliseconds age) const;
+  absl::Status RemoveIfOlderThan(const std::string& name, std::chrono::milliseconds age) const;
   // Removes the files of writers that have been silent for that long.
   void RemoveAbandoned(std::chrono::milliseconds age) const;
 

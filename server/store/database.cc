@@ -15,14 +15,14 @@ absl::StatusOr<int64_t> Sql::QueryInt(const std::string& statement, const Parame
   return rows.empty() ? 0 : rows.front().Int(0);
 }
 
-absl::Status RunTransaction(Sql& sql, const std::string& begin,
-                            absl::FunctionRef<absl::Status(Sql&)> body) {
-  MILSERVE_RETURN_IF_ERROR(sql.Execute(begin));
-  absl::Status status = body(sql);
-  if (status.ok()) status = sql.Execute("COMMIT");
-  // This fails only where the engine has already rolled back.
-  if (!status.ok()) sql.Execute("ROLLBACK").IgnoreError();
-  return status;
+absl::Status WithoutExceptions(absl::FunctionRef<absl::Status()> step) {
+  try {
+    return step();
+  } catch (const std::bad_alloc&) {
+    return absl::ResourceExhaustedError("the server ran out of memory");
+  } catch (const std::exception& error) {
+    return absl::InternalError(absl::StrCat("the store failed: ", error.what()));
+  }
 }
 
 std::string Placeholders(size_t tuples, size_t width) {

@@ -39,6 +39,10 @@ class Sql {
   virtual absl::StatusOr<Table> Query(const std::string& statement,
                                       const Parameters& parameters = {}) = 0;
 
+  // The last step of a transaction that adds what users store. ResourceExhausted unless the disk
+  // also holds the space that it would take to delete it all again.
+  virtual absl::Status KeepRoomToDelete() = 0;
+
   absl::Status Execute(const std::string& statement, const Parameters& parameters = {}) {
     return Query(statement, parameters).status();
   }
@@ -46,14 +50,20 @@ class Sql {
   absl::StatusOr<int64_t> QueryInt(const std::string& statement, const Parameters& parameters = {});
 };
 
-// Query runs one statement by itself. Thread-safe.
+// Query runs one statement by itself. An exception becomes an error. Thread-safe.
 class Database : public Sql {
  public:
   // Runs `body` while no other transaction runs on any node, and commits durably if it
-  // succeeds. `body` must use only the Sql that it is given.
+  // succeeds. However it ends, no transaction stays open. `body` must use only the Sql that it is
+  // given, and may be run again after a rollback.
   virtual absl::Status Transact(absl::FunctionRef<absl::Status(Sql&)> body) = 0;
   // Whether other processes may use it at the same time.
   virtual bool shared() const = 0;
+
+  // Empties the log of recent changes, which still holds deleted rows, if that log is ours.
+  virtual absl::Status ClearLog() = 0;
+  // Leaves no trace of deleted rows in any file, or says what is left. It may rewrite them all.
+  virtual absl::Status Scrub() = 0;
 };
 
 // FailedPrecondition if another process has it open.
@@ -61,9 +71,8 @@ absl::StatusOr<std::unique_ptr<Database>> OpenSqlite(const std::filesystem::path
 // No error repeats `uri`, which may hold a password.
 absl::StatusOr<std::unique_ptr<Database>> OpenPostgres(const std::string& uri);
 
-// Runs `body` between `begin` and a commit or a rollback.
-absl::Status RunTransaction(Sql& sql, const std::string& begin,
-                            absl::FunctionRef<absl::Status(Sql&)> body);
+// Turns an exception into an error: ResourceExhausted for a failed allocation, else Internal.
+absl::Status WithoutExceptions(absl::FunctionRef<absl::Status()> step);
 
 // "($1, $2), ($3, $4)" for two tuples of two.
 std::string Placeholders(size_t tuples, size_t width);

@@ -9,7 +9,6 @@
 #include "core/base/spelling.h"
 #include "core/base/status.h"
 #include "core/outcome/targets.h"
-#include "milserve/v1/training.pb.h"
 #include "server/store/records.h"
 #include "server/store/schema.h"
 
@@ -17,7 +16,6 @@ namespace milserve::server {
 namespace {
 
 constexpr int kBagsPerStatement = 200;
-constexpr size_t kIdDigits = 32;
 
 Bytes ContentKey(const v1::DatasetManifest& manifest, int bag) {
   return {manifest.bags(bag).sha256() + static_cast<char>(manifest.type())};
@@ -34,7 +32,7 @@ absl::Status CheckBag(const v1::BagManifest& bag) {
 
 v1::Dataset Summarize(const v1::DatasetManifest& manifest) {
   v1::Dataset summary;
-  summary.set_id(Sha256::HexOf(manifest.SerializeAsString()).substr(0, kIdDigits));
+  summary.set_id(Sha256::HexOf(manifest.SerializeAsString()).substr(0, DatasetStore::kIdDigits));
   summary.set_task(manifest.outcome().task());
   summary.set_bags(manifest.bags_size());
   summary.set_features(manifest.features());
@@ -48,19 +46,52 @@ v1::Dataset Summarize(const v1::DatasetManifest& manifest) {
   return summary;
 }
 
-absl::Status IndexFeatures(Sql& sql, const store::DatasetRecord& record) {
+// Where the index says that the manifest's bags are.
+absl::StatusOr<DatasetStore::Locations> LookUpBags(Sql& sql, const v1::DatasetManifest& manifest) {
+  DatasetStore::Locations locations;
+  for (int first = 0; first < manifest.bags_size(); first += kBagsPerStatement) {
+    Parameters keys;
+    for (int bag = first; bag < std::min(first + kBagsPerStatement, manifest.bags_size()); ++bag) {
+      keys.emplace_back(ContentKey(manifest, bag));
+    }
+    MILSERVE_ASSIGN_OR_RETURN(
+        const Table rows,
+        sql.Query("SELECT content, pack, start, size FROM features WHERE content IN " +
+                      Placeholders(1, keys.size()),
+                  keys));
+    for (const Row& row : rows) {
+      store::BagLocation& at = locations[row.cells[0].substr(0, Sha256::kBytes)];
+      at.set_pack(row.cells[1]);
+      at.set_offset(row.Int(2));
+      at.set_bytes(row.Int(3));
+    }
+  }
+  return locations;
+}
+
+std::set<std::string> MissingPacks(const Blobs& blobs, const DatasetStore::Locations& locations) {
+  std::set<std::string> packs;
+  for (const auto& [hash, at] : locations) packs.insert(at.pack());
+  std::erase_if(packs, [&](const std::string& pack) { return blobs.CheckPresent(pack).ok(); });
+  return packs;
+}
+
+absl::Status IndexFeatures(Sql& sql, const store::DatasetRecord& record, const std::string& pack) {
   for (int first = 0; first < record.locations_size(); first += kBagsPerStatement) {
-    const int count = std::min(kBagsPerStatement, record.locations_size() - first);
     Parameters values;
-    for (int bag = first; bag < first + count; ++bag) {
+    for (int bag = first; bag < std::min(first + kBagsPerStatement, record.locations_size());
+         ++bag) {
       const store::BagLocation& at = record.locations(bag);
+      if (at.pack() != pack) continue;
       values.insert(values.end(),
                     {ContentKey(record.manifest(), bag), at.pack(),
                      static_cast<int64_t>(at.offset()), static_cast<int64_t>(at.bytes())});
     }
-    MILSERVE_RETURN_IF_ERROR(sql.Execute(
-        "INSERT INTO features VALUES " + Placeholders(count, 4) + " ON CONFLICT DO NOTHING",
-        values));
+    if (values.empty()) continue;
+    MILSERVE_RETURN_IF_ERROR(sql.Execute("INSERT INTO features VALUES " +
+                                             Placeholders(values.size() / 4, 4) +
+                                             " ON CONFLICT DO NOTHING",
+                                         values));
   }
   return absl::OkStatus();
 }
@@ -128,59 +159,79 @@ absl::Status StoredDataset::Verify(Progress progress) const {
 
 absl::StatusOr<DatasetStore::Locations> DatasetStore::Locate(
     const v1::DatasetManifest& manifest) const {
-  Locations locations;
-  for (int first = 0; first < manifest.bags_size(); first += kBagsPerStatement) {
-    Parameters keys;
-    for (int bag = first; bag < std::min(first + kBagsPerStatement, manifest.bags_size()); ++bag) {
-      keys.emplace_back(ContentKey(manifest, bag));
-    }
-    MILSERVE_ASSIGN_OR_RETURN(
-        const Table rows,
-        database_.Query("SELECT content, pack, start, size FROM features WHERE content IN " +
-                            Placeholders(1, keys.size()),
-                        keys));
-    for (const Row& row : rows) {
-      if (!blobs_.CheckPresent(row.cells[1]).ok()) continue;
-      store::BagLocation& at = locations[row.cells[0].substr(0, Sha256::kBytes)];
-      at.set_pack(row.cells[1]);
-      at.set_offset(row.Int(2));
-      at.set_bytes(row.Int(3));
-    }
-  }
+  MILSERVE_ASSIGN_OR_RETURN(Locations locations, LookUpBags(database_, manifest));
+  const std::set<std::string> missing = MissingPacks(blobs_, locations);
+  std::erase_if(locations, [&](const auto& item) { return missing.contains(item.second.pack()); });
   return locations;
 }
 
+absl::Status DatasetStore::LinkPacks(Sql& sql, const std::string& id,
+                                     const store::DatasetRecord& record,
+                                     const std::string& new_pack) const {
+  MILSERVE_ASSIGN_OR_RETURN(const Locations indexed, LookUpBags(sql, record.manifest()));
+  std::set<std::string> packs;
+  for (int bag = 0; bag < record.locations_size(); ++bag) {
+    const std::string& pack = record.locations(bag).pack();
+    packs.insert(pack);
+    if (pack == new_pack) continue;
+    // A bag that has left the index may be wiped, though its pack is still there.
+    const auto found = indexed.find(record.manifest().bags(bag).sha256());
+    if (found == indexed.end() || found->second.pack() != pack) return RemovedMeanwhile();
+  }
+  for (const std::string& pack : packs) {
+    MILSERVE_RETURN_IF_ERROR(blobs_.CheckPresent(pack));
+    MILSERVE_RETURN_IF_ERROR(sql.Execute("INSERT INTO dataset_packs VALUES ($1, $2)", {id, pack}));
+  }
+  for (const std::string& pack : MissingPacks(blobs_, indexed))
+    MILSERVE_RETURN_IF_ERROR(sql.Execute("DELETE FROM features WHERE pack = $1", {pack}));
+  return IndexFeatures(sql, record, new_pack);
+}
+
 absl::StatusOr<v1::Dataset> DatasetStore::Add(const store::DatasetRecord& record,
+                                              const std::string& new_pack,
                                               const std::string& description) const {
   v1::Dataset summary = Summarize(record.manifest());
   summary.set_description(description);
-  std::set<std::string> packs;
-  for (const store::BagLocation& at : record.locations()) packs.insert(at.pack());
-  MILSERVE_ASSIGN_OR_RETURN(const std::string blob, blobs_.Put(record.SerializeAsString()));
-  MILSERVE_RETURN_IF_ERROR(database_.Transact([&](Sql& sql) {
+  const std::string id = summary.id();
+  const absl::StatusOr<std::string> blob = blobs_.Put(record.SerializeAsString());
+  std::vector<std::string> maybe_unused;
+  const absl::Status added = database_.Transact([&](Sql& sql) {
+    MILSERVE_RETURN_IF_ERROR(blob.status());
     MILSERVE_ASSIGN_OR_RETURN(
-        const Table same, sql.Query("SELECT summary FROM datasets WHERE id = $1", {summary.id()}));
-    if (!same.empty()) {
-      MILSERVE_ASSIGN_OR_RETURN(summary, ParseStored<v1::Dataset>(same[0].cells[0]));
-      return absl::OkStatus();
-    }
-    MILSERVE_RETURN_IF_ERROR(blobs_.CheckPresent(blob));
-    for (const std::string& pack : packs) {
-      MILSERVE_RETURN_IF_ERROR(blobs_.CheckPresent(pack));
+        const Table same, sql.Query("SELECT summary, record FROM datasets WHERE id = $1", {id}));
+    if (same.empty()) {
+      MILSERVE_ASSIGN_OR_RETURN(*summary.mutable_create_time(), Now(sql));
+      MILSERVE_ASSIGN_OR_RETURN(const int64_t sequence, Increment(sql, "datasets"));
       MILSERVE_RETURN_IF_ERROR(
-          sql.Execute("INSERT INTO dataset_packs VALUES ($1, $2)", {summary.id(), pack}));
+          sql.Execute("INSERT INTO datasets VALUES ($1, $2, $3, $4)",
+                      {id, sequence, *blob, Bytes{summary.SerializeAsString()}}));
+    } else {
+      MILSERVE_ASSIGN_OR_RETURN(summary, ParseStored<v1::Dataset>(same[0].cells[0]));
+      MILSERVE_ASSIGN_OR_RETURN(
+          maybe_unused,
+          QueryColumn(sql, "SELECT pack FROM dataset_packs WHERE dataset = $1", {id}));
+      maybe_unused.push_back(same[0].cells[1]);
+      const auto present = [&](const std::string& name) { return blobs_.CheckPresent(name).ok(); };
+      if (std::ranges::all_of(maybe_unused, present)) return absl::OkStatus();
+      MILSERVE_RETURN_IF_ERROR(sql.Execute("DELETE FROM dataset_packs WHERE dataset = $1", {id}));
+      MILSERVE_RETURN_IF_ERROR(
+          sql.Execute("UPDATE datasets SET record = $1 WHERE id = $2", {*blob, id}));
     }
-    MILSERVE_RETURN_IF_ERROR(IndexFeatures(sql, record));
-    MILSERVE_ASSIGN_OR_RETURN(*summary.mutable_create_time(), Now(sql));
-    MILSERVE_ASSIGN_OR_RETURN(const int64_t sequence, Increment(sql, "datasets"));
-    return sql.Execute("INSERT INTO datasets VALUES ($1, $2, $3, $4)",
-                       {summary.id(), sequence, blob, Bytes{summary.SerializeAsString()}});
-  }));
+    MILSERVE_RETURN_IF_ERROR(blobs_.CheckPresent(*blob));
+    MILSERVE_RETURN_IF_ERROR(LinkPacks(sql, id, record, new_pack));
+    return sql.KeepRoomToDelete();
+  });
+  if (!added.ok() || !maybe_unused.empty()) {
+    if (blob.ok()) maybe_unused.push_back(*blob);
+    if (!new_pack.empty()) maybe_unused.push_back(new_pack);
+    garbage_.Remove(maybe_unused).IgnoreError();
+  }
+  MILSERVE_RETURN_IF_ERROR(added);
   return summary;
 }
 
 absl::StatusOr<std::string> DatasetStore::Find(Sql& sql, const std::string& id) {
-  if (IsHex(id, kIdDigits)) {
+  if (IsId(id)) {
     MILSERVE_ASSIGN_OR_RETURN(const Table rows,
                               sql.Query("SELECT record FROM datasets WHERE id = $1", {id}));
     if (!rows.empty()) return rows[0].cells[0];
@@ -192,15 +243,29 @@ absl::StatusOr<std::string> DatasetStore::Find(Sql& sql, const std::string& id) 
 absl::StatusOr<std::unique_ptr<const StoredDataset>> DatasetStore::Open(
     const std::string& id) const {
   MILSERVE_ASSIGN_OR_RETURN(const std::string blob, Find(database_, id));
-  MILSERVE_ASSIGN_OR_RETURN(const std::string bytes, blobs_.Get(blob));
+  // A file that is gone because the data set was just deleted is no damage.
+  const auto unless_deleted = [&](const absl::Status& status) {
+    if (status.ok()) return status;
+    const absl::Status found = Find(database_, id).status();
+    return absl::IsNotFound(found) ? found : status;
+  };
+  const absl::StatusOr<std::string> bytes = blobs_.Get(blob);
+  MILSERVE_RETURN_IF_ERROR(unless_deleted(bytes.status()));
   auto stored = std::make_unique<StoredDataset>();
-  MILSERVE_ASSIGN_OR_RETURN(stored->record, ParseStored<store::DatasetRecord>(bytes));
+  MILSERVE_ASSIGN_OR_RETURN(stored->record, ParseStored<store::DatasetRecord>(*bytes));
+  MILSERVE_ASSIGN_OR_RETURN(const Table summaries,
+                            database_.Query("SELECT summary FROM datasets WHERE id = $1", {id}));
+  for (const Row& row : summaries) {
+    MILSERVE_ASSIGN_OR_RETURN(const v1::Dataset summary, ParseStored<v1::Dataset>(row.cells[0]));
+    stored->description = summary.description();
+  }
   std::map<std::string, absl::string_view> packs;
   std::vector<absl::string_view> features;
   for (const store::BagLocation& at : stored->record.locations()) {
     if (!packs.contains(at.pack())) {
-      MILSERVE_ASSIGN_OR_RETURN(stored->packs.emplace_back(), blobs_.Map(at.pack()));
-      packs[at.pack()] = stored->packs.back()->bytes();
+      auto pack = blobs_.Map(at.pack());
+      MILSERVE_RETURN_IF_ERROR(unless_deleted(pack.status()));
+      packs[at.pack()] = stored->packs.emplace_back(*std::move(pack))->bytes();
     }
     if (at.offset() + at.bytes() > packs[at.pack()].size()) {
       return absl::DataLossError(absl::StrCat("the stored features of data set ", id,
@@ -225,25 +290,6 @@ absl::StatusOr<v1::ListDatasetsResponse> DatasetStore::List(
   }
   response.set_next_page_token(page.next_token);
   return response;
-}
-
-absl::Status DatasetStore::Delete(const std::string& id) const {
-  return database_.Transact([&](Sql& sql) {
-    MILSERVE_RETURN_IF_ERROR(Find(sql, id).status());
-    MILSERVE_ASSIGN_OR_RETURN(
-        const Table users,
-        sql.Query("SELECT id FROM jobs WHERE state = $1 AND dataset = $2 LIMIT 1",
-                  {int64_t{v1::JOB_STATE_QUEUED}, id}));
-    if (!users.empty()) {
-      return absl::FailedPreconditionError(absl::StrCat(
-          "data set ", id, " is in use by job ", users[0].cells[0], "; wait for it or cancel it"));
-    }
-    MILSERVE_RETURN_IF_ERROR(sql.Execute(R"(DELETE FROM features WHERE pack IN (
-        SELECT pack FROM dataset_packs WHERE dataset = $1 EXCEPT SELECT pack FROM dataset_packs WHERE dataset <> $1))",
-                                         {id}));
-    MILSERVE_RETURN_IF_ERROR(sql.Execute("DELETE FROM dataset_packs WHERE dataset = $1", {id}));
-    return sql.Execute("DELETE FROM datasets WHERE id = $1", {id});
-  });
 }
 
 }  // namespace milserve::server

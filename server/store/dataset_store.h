@@ -14,6 +14,7 @@
 #include "milserve/store/records.pb.h"
 #include "server/store/blobs.h"
 #include "server/store/database.h"
+#include "server/store/garbage.h"
 
 namespace milserve::server {
 
@@ -31,6 +32,7 @@ struct StoredDataset {
   absl::Status Verify(Progress progress) const;
 
   store::DatasetRecord record;
+  std::string description;
   std::vector<std::unique_ptr<const MappedFile>> packs;
   std::optional<DataSet> data;
   // For each bag; empty where it has none.
@@ -47,21 +49,28 @@ class DatasetStore {
 
   // Those of the manifest's bags that are already stored.
   absl::StatusOr<Locations> Locate(const v1::DatasetManifest& manifest) const;
-  // Records a data set whose packs are on disk, or returns the same one if it is there.
-  absl::StatusOr<v1::Dataset> Add(const store::DatasetRecord& record,
+  // Records a data set whose bags are in `new_pack`, which is on disk or empty, or where Locate
+  // found them. Aborted if those were deleted since. Returns the same data set if it is there,
+  // having replaced any of its files that were missing.
+  absl::StatusOr<v1::Dataset> Add(const store::DatasetRecord& record, const std::string& new_pack,
                                   const std::string& description) const;
 
   absl::StatusOr<std::unique_ptr<const StoredDataset>> Open(const std::string& id) const;
   absl::StatusOr<v1::ListDatasetsResponse> List(const v1::ListDatasetsRequest& request) const;
-  // FailedPrecondition while an open job uses it.
-  absl::Status Delete(const std::string& id) const;
 
   // The blob with its record; NotFound if there is no such data set.
   static absl::StatusOr<std::string> Find(Sql& sql, const std::string& id);
+  static bool IsId(const std::string& text) { return IsHex(text, kIdDigits); }
+
+  static constexpr size_t kIdDigits = 32;
 
  private:
+  absl::Status LinkPacks(Sql& sql, const std::string& id, const store::DatasetRecord& record,
+                         const std::string& new_pack) const;
+
   Database& database_;
   const Blobs& blobs_;
+  Garbage garbage_{database_, blobs_};
 };
 
 }  // namespace milserve::server

@@ -2,6 +2,7 @@
 
 #include "core/base/status.h"
 #include "server/store/dataset_store.h"
+#include "server/store/garbage.h"
 #include "server/store/records.h"
 #include "server/store/schema.h"
 
@@ -9,6 +10,8 @@ namespace milserve::server {
 namespace {
 
 constexpr int64_t kOpen = v1::JOB_STATE_QUEUED;
+constexpr size_t kJobIdDigits = 16;
+constexpr int64_t kPartOfRequest = -1;
 
 // A job is running while a worker holds one of its tasks, or some are done.
 constexpr char kIsRunning[] =
@@ -35,22 +38,28 @@ absl::StatusOr<v1::Job> ToJob(const Row& row) {
   return job;
 }
 
-absl::StatusOr<v1::Job> Read(Sql& sql, const std::string& id) {
-  if (IsHex(id, 16)) {
-    MILSERVE_ASSIGN_OR_RETURN(const Table rows, sql.Query(Select(true) + " WHERE id = $1", {id}));
-    if (!rows.empty()) return ToJob(rows[0]);
-  }
+absl::Status NoSuchJob(const std::string& id) {
   return absl::NotFoundError(
       absl::StrCat("there is no job '", id, "'; `milserve jobs list` shows them"));
 }
 
-absl::StatusOr<std::optional<v1::Job>> ReadRetried(Sql& sql, const v1::CreateJobRequest& request) {
+absl::StatusOr<v1::Job> Read(Sql& sql, const std::string& id) {
+  if (!IsHex(id, kJobIdDigits)) return NoSuchJob(id);
+  MILSERVE_ASSIGN_OR_RETURN(const Table rows, sql.Query(Select(true) + " WHERE id = $1", {id}));
+  if (rows.empty()) return NoSuchJob(id);
+  return ToJob(rows[0]);
+}
+
+absl::StatusOr<std::optional<v1::Job>> ReadRetried(Sql& sql, v1::CreateJobRequest request) {
   if (request.request_id().empty()) return std::nullopt;
   MILSERVE_ASSIGN_OR_RETURN(const Table rows,
                             sql.Query("SELECT id, request FROM jobs WHERE request_id = $1",
                                       {Bytes{request.request_id()}}));
   if (rows.empty()) return std::nullopt;
-  if (rows[0].cells[1] != request.SerializeAsString()) {
+  MILSERVE_ASSIGN_OR_RETURN(auto earlier, ParseStored<v1::CreateJobRequest>(rows[0].cells[1]));
+  earlier.clear_warnings();
+  request.clear_warnings();
+  if (earlier.SerializeAsString() != request.SerializeAsString()) {
     return absl::AlreadyExistsError(absl::StrCat("this request id made job ", rows[0].cells[0],
                                                  " from a different request; use a new id"));
   }
@@ -109,26 +118,100 @@ absl::StatusOr<v1::Job> JobStore::Create(const v1::CreateJobRequest& request, co
       tasks.insert(tasks.end(), {sequence, part, plan.memory});
     MILSERVE_RETURN_IF_ERROR(sql.Execute(
         "INSERT INTO tasks (job, part, memory) VALUES " + Placeholders(plan.parts, 3), tasks));
-    return sql.Execute("INSERT INTO jobs VALUES ($1, $2, $3, $4, $5, $6, $7, $8, NULL)",
-                       {sequence, job.id(),
-                        request.request_id().empty() ? Parameter() : Bytes{request.request_id()},
-                        request.dataset_id(), kOpen, plan.parts, Bytes{request.SerializeAsString()},
-                        Bytes{job.SerializeAsString()}});
+    const absl::Status kept = KeepBlobs(sql, blobs_, sequence, kPartOfRequest, plan.blobs);
+    if (absl::IsAborted(kept))
+      return absl::NotFoundError("an upload that the job names has been removed; send it again");
+    MILSERVE_RETURN_IF_ERROR(kept);
+    MILSERVE_RETURN_IF_ERROR(sql.Execute(
+        "INSERT INTO jobs VALUES ($1, $2, $3, $4, $5, $6, $7, $8, NULL, $9)",
+        {sequence, job.id(),
+         request.request_id().empty() ? Parameter() : Bytes{request.request_id()},
+         request.dataset_id(), kOpen, plan.parts, Bytes{request.SerializeAsString()},
+         Bytes{job.SerializeAsString()}, request.has_test() ? job.model().name() : Parameter()}));
+    return sql.KeepRoomToDelete();
   }));
   return job;
 }
 
-absl::StatusOr<v1::Job> JobStore::Get(const std::string& id) const { return Read(database_, id); }
+absl::Status JobStore::ExplainWait(v1::Job& job) const {
+  if (HasEnded(job)) return absl::OkStatus();
+  MILSERVE_ASSIGN_OR_RETURN(const Table rows, database_.Query(R"(
+      SELECT MAX(memory), (SELECT MAX(memory) FROM workers WHERE lease_end > {now}), MAX(lease_end) - {now}
+      FROM tasks JOIN jobs ON tasks.job = sequence WHERE id = $1 AND done = 0)",
+                                                              {job.id()}));
+  const Row& row = rows.at(0);
+  if (row.cells[0].empty() || row.Int(2) > 0) return absl::OkStatus();
+  if (row.cells[1].empty()) {
+    job.set_waiting_for("a node that trains; start one with --role train or --role all");
+  } else if (row.Int(0) > row.Int(1)) {
+    job.set_waiting_for(absl::StrCat("a node with a --training-memory of ", (row.Int(0) >> 20) + 1,
+                                     " MiB; the largest that is running has ", row.Int(1) >> 20,
+                                     " MiB"));
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<v1::Job> JobStore::Get(const std::string& id) const {
+  MILSERVE_ASSIGN_OR_RETURN(v1::Job job, Read(database_, id));
+  MILSERVE_RETURN_IF_ERROR(ExplainWait(job));
+  return job;
+}
 
 absl::StatusOr<v1::ListJobsResponse> JobStore::List(const v1::ListJobsRequest& request) const {
-  MILSERVE_ASSIGN_OR_RETURN(const Page page, Page::Read(database_, Select(false),
-                                                        request.page_size(), request.page_token()));
+  MILSERVE_ASSIGN_OR_RETURN(const Page page,
+                            Page::Read(database_, Select(false), request.page_size(),
+                                       request.page_token(), request.newest_first()));
   v1::ListJobsResponse response;
   for (const Row& row : page.rows) {
-    MILSERVE_ASSIGN_OR_RETURN(*response.add_jobs(), ToJob(row));
+    MILSERVE_ASSIGN_OR_RETURN(v1::Job job, ToJob(row));
+    MILSERVE_RETURN_IF_ERROR(ExplainWait(job));
+    *response.add_jobs() = std::move(job);
   }
   response.set_next_page_token(page.next_token);
   return response;
+}
+
+absl::Status JobStore::Delete(const std::string& id) const {
+  if (!IsHex(id, kJobIdDigits)) return NoSuchJob(id);
+  std::vector<std::string> files;
+  MILSERVE_RETURN_IF_ERROR(database_.Transact([&](Sql& sql) {
+    // Its record is not read, so that a damaged one can go too.
+    MILSERVE_ASSIGN_OR_RETURN(const Table rows,
+                              sql.Query("SELECT sequence, state FROM jobs WHERE id = $1", {id}));
+    if (rows.empty()) return NoSuchJob(id);
+    if (rows[0].Int(1) == kOpen) {
+      return absl::FailedPreconditionError(
+          absl::StrCat("job ", id, " has not ended; wait for it or cancel it"));
+    }
+    return DeleteRows(sql, rows[0].Int(0), files);
+  }));
+  Garbage(database_, blobs_).CleanUpAfter(files);
+  return absl::OkStatus();
+}
+
+absl::Status JobStore::KeepBlobs(Sql& sql, const Blobs& blobs, int64_t sequence, int64_t part,
+                                 std::span<const std::string> names) {
+  for (int64_t place = 0; place < std::ssize(names); ++place) {
+    MILSERVE_RETURN_IF_ERROR(blobs.CheckPresent(names[place]));
+    MILSERVE_RETURN_IF_ERROR(sql.Execute("INSERT INTO job_blobs VALUES ($1, $2, $3, $4)",
+                                         {sequence, part, place, names[place]}));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status JobStore::DropResults(Sql& sql, int64_t sequence) {
+  MILSERVE_RETURN_IF_ERROR(sql.Execute("DELETE FROM results WHERE job = $1", {sequence}));
+  return sql.Execute("DELETE FROM job_blobs WHERE job = $1 AND part <> $2",
+                     {sequence, kPartOfRequest});
+}
+
+absl::Status JobStore::DeleteRows(Sql& sql, int64_t sequence, std::vector<std::string>& files) {
+  MILSERVE_ASSIGN_OR_RETURN(
+      const std::vector<std::string> own,
+      QueryColumn(sql, "DELETE FROM job_blobs WHERE job = $1 RETURNING file", {sequence}));
+  files.insert(files.end(), own.begin(), own.end());
+  MILSERVE_RETURN_IF_ERROR(DropResults(sql, sequence));
+  return sql.Execute("DELETE FROM jobs WHERE sequence = $1", {sequence});
 }
 
 absl::StatusOr<v1::Job> JobStore::Cancel(const std::string& id) const {
@@ -154,8 +237,7 @@ absl::Status JobStore::End(Sql& sql, const std::string& id, const v1::Job& outco
           "UPDATE jobs SET state = $1, job = $2, report = $3 WHERE id = $4 RETURNING sequence",
           {int64_t{job.state()}, Bytes{job.SerializeAsString()},
            Bytes{outcome.report().SerializeAsString()}, id}));
-  if (!succeeded)
-    MILSERVE_RETURN_IF_ERROR(sql.Execute("DELETE FROM results WHERE job = $1", {sequence}));
+  if (!succeeded) MILSERVE_RETURN_IF_ERROR(DropResults(sql, sequence));
   return sql.Execute("DELETE FROM tasks WHERE job = $1", {sequence});
 }
 

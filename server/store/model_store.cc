@@ -5,14 +5,15 @@
 #include "absl/strings/ascii.h"
 #include "core/base/status.h"
 #include "core/model/model_file.h"
+#include "server/store/dataset_store.h"
+#include "server/store/garbage.h"
+#include "server/store/model_history.h"
+#include "server/store/model_names.h"
 #include "server/store/records.h"
-#include "server/store/schema.h"
 #include "server/store/signature_change.h"
 
 namespace milserve::server {
 namespace {
-
-constexpr char kGeneration[] = "models";
 
 // Of one name, or of all if it is empty. By name, then number.
 absl::StatusOr<std::vector<StoredVersion>> ReadVersions(Sql& sql, const std::string& name) {
@@ -50,9 +51,17 @@ absl::StatusOr<std::vector<StoredVersion>> Matching(Sql& sql, const v1::ModelRef
 }
 
 absl::Status SetPin(Sql& sql, const std::string& name, uint64_t version) {
-  MILSERVE_RETURN_IF_ERROR(sql.Execute("UPDATE model_names SET pinned = $1 WHERE name = $2",
-                                       {static_cast<int64_t>(version), name}));
-  return Increment(sql, kGeneration).status();
+  return sql.Execute("UPDATE model_names SET pinned = $1 WHERE name = $2",
+                     {static_cast<int64_t>(version), name});
+}
+
+absl::Status DescribeVersion(Sql& sql, const std::string& name, int64_t version,
+                             const v1::ModelSignature& signature, const v1::ModelCard& card) {
+  return sql.Execute(
+      R"(UPDATE model_versions SET signature = $1, card = $2, dataset = $3
+         WHERE name = $4 AND version = $5)",
+      {Bytes{signature.SerializeAsString()}, Bytes{card.SerializeAsString()},
+       DatasetStore::IsId(card.dataset_id()) ? card.dataset_id() : Parameter(), name, version});
 }
 
 // Null if none is.
@@ -63,8 +72,37 @@ const v1::ModelVersion* PinnedOf(const std::vector<StoredVersion>& versions) {
   return nullptr;
 }
 
-std::string HowToPromote(const v1::ModelId& id) {
-  return absl::StrCat("`milserve models promote ", id.name(), ":", id.version(), "`");
+// How a new version would break the callers of the name. Absent if they are not known to mind.
+absl::StatusOr<std::optional<std::string>> FindClash(Sql& sql, const std::string& name,
+                                                     const v1::ModelSignature& signature) {
+  MILSERVE_ASSIGN_OR_RETURN(const Expectation expected, Expectation::Of(sql, name));
+  if (!expected.signature) return std::nullopt;
+  const std::optional<std::string> change = SignatureChange(*expected.signature, signature);
+  if (!change) return std::nullopt;
+  return absl::StrCat("callers of '", name, "' expect version ", expected.version,
+                      ", and the new one ", *change);
+}
+
+absl::Status CheckBarePromotion(Sql& sql, const std::vector<StoredVersion>& versions,
+                                const Model& newest) {
+  const v1::ModelId& wanted = versions.back().version.id();
+  if (versions.back().version.serving()) return absl::OkStatus();
+  const std::string advice = absl::StrCat("; name the version (model.version), as in ",
+                                          HowToPromote(wanted.name(), wanted.version()));
+  if (const v1::ModelVersion* pinned = PinnedOf(versions)) {
+    return absl::FailedPreconditionError(
+        absl::StrCat("'", wanted.name(), "' is pinned to version ", pinned->id().version(),
+                     ", and to promote the newest could undo a rollback", advice));
+  }
+  MILSERVE_ASSIGN_OR_RETURN(const std::optional<std::string> clash,
+                            FindClash(sql, wanted.name(), newest.signature()));
+  return clash ? absl::FailedPreconditionError(*clash + advice) : absl::OkStatus();
+}
+
+// A model is loaded before the transaction that relies on it, so that a slow disk holds no lock.
+absl::Status NameChangedMeanwhile(const std::string& name) {
+  return absl::AbortedError(
+      absl::StrCat("another call changed the versions of '", name, "' meanwhile; try again"));
 }
 
 }  // namespace
@@ -87,37 +125,30 @@ absl::Status NoSuchModel(const v1::ModelRef& ref) {
       " '", ref.name(), "'; `milserve models list` shows what there is"));
 }
 
+v1::ModelRef RefTo(const std::string& name, uint64_t version) {
+  v1::ModelRef ref;
+  ref.set_name(name);
+  ref.set_version(version);
+  return ref;
+}
+
 absl::StatusOr<ModelPtr> ModelStore::Load(const StoredVersion& stored) const {
   MILSERVE_ASSIGN_OR_RETURN(const std::string file, blobs_.Get(stored.blob));
   MILSERVE_ASSIGN_OR_RETURN(OpenedModel opened, ReadModelFile(file));
   return std::move(opened.model);
 }
 
-absl::StatusOr<std::optional<ModelStore::Clash>> ModelStore::FindClash(
-    Sql& sql, const std::string& name, const v1::ModelSignature& signature) const {
-  MILSERVE_ASSIGN_OR_RETURN(const std::vector<StoredVersion> versions, ReadVersions(sql, name));
-  const auto serving = std::ranges::find_if(
-      versions, [](const StoredVersion& stored) { return stored.version.serving(); });
-  if (serving == versions.end()) return std::nullopt;
-  const absl::StatusOr<ModelPtr> model = Load(*serving);
-  if (absl::IsDataLoss(model.status()) || absl::IsInvalidArgument(model.status()))
-    return std::nullopt;
-  MILSERVE_RETURN_IF_ERROR(model.status());
-  const std::optional<std::string> change = SignatureChange((*model)->signature(), signature);
-  if (!change) return std::nullopt;
-  return Clash{serving->version,
-               absl::StrCat("callers of '", name, "' expect version ",
-                            serving->version.id().version(), ", and the new one ", *change)};
-}
-
 absl::Status ModelStore::CheckPromotion(const std::string& name, Promotion promotion,
                                         const v1::ModelSignature& signature) const {
   if (promotion != Promotion::kIfAlike) return absl::OkStatus();
-  MILSERVE_ASSIGN_OR_RETURN(const std::optional<Clash> clash,
+  MILSERVE_ASSIGN_OR_RETURN(const std::optional<std::string> clash,
                             FindClash(database_, name, signature));
-  if (!clash || clash->serving.pinned()) return absl::OkStatus();
+  if (!clash) return absl::OkStatus();
+  MILSERVE_ASSIGN_OR_RETURN(const std::vector<StoredVersion> versions,
+                            ReadVersions(database_, name));
+  if (PinnedOf(versions) != nullptr) return absl::OkStatus();
   return absl::FailedPreconditionError(
-      absl::StrCat(clash->reason,
+      absl::StrCat(*clash,
                    "; add it without serving it with --no-promote (no_promote, or promote=False in "
                    "Python), serve it anyway with --replace (replace), or use another name"));
 }
@@ -127,14 +158,15 @@ absl::StatusOr<StagedModel> ModelStore::Stage(const std::string& name, Promotion
   MILSERVE_RETURN_IF_ERROR(CheckModelName(name));
   MILSERVE_ASSIGN_OR_RETURN(const OpenedModel opened, ReadModelFile(file));
   MILSERVE_ASSIGN_OR_RETURN(std::string blob, blobs_.Put(file));
-  return StagedModel{name,          promotion,       opened.model->signature(),
-                     opened.digest, std::move(blob), static_cast<int64_t>(file.size())};
+  return StagedModel{
+      name,          promotion,       opened.model->signature(),        opened.model->card(),
+      opened.digest, std::move(blob), static_cast<int64_t>(file.size())};
 }
 
 absl::StatusOr<PublishedModel> ModelStore::Publish(Sql& sql, const StagedModel& model,
                                                    const std::string& job_id) const {
   MILSERVE_RETURN_IF_ERROR(blobs_.CheckPresent(model.blob));
-  std::optional<Clash> clash;
+  std::optional<std::string> clash;
   if (model.promotion == Promotion::kIfAlike) {
     MILSERVE_ASSIGN_OR_RETURN(clash, FindClash(sql, model.name, model.signature));
   }
@@ -144,16 +176,17 @@ absl::StatusOr<PublishedModel> ModelStore::Publish(Sql& sql, const StagedModel& 
       ON CONFLICT (name) DO UPDATE SET last_version = model_names.last_version + 1 RETURNING last_version)",
                                                                 {model.name}));
   MILSERVE_RETURN_IF_ERROR(sql.Execute(
-      "INSERT INTO model_versions VALUES ($1, $2, $3, $4, $5, $6, $7, {now})",
+      "INSERT INTO model_versions VALUES ($1, $2, $3, $4, $5, $6, $7, {now}, NULL, NULL, NULL)",
       {model.name, version, model.digest, model.blob, model.bytes, job_id, int64_t{follows}}));
-  MILSERVE_RETURN_IF_ERROR(Increment(sql, kGeneration).status());
+  MILSERVE_RETURN_IF_ERROR(DescribeVersion(sql, model.name, version, model.signature, model.card));
+  MILSERVE_RETURN_IF_ERROR(RecordNameChange(sql, model.name, v1::SERVING_CAUSE_ADDED));
   MILSERVE_ASSIGN_OR_RETURN(const std::vector<StoredVersion> versions,
                             ReadVersions(sql, model.name));
   const v1::ModelVersion& added = versions.back().version;
   PublishedModel published{added.id(), added.serving()};
   if (clash) {
-    published.held_back = absl::StrCat(clash->reason, "; so version ", version,
-                                       " serves only after ", HowToPromote(added.id()));
+    published.held_back = absl::StrCat(*clash, "; so version ", version, " serves only after ",
+                                       HowToPromote(model.name, version));
   }
   return published;
 }
@@ -162,14 +195,12 @@ absl::StatusOr<PublishedModel> ModelStore::Publish(const StagedModel& model) con
   PublishedModel published;
   MILSERVE_RETURN_IF_ERROR(database_.Transact([&](Sql& sql) {
     MILSERVE_ASSIGN_OR_RETURN(published, Publish(sql, model, ""));
-    return absl::OkStatus();
+    return sql.KeepRoomToDelete();
   }));
   return published;
 }
 
-absl::StatusOr<int64_t> ModelStore::Generation() const {
-  return ReadCounter(database_, kGeneration);
-}
+absl::StatusOr<int64_t> ModelStore::Generation() const { return ModelsGeneration(database_); }
 
 absl::StatusOr<std::vector<StoredVersion>> ModelStore::List() const {
   return ReadVersions(database_, "");
@@ -177,53 +208,93 @@ absl::StatusOr<std::vector<StoredVersion>> ModelStore::List() const {
 
 absl::StatusOr<StoredVersion> ModelStore::Find(const v1::ModelRef& ref) const {
   MILSERVE_ASSIGN_OR_RETURN(const std::vector<StoredVersion> versions, Matching(database_, ref));
-  for (const StoredVersion& stored : versions) {
-    if (ref.version() != 0 || stored.version.serving()) return stored;
+  if (ref.version() != 0) return versions[0];
+  const auto pointed = std::ranges::find_if(
+      versions, [](const StoredVersion& stored) { return stored.version.serving(); });
+  if (pointed == versions.end()) return NoSuchModel(ref);
+  if (pointed->version.pinned() || !absl::IsDataLoss(blobs_.Get(pointed->blob).status()))
+    return *pointed;
+  MILSERVE_ASSIGN_OR_RETURN(const std::vector<uint64_t> stand_ins, StandIns(ref.name()));
+  for (const uint64_t version : stand_ins) {
+    absl::StatusOr<StoredVersion> stored = Find(RefTo(ref.name(), version));
+    if (stored.ok() && blobs_.Get(stored->blob).ok()) return stored;
   }
-  return NoSuchModel(ref);
+  return *pointed;
 }
 
-absl::Status ModelStore::CheckBarePromotion(Sql& sql, const std::vector<StoredVersion>& versions,
-                                            const Model& newest) const {
-  const v1::ModelVersion& wanted = versions.back().version;
-  if (wanted.serving()) return absl::OkStatus();
-  const std::string advice =
-      absl::StrCat("; name the version (model.version), as in ", HowToPromote(wanted.id()));
-  if (const v1::ModelVersion* pinned = PinnedOf(versions)) {
-    return absl::FailedPreconditionError(
-        absl::StrCat("'", wanted.id().name(), "' is pinned to version ", pinned->id().version(),
-                     ", and to promote the newest could undo a rollback", advice));
-  }
-  MILSERVE_ASSIGN_OR_RETURN(const std::optional<Clash> clash,
-                            FindClash(sql, wanted.id().name(), newest.signature()));
-  return clash ? absl::FailedPreconditionError(clash->reason + advice) : absl::OkStatus();
+absl::StatusOr<std::vector<uint64_t>> ModelStore::StandIns(const std::string& name) const {
+  return FindStandIns(database_, name);
+}
+
+absl::StatusOr<v1::GetModelHistoryResponse> ModelStore::History(const v1::ModelRef& ref) const {
+  MILSERVE_RETURN_IF_ERROR(Matching(database_, ref).status());
+  return ReadModelHistory(database_, ref);
 }
 
 absl::StatusOr<uint64_t> ModelStore::Pin(const v1::ModelRef& ref) const {
-  uint64_t version = 0;
+  MILSERVE_ASSIGN_OR_RETURN(const std::vector<StoredVersion> seen, Matching(database_, ref));
+  MILSERVE_ASSIGN_OR_RETURN(const ModelPtr model, Load(seen.back()));
+  const uint64_t version = seen.back().version.id().version();
   MILSERVE_RETURN_IF_ERROR(database_.Transact([&](Sql& sql) {
     MILSERVE_ASSIGN_OR_RETURN(const std::vector<StoredVersion> versions, Matching(sql, ref));
-    MILSERVE_ASSIGN_OR_RETURN(const ModelPtr model, Load(versions.back()));
+    if (versions.back().version.id().version() != version) return NameChangedMeanwhile(ref.name());
     if (ref.version() == 0) MILSERVE_RETURN_IF_ERROR(CheckBarePromotion(sql, versions, *model));
-    version = versions.back().version.id().version();
-    return SetPin(sql, ref.name(), version);
+    MILSERVE_RETURN_IF_ERROR(SetPin(sql, ref.name(), version));
+    return RecordNameChange(sql, ref.name(), v1::SERVING_CAUSE_PROMOTED);
   }));
   return version;
 }
 
-absl::Status ModelStore::Unpin(const std::string& name) const {
-  v1::ModelRef ref;
-  ref.set_name(name);
-  return database_.Transact([&](Sql& sql) {
-    MILSERVE_RETURN_IF_ERROR(Matching(sql, ref).status());
-    return SetPin(sql, name, 0);
-  });
+absl::StatusOr<uint64_t> ModelStore::RollBack(const std::string& name) const {
+  MILSERVE_RETURN_IF_ERROR(Matching(database_, RefTo(name, 0)).status());
+  MILSERVE_ASSIGN_OR_RETURN(const Expectation expected, Expectation::Of(database_, name));
+  MILSERVE_ASSIGN_OR_RETURN(const std::vector<ServingStep> steps, StepsBack(database_, name));
+  for (const ServingStep& step : steps) {
+    if (step.version == expected.version) continue;
+    MILSERVE_ASSIGN_OR_RETURN(const StoredVersion stored, Find(RefTo(name, step.version)));
+    const absl::Status loaded = Load(stored).status();
+    if (absl::IsDataLoss(loaded)) continue;
+    MILSERVE_RETURN_IF_ERROR(loaded);
+    MILSERVE_RETURN_IF_ERROR(database_.Transact([&](Sql& sql) {
+      MILSERVE_ASSIGN_OR_RETURN(const uint64_t pointed, PointedVersion(sql, name));
+      if (pointed != expected.version) return NameChangedMeanwhile(name);
+      MILSERVE_RETURN_IF_ERROR(Matching(sql, RefTo(name, step.version)).status());
+      MILSERVE_ASSIGN_OR_RETURN(const auto change, expected.BrokenBy(sql, step.version));
+      if (change) {
+        return absl::FailedPreconditionError(absl::StrCat(
+            *change, "; to go back to it anyway, use ", HowToPromote(name, step.version)));
+      }
+      MILSERVE_RETURN_IF_ERROR(UndoStepsAfter(sql, name, step));
+      MILSERVE_RETURN_IF_ERROR(SetPin(sql, name, step.version));
+      return RecordNameChange(sql, name, v1::SERVING_CAUSE_ROLLBACK);
+    }));
+    return step.version;
+  }
+  return absl::FailedPreconditionError(
+      absl::StrCat("'", name, "' has no earlier version that served and still loads; `milserve ",
+                   "models list` shows the versions that can be promoted"));
 }
 
-absl::StatusOr<std::vector<uint64_t>> ModelStore::Delete(const v1::ModelRef& ref,
-                                                         bool force) const {
-  std::vector<uint64_t> deleted;
+absl::StatusOr<v1::UnpinModelResponse> ModelStore::Unpin(const std::string& name) const {
+  v1::UnpinModelResponse response;
   MILSERVE_RETURN_IF_ERROR(database_.Transact([&](Sql& sql) {
+    response.Clear();
+    MILSERVE_RETURN_IF_ERROR(Matching(sql, RefTo(name, 0)).status());
+    MILSERVE_ASSIGN_OR_RETURN(const Expectation before, Expectation::Of(sql, name));
+    MILSERVE_RETURN_IF_ERROR(SetPin(sql, name, 0));
+    MILSERVE_ASSIGN_OR_RETURN(const auto passed_over, PassOverUnlike(sql, before));
+    if (passed_over) response.add_warnings(*passed_over);
+    return RecordNameChange(sql, name, v1::SERVING_CAUSE_UNPINNED);
+  }));
+  return response;
+}
+
+absl::StatusOr<v1::DeleteModelResponse> ModelStore::Delete(const v1::ModelRef& ref,
+                                                           bool force) const {
+  v1::DeleteModelResponse response;
+  std::vector<std::string> files;
+  MILSERVE_RETURN_IF_ERROR(database_.Transact([&](Sql& sql) {
+    response.Clear();
     MILSERVE_ASSIGN_OR_RETURN(const std::vector<StoredVersion> versions, Matching(sql, ref));
     const v1::ModelVersion* pinned = PinnedOf(versions);
     if (pinned != nullptr && (ref.version() != 0 || !force)) {
@@ -233,13 +304,34 @@ absl::StatusOr<std::vector<uint64_t>> ModelStore::Delete(const v1::ModelRef& ref
                                           : "name the version to delete (model.version), or delete "
                                             "them all with --force (force)"));
     }
-    for (const StoredVersion& stored : versions) deleted.push_back(stored.version.id().version());
+    MILSERVE_ASSIGN_OR_RETURN(const Expectation before, Expectation::Of(sql, ref.name()));
+    for (const StoredVersion& stored : versions) {
+      response.add_deleted_versions(stored.version.id().version());
+      files.push_back(stored.blob);
+    }
     MILSERVE_RETURN_IF_ERROR(
         sql.Execute("DELETE FROM model_versions WHERE name = $1 AND ($2 = 0 OR version = $2)",
                     {ref.name(), static_cast<int64_t>(ref.version())}));
-    return ref.version() == 0 ? SetPin(sql, ref.name(), 0) : Increment(sql, kGeneration).status();
+    if (ref.version() == 0) MILSERVE_RETURN_IF_ERROR(SetPin(sql, ref.name(), 0));
+    MILSERVE_ASSIGN_OR_RETURN(const auto passed_over, PassOverUnlike(sql, before));
+    if (passed_over) response.add_warnings(*passed_over);
+    return RecordNameChange(sql, ref.name(), v1::SERVING_CAUSE_DELETED);
   }));
-  return deleted;
+  Garbage(database_, blobs_).CleanUpAfter(files);
+  return response;
+}
+
+absl::Status ModelStore::DescribeOldVersions() const {
+  MILSERVE_ASSIGN_OR_RETURN(
+      const Table rows,
+      database_.Query("SELECT name, version, file FROM model_versions WHERE signature IS NULL"));
+  for (const Row& row : rows) {
+    const absl::StatusOr<ModelPtr> model = Load({{}, row.cells[2]});
+    if (!model.ok()) continue;
+    MILSERVE_RETURN_IF_ERROR(DescribeVersion(database_, row.cells[0], row.Int(1),
+                                             (*model)->signature(), (*model)->card()));
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace milserve::server

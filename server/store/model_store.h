@@ -17,6 +17,7 @@ namespace milserve::server {
 // InvalidArgument unless it is a name that a model may have.
 absl::Status CheckModelName(const std::string& name);
 absl::Status NoSuchModel(const v1::ModelRef& ref);
+v1::ModelRef RefTo(const std::string& name, uint64_t version);
 
 // When an unpinned name moves to a new version. "Alike" is without a SignatureChange.
 enum class Promotion { kNever, kIfAlike, kAlways };
@@ -33,6 +34,7 @@ struct StagedModel {
   std::string name;
   Promotion promotion;
   v1::ModelSignature signature;
+  v1::ModelCard card;
   std::string digest;
   std::string blob;
   int64_t bytes;
@@ -72,30 +74,28 @@ class ModelStore {
   // Changes whenever List would.
   absl::StatusOr<int64_t> Generation() const;
   absl::StatusOr<std::vector<StoredVersion>> List() const;
-  // Without a number, the version that the name points to.
+  // Without a number, the version that the name points to, or its stand-in if that is damaged.
   absl::StatusOr<StoredVersion> Find(const v1::ModelRef& ref) const;
   absl::StatusOr<ModelPtr> Load(const StoredVersion& stored) const;
+  // As FindStandIns.
+  absl::StatusOr<std::vector<uint64_t>> StandIns(const std::string& name) const;
+  absl::StatusOr<v1::GetModelHistoryResponse> History(const v1::ModelRef& ref) const;
 
   // Returns the version, which must load. Without a number that is the newest, and
   // FailedPrecondition if another is pinned or one that is not alike serves.
   absl::StatusOr<uint64_t> Pin(const v1::ModelRef& ref) const;
-  absl::Status Unpin(const std::string& name) const;
-  // Without a number, all versions. Returns those deleted. FailedPrecondition if one is pinned,
-  // unless all go by `force`.
-  absl::StatusOr<std::vector<uint64_t>> Delete(const v1::ModelRef& ref, bool force) const;
+  // Pins the last version that served before the present one and still loads, and returns it.
+  // FailedPrecondition if there is none, or it is not alike.
+  absl::StatusOr<uint64_t> RollBack(const std::string& name) const;
+  // Neither of these moves the name to a version that is not alike.
+  absl::StatusOr<v1::UnpinModelResponse> Unpin(const std::string& name) const;
+  // Without a number, all versions. FailedPrecondition if one is pinned, unless all go by `force`.
+  absl::StatusOr<v1::DeleteModelResponse> Delete(const v1::ModelRef& ref, bool force) const;
+
+  // Records the signatures and cards of the versions that an earlier release stored.
+  absl::Status DescribeOldVersions() const;
 
  private:
-  struct Clash {
-    v1::ModelVersion serving;
-    // Says how the two differ.
-    std::string reason;
-  };
-  // Absent if the version that serves is alike, or if none answers.
-  absl::StatusOr<std::optional<Clash>> FindClash(Sql& sql, const std::string& name,
-                                                 const v1::ModelSignature& signature) const;
-  absl::Status CheckBarePromotion(Sql& sql, const std::vector<StoredVersion>& versions,
-                                  const Model& newest) const;
-
   Database& database_;
   const Blobs& blobs_;
 };

@@ -23,6 +23,10 @@ google::protobuf::Timestamp ToTimestamp(int64_t milliseconds);
 // By the database's clock, which all nodes share.
 absl::StatusOr<google::protobuf::Timestamp> Now(Sql& sql);
 
+// The first cell of each row.
+absl::StatusOr<std::vector<std::string>> QueryColumn(Sql& sql, const std::string& statement,
+                                                     const Parameters& parameters = {});
+
 // The items that a list call asks for; 0 stands for the default.
 size_t PageSize(uint32_t asked);
 
@@ -30,7 +34,7 @@ size_t PageSize(uint32_t asked);
 struct Page {
   // `select` has the sequence as its first column, and no WHERE.
   static absl::StatusOr<Page> Read(Sql& sql, const std::string& select, uint32_t size,
-                                   const std::string& token);
+                                   const std::string& token, bool newest_first = false);
 
   Table rows;
   // Empty on the last page.

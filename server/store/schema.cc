@@ -80,10 +80,59 @@ Migration RestartOpenJobs() {
           RecordWhichTrainingsServed};
 }
 
+absl::Status RecordTestedVersions(Sql& sql) {
+  MILSERVE_ASSIGN_OR_RETURN(const Table rows, sql.Query("SELECT sequence, job FROM jobs"));
+  for (const Row& row : rows) {
+    const auto job = ParseStored<v1::Job>(row.cells[1]);
+    if (!job.ok() || job->kind() != v1::JOB_KIND_TEST) continue;
+    MILSERVE_RETURN_IF_ERROR(sql.Execute("UPDATE jobs SET tested = $1 WHERE sequence = $2",
+                                         {job->model().name(), row.Int(0)}));
+  }
+  return absl::OkStatus();
+}
+
+Migration AddHistoryAndErasure() {
+  return {
+      {
+          // A v1.ModelSignature, a v1.ModelCard and its data set, so that they outlive a damaged
+          // file. NULL until ModelStore::DescribeOldVersions has read the file.
+          "ALTER TABLE model_versions ADD COLUMN signature {bytes}",
+          "ALTER TABLE model_versions ADD COLUMN card {bytes}",
+          "ALTER TABLE model_versions ADD COLUMN dataset TEXT",
+          // `cause` is a v1.ServingCause.
+          R"(CREATE TABLE serving_changes (name TEXT NOT NULL, sequence BIGINT NOT NULL,
+               version BIGINT NOT NULL, cause BIGINT NOT NULL, created BIGINT NOT NULL,
+               rolled_back BIGINT NOT NULL, PRIMARY KEY (name, sequence)))",
+          "CREATE INDEX serving_changes_by_version ON serving_changes (name, version, sequence)",
+          // Versions are taken to have served in their order, up to the pinned one.
+          R"(INSERT INTO serving_changes SELECT v.name, version, version, 0, created, 0
+               FROM model_versions v JOIN model_names n ON n.name = v.name
+               WHERE version = pinned OR (follows = 1 AND (pinned = 0 OR version < pinned)))",
+
+          // The name of the model that the job tests, if it does.
+          "ALTER TABLE jobs ADD COLUMN tested TEXT",
+          "CREATE INDEX jobs_by_tested ON jobs (tested)",
+          "CREATE INDEX jobs_by_dataset ON jobs (dataset)",
+          // Those of the request have the part -1.
+          R"(CREATE TABLE job_blobs (job BIGINT NOT NULL, part BIGINT NOT NULL,
+               place BIGINT NOT NULL, file TEXT NOT NULL, PRIMARY KEY (job, part, place)))",
+          "CREATE INDEX job_blobs_by_file ON job_blobs (file)",
+          R"(CREATE TABLE workers (id TEXT PRIMARY KEY, memory BIGINT NOT NULL,
+               lease_end BIGINT NOT NULL))",
+
+          // Packs that may hold bags of a deleted data set. So far, any may.
+          R"(CREATE TABLE packs_to_wipe (pack TEXT NOT NULL, dataset TEXT NOT NULL,
+               PRIMARY KEY (pack, dataset)))",
+          "INSERT INTO packs_to_wipe SELECT DISTINCT pack, '' FROM dataset_packs",
+      },
+      RecordTestedVersions};
+}
+
 }  // namespace
 
 std::span<const Migration> Migrations() {
-  static const std::vector<Migration> kMigrations = {CreateTables(), RestartOpenJobs()};
+  static const std::vector<Migration> kMigrations = {CreateTables(), RestartOpenJobs(),
+                                                     AddHistoryAndErasure()};
   return kMigrations;
 }
 

@@ -3,23 +3,21 @@
 #include <fcntl.h>
 
 #include <algorithm>
-#include <set>
 
 #include "absl/strings/ascii.h"
 #include "core/base/status.h"
+#include "server/store/dataset_deletion.h"
+#include "server/store/garbage.h"
 #include "server/store/schema.h"
 
 namespace milserve::server {
 namespace {
 
-constexpr char kReferences[] =
-    "SELECT record AS blob FROM datasets UNION ALL SELECT pack FROM dataset_packs UNION ALL SELECT "
-    "file FROM model_versions";
-
 constexpr char kSqliteFile[] = "metadata.sqlite";
 constexpr const char* kPlainFiles[] = {"identity",
                                        kSqliteFile,
                                        "metadata.sqlite.lock",
+                                       "metadata.sqlite.reserve",
                                        "metadata.sqlite-wal",
                                        "metadata.sqlite-shm",
                                        "metadata.sqlite-journal"};
@@ -46,7 +44,7 @@ absl::Status RestrictFolder(const std::filesystem::path& folder, const StoreAcce
                             bool with_sqlite) {
   if (HoldsOnlyAStore(folder)) access.Apply(folder / ".");
   if (with_sqlite) {
-    for (const char* name : {kSqliteFile, "metadata.sqlite.lock"})
+    for (const char* name : {kSqliteFile, "metadata.sqlite.lock", "metadata.sqlite.reserve"})
       MILSERVE_RETURN_IF_ERROR(File::Open(folder / name, O_RDONLY | O_CREAT).status());
   }
   for (const char* name : kPlainFiles) access.Apply(folder / name);
@@ -64,15 +62,22 @@ absl::StatusOr<std::unique_ptr<Store>> Store::Open(const std::filesystem::path& 
   MILSERVE_ASSIGN_OR_RETURN(
       std::unique_ptr<Database> database,
       database_uri.empty() ? OpenSqlite(folder / kSqliteFile) : OpenPostgres(database_uri));
+  // No other process is writing, and the space may be needed.
+  if (!database->shared()) blobs.RemoveAbandoned(kAnyAge);
   MILSERVE_RETURN_IF_ERROR(Migrate(*database));
   std::unique_ptr<Store> store(new Store(std::move(database), std::move(blobs)));
   MILSERVE_RETURN_IF_ERROR(store->Pair(folder));
   if (!store->database_->shared()) MILSERVE_RETURN_IF_ERROR(store->tasks().ForgetWorkers());
+  // A full disk must not stop the start, and both are tried again.
+  store->models().DescribeOldVersions().IgnoreError();
+  store->database_->KeepRoomToDelete().IgnoreError();
   return store;
 }
 
-// Under the wrong database, every blob would look like garbage and be collected.
+// Under the wrong database, every blob would look like garbage and be collected. With the wrong
+// folder, a node would miss the files of the others.
 absl::Status Store::Pair(const std::filesystem::path& folder) const {
+  constexpr char kPaired[] = "paired_with_folder";
   MILSERVE_RETURN_IF_ERROR(database_->Transact([](Sql& sql) {
     return sql.Execute("INSERT INTO identity SELECT $1 WHERE NOT EXISTS (SELECT 1 FROM identity)",
                        {RandomId()});
@@ -80,41 +85,37 @@ absl::Status Store::Pair(const std::filesystem::path& folder) const {
   return database_->Transact([&](Sql& sql) {
     MILSERVE_ASSIGN_OR_RETURN(const Table rows, sql.Query("SELECT id FROM identity"));
     const std::string& id = rows.front().cells[0];
+    MILSERVE_ASSIGN_OR_RETURN(const int64_t paired, ReadCounter(sql, kPaired));
     const absl::StatusOr<std::string> marked = ReadFile(folder / "identity", 64);
-    if (marked.ok() && absl::StripAsciiWhitespace(*marked) == id) return absl::OkStatus();
+    if (marked.ok() && absl::StripAsciiWhitespace(*marked) == id)
+      return paired != 0 ? absl::OkStatus() : Increment(sql, kPaired).status();
     if (!marked.ok() && !absl::IsNotFound(marked.status())) return marked.status();
-    MILSERVE_ASSIGN_OR_RETURN(const Table used, sql.Query(absl::StrCat(kReferences, " LIMIT 1")));
-    if (marked.ok() || !used.empty() || !blobs_.ListOlderThan(std::chrono::hours(-24)).empty()) {
-      return absl::FailedPreconditionError(
-          absl::StrCat("the folder ", folder.string(),
-                       " and the database belong to different stores; check --store and "
-                       "--database, or restore both from one backup"));
+    MILSERVE_ASSIGN_OR_RETURN(const bool used, Garbage::IsAnyBlobUsed(sql));
+    if (marked.ok() || paired != 0 || used || !blobs_.ListOlderThan(kAnyAge).empty()) {
+      return absl::FailedPreconditionError(absl::StrCat(
+          "the folder ", folder.string(), " and the database belong to different stores; ",
+          database_->shared() ? "all nodes of a database must share one folder, so " : "",
+          "check --store and --database, or restore both from one backup"));
     }
     MILSERVE_ASSIGN_OR_RETURN(const BlobWriter writer, blobs_.Begin());
     MILSERVE_RETURN_IF_ERROR(writer.Write(id + "\n"));
-    return writer.Commit(folder / "identity");
+    MILSERVE_RETURN_IF_ERROR(writer.Commit(folder / "identity"));
+    return Increment(sql, kPaired).status();
   });
+}
+
+absl::StatusOr<v1::DeleteDatasetResponse> Store::DeleteDataset(
+    const v1::DeleteDatasetRequest& request) const {
+  return DeleteDatasetFrom(*database_, blobs_, request);
 }
 
 absl::Status Store::CollectGarbage(std::chrono::milliseconds grace) const {
   blobs_.RemoveAbandoned(grace);
-  const std::vector<std::string> old = blobs_.ListOlderThan(grace);
-  MILSERVE_ASSIGN_OR_RETURN(const Table rows, database_->Query(kReferences));
-  std::set<std::string> referenced;
-  for (const Row& row : rows) referenced.insert(row.cells[0]);
-  for (const std::string& name : old) {
-    if (referenced.contains(name)) continue;
-    // A writer checks for its blob in its own transaction, so one of the two sees the other.
-    MILSERVE_RETURN_IF_ERROR(database_->Transact([&](Sql& sql) {
-      MILSERVE_ASSIGN_OR_RETURN(
-          const int64_t uses,
-          sql.QueryInt(absl::StrCat("SELECT COUNT(*) FROM (", kReferences, ") r WHERE blob = $1"),
-                       {name}));
-      if (uses == 0) blobs_.RemoveIfOlderThan(name, grace);
-      return absl::OkStatus();
-    }));
-  }
-  return absl::OkStatus();
+  const Garbage garbage(*database_, blobs_);
+  absl::Status status = garbage.RemoveAll(grace);
+  status.Update(garbage.WipePacks());
+  status.Update(database_->KeepRoomToDelete());
+  return status;
 }
 
 }  // namespace milserve::server

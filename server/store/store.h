@@ -30,7 +30,15 @@ class Store {
   const JobStore& jobs() const { return jobs_; }
   const TaskQueue& tasks() const { return tasks_; }
 
-  // Removes the files that nothing refers to and that nobody has written for `grace`.
+  // FailedPrecondition while an open job uses it.
+  absl::StatusOr<v1::DeleteDatasetResponse> DeleteDataset(
+      const v1::DeleteDatasetRequest& request) const;
+
+  // False while the disk is so full that the space kept back for deleting is not whole.
+  bool HasReserve() const { return database_->KeepRoomToDelete().ok(); }
+
+  // Finishes what a deletion left undone. Removes the files that nothing refers to and that nobody
+  // has written for `grace`.
   absl::Status CollectGarbage(std::chrono::milliseconds grace) const;
 
  private:
@@ -42,8 +50,8 @@ class Store {
   Blobs blobs_;
   DatasetStore datasets_{*database_, blobs_};
   ModelStore models_{*database_, blobs_};
-  JobStore jobs_{*database_};
-  TaskQueue tasks_{*database_, models_};
+  JobStore jobs_{*database_, blobs_};
+  TaskQueue tasks_{*database_, blobs_, models_};
 };
 
 }  // namespace milserve::server

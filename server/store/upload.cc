@@ -1,6 +1,5 @@
 #include "server/store/upload.h"
 
-#include "absl/strings/escaping.h"
 #include "core/base/status.h"
 
 namespace milserve::server {
@@ -25,7 +24,6 @@ absl::StatusOr<std::unique_ptr<Upload>> Upload::Begin(const DatasetStore& datase
 absl::Status Upload::Plan(uint64_t max_bytes) {
   const v1::DatasetManifest& manifest = record_.manifest();
   MILSERVE_ASSIGN_OR_RETURN(DatasetStore::Locations locations, datasets_.Locate(manifest));
-  Sha256 pack_hash;
   uint64_t pack_bytes = 0;
   uint64_t total = 0;
   for (const v1::BagManifest& bag : manifest.bags()) {
@@ -40,7 +38,6 @@ absl::Status Upload::Plan(uint64_t max_bytes) {
       missing_.push_back(record_.locations_size());
       entry->second.set_offset(std::exchange(pack_bytes, pack_bytes + bytes));
       entry->second.set_bytes(bytes);
-      pack_hash.Add(bag.sha256());
     }
     if (entry->second.bytes() != bytes)
       return Invalid("bag '", bag.id(), "': its sha256 is that of features of another size");
@@ -48,9 +45,8 @@ absl::Status Upload::Plan(uint64_t max_bytes) {
   }
   if (missing_.empty()) return absl::OkStatus();
 
-  // The bags' hashes are checked as they arrive, so a hash of those names the pack's content.
-  pack_hash.Add("pack");
-  pack_ = absl::BytesToHexString(pack_hash.Finish());
+  // No name is used twice, so that wiping a deleted bag can never hit one that was uploaded again.
+  pack_ = Sha256::HexOf(RandomId() + RandomId());
   for (store::BagLocation& at : *record_.mutable_locations()) {
     if (at.pack().empty()) at.set_pack(pack_);
   }
@@ -96,7 +92,7 @@ absl::StatusOr<v1::Dataset> Upload::Finish(const std::string& description) {
                    " missing bags");
   }
   if (writer_) MILSERVE_RETURN_IF_ERROR(blobs_.Commit(*writer_, pack_));
-  return datasets_.Add(record_, description);
+  return datasets_.Add(record_, pack_, description);
 }
 
 }  // namespace milserve::server

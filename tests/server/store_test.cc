@@ -60,7 +60,7 @@ class StoreTest : public testing::Test {
         store_->models().Stage("m", Promotion::kIfAlike, WriteModelFile(RandomModel(3, concepts))));
   }
   std::optional<Task> Claim(std::chrono::milliseconds lease, std::optional<int64_t> spare = {}) {
-    return Must(store_->tasks().Claim(lease, spare));
+    return Must(store_->tasks().Claim(lease, INT64_MAX, spare));
   }
 
   v1::Job Await(const std::string& id) {
@@ -103,7 +103,9 @@ TEST_F(StoreTest, CollectsOnlyOldFilesThatNothingRefersTo) {
   ASSERT_TRUE(store_->CollectGarbage(-1s).ok());
   EXPECT_TRUE(absl::IsAborted(store_->models().Publish(orphan).status()));
   EXPECT_TRUE(Must(store_->datasets().Open(dataset))->Verify({}).ok());
-  ASSERT_TRUE(store_->datasets().Delete(dataset).ok() && store_->CollectGarbage(-1s).ok());
+  v1::DeleteDatasetRequest deletion;
+  deletion.set_id(dataset);
+  Must(store_->DeleteDataset(deletion));
   EXPECT_EQ(store_->blobs().ListOlderThan(-1s), std::vector{kept.blob});
 }
 
@@ -114,10 +116,10 @@ TEST_F(StoreTest, AWorkerThatLostItsLeaseCanChangeNothing) {
   const Task fresh = *Claim(1h);
   EXPECT_FALSE(Claim(1h).has_value());
   const TrainedModel model{Stage(), 1};
-  EXPECT_TRUE(absl::IsAborted(store_->tasks().Renew(stale, 1h, 0)));
-  EXPECT_TRUE(absl::IsAborted(store_->tasks().Finish(stale, model)));
+  EXPECT_TRUE(absl::IsCancelled(store_->tasks().Renew(stale, 1h, 0)));
+  EXPECT_TRUE(absl::IsCancelled(store_->tasks().Finish(stale, model)));
   EXPECT_TRUE(store_->tasks().Finish(fresh, model).ok());
-  EXPECT_TRUE(absl::IsAborted(store_->tasks().Finish(fresh, model)));
+  EXPECT_TRUE(absl::IsCancelled(store_->tasks().Finish(fresh, model)));
   EXPECT_EQ(Must(store_->models().List()).size(), 1);
   EXPECT_EQ(Must(store_->jobs().Get(id)).attempts(), 2);
 }
@@ -129,7 +131,7 @@ TEST_F(StoreTest, ACancelledJobPublishesNothingAndAReleaseIsNoStrike) {
   const Task task = *Claim(1h);
   EXPECT_EQ(task.lost_attempts, 0);
   EXPECT_EQ(Must(store_->jobs().Cancel(id)).state(), v1::JOB_STATE_CANCELLED);
-  EXPECT_TRUE(absl::IsAborted(store_->tasks().Finish(task, TrainedModel{Stage(), 1})));
+  EXPECT_TRUE(absl::IsCancelled(store_->tasks().Finish(task, TrainedModel{Stage(), 1})));
   EXPECT_TRUE(Must(store_->models().List()).empty());
 }
 

@@ -1,0 +1,28 @@
+#ifndef MILSERVE_SERVER_STORE_RESERVE_H_
+#define MILSERVE_SERVER_STORE_RESERVE_H_
+
+#include <cstdint>
+#include <utility>
+
+#include "server/store/file.h"
+
+namespace milserve::server {
+
+// A file without content that holds disk space, so that nothing else can take it. For one thread.
+class Reserve {
+ public:
+  explicit Reserve(File file) : file_(std::move(file)) {}
+
+  // Holds that much, or else all that the disk has, and then says why.
+  absl::Status Hold(uint64_t bytes);
+  void Release();
+
+ private:
+  File file_;
+  // Not the file's size, since a copy of the file may be sparse.
+  uint64_t held_ = 0;
+};
+
+}  // namespace milserve::server
+
+#endif  // MILSERVE_SERVER_STORE_RESERVE_H_
