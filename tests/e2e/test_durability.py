@@ -1,12 +1,11 @@
 """Nothing is lost."""
 
-import contextlib
 import random
 import resource
 import signal
 import subprocess
-import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import grpc
 from harness import (
@@ -37,7 +36,7 @@ def test_random_kills_lose_nothing_acknowledged_and_leave_nothing_behind(tmp_pat
     datasets, jobs, imported = set(), {}, set()
 
     def work(api, worker):
-        with contextlib.suppress(grpc.RpcError):
+        try:
             while True:
                 number = len(jobs) * 2 + worker
                 dataset = api.upload(*make_bags(rows=100, features=30, seed=number))
@@ -46,16 +45,20 @@ def test_random_kills_lose_nothing_acknowledged_and_leave_nothing_behind(tmp_pat
                 assert jobs.setdefault(number, job.id) == job.id
                 file = api.export("m", api.wait(job).model.version)
                 imported.add(api.ImportModel(name="copy", chunk=file).id.version)
+        except grpc.RpcError as error:
+            assert error.code() == grpc.StatusCode.UNAVAILABLE, error
 
-    with Server(tmp_path, "--max-attempts", 1000) as server:
-        for _ in range(count(6, 100)):
-            clients = [threading.Thread(target=work, args=(Api(server.address), worker)) for worker in (0, 1)]
+    with Server(tmp_path, "--max-attempts", 1000) as server, ThreadPoolExecutor(2) as threads:
+        for kill in range(count(6, 100)):
+            clients = [threads.submit(work, Api(server.address), worker) for worker in (0, 1)]
+            try:
+                if kill == 0:
+                    eventually(lambda clients=clients: imported or any(client.done() for client in clients))
+                time.sleep(rng.uniform(0.02, 0.5))
+            finally:
+                server.stop(signal.SIGKILL)
             for client in clients:
-                client.start()
-            time.sleep(rng.uniform(0.02, 0.5))
-            server.stop(signal.SIGKILL)
-            for client in clients:
-                client.join()
+                client.result()
             server.start()
 
         api = server.api
@@ -76,9 +79,9 @@ def test_random_kills_lose_nothing_acknowledged_and_leave_nothing_behind(tmp_pat
         print(f"{len(ended)} jobs, {sum(job.attempts > 1 for job in ended)} of them run again; {len(listed)} data sets")
 
         server.stop()
-        (tmp_path / "incoming" / ("0" * 16)).write_text("half an upload")
         server.flags += ["--gc-grace", 0.2]
         server.start()
+        (tmp_path / "incoming" / ("0" * 16)).write_text("half an upload")
         # Each data set has a record, a pack and one distinct model.
         eventually(lambda: len(blobs(server)) == 3 * len(listed) and not list((tmp_path / "incoming").iterdir()))
 
