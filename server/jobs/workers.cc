@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/base/status.h"
+#include "server/runtime/guarded.h"
 #include "server/runtime/log.h"
 #include "server/runtime/machine.h"
 
@@ -58,29 +59,32 @@ bool Workers::Pause(uint64_t wakes) {
 void Workers::Loop() {
   LowerThreadPriority();
   uint64_t wakes = 0;
+  const auto take_one = [&] {
+    std::unique_lock lock(mutex_);
+    wakes = wakes_;
+    lock.unlock();
+    const std::shared_ptr<Running> running = Claim();
+    if (running == nullptr) return absl::OkStatus();
+    // Whatever happens, the task leaves the list, so that its lease is no longer renewed.
+    Attempt([&] { Run(*running); });
+    lock.lock();
+    std::erase(running_, running);
+    lock.unlock();
+    Wake();
+    return absl::OkStatus();
+  };
   do {
     // Claiming only with a thread in hand leaves waiting work to other nodes.
-    pool_
-        .Run([&] {
-          std::unique_lock lock(mutex_);
-          wakes = wakes_;
-          lock.unlock();
-          const std::shared_ptr<Running> running = Claim();
-          if (running == nullptr) return absl::OkStatus();
-          Run(*running);
-          lock.lock();
-          std::erase(running_, running);
-          lock.unlock();
-          Wake();
-          return absl::OkStatus();
-        })
-        .IgnoreError();
+    Attempt([&] { pool_.Run(take_one).IgnoreError(); });
   } while (Pause(wakes));
 }
 
 std::shared_ptr<Workers::Running> Workers::Claim() {
   const std::lock_guard claiming(claim_mutex_);
+  // Both allocations come first, so that a task once claimed is surely listed.
+  auto claimed = std::make_shared<Running>();
   std::unique_lock lock(mutex_);
+  running_.reserve(kMostTasksAtOnce);
   std::optional<int64_t> spare;
   for (const auto& running : running_) {
     if (running->task.lost_attempts > 0) return nullptr;
@@ -92,13 +96,14 @@ std::shared_ptr<Workers::Running> Workers::Claim() {
   const std::optional<Task> task =
       store_.tasks().Claim(options_.lease, options_.capacity.memory, spare).value_or(std::nullopt);
   if (!task) return nullptr;
+  claimed->task = *task;
   lock.lock();
-  running_.push_back(std::make_shared<Running>(*task));
-  if (stopping_) running_.back()->monitor.Cancel();
-  return running_.back();
+  running_.push_back(claimed);
+  if (stopping_) claimed->monitor.Cancel();
+  return claimed;
 }
 
-absl::StatusOr<TaskOutcome> Workers::Attempt(Running& running, std::string& job_id) {
+absl::Status Workers::Work(Running& running, std::string& job_id, TaskOutcome& outcome) {
   const Task& task = running.task;
   MILSERVE_ASSIGN_OR_RETURN(const TaskInput input, store_.tasks().Read(task));
   job_id = input.job.id();
@@ -109,38 +114,35 @@ absl::StatusOr<TaskOutcome> Workers::Attempt(Running& running, std::string& job_
         absl::StrCat("the server died or stalled during each of ", task.lost_attempts,
                      " attempts at this job; look in its log, and check its memory"));
   }
-  TaskOutcome outcome;
-  // Run turns a failed allocation into a status.
-  MILSERVE_RETURN_IF_ERROR(pool_.Run([&] {
-    MILSERVE_ASSIGN_OR_RETURN(outcome, runner_.Run(input, task.part, Progress(running.monitor)));
-    return absl::OkStatus();
-  }));
-  return outcome;
+  MILSERVE_ASSIGN_OR_RETURN(outcome, runner_.Run(input, task.part, Progress(running.monitor)));
+  return absl::OkStatus();
 }
 
 void Workers::Run(Running& running) {
   std::string job_id;
-  absl::StatusOr<TaskOutcome> outcome = Attempt(running, job_id);
-  while (absl::IsUnavailable(outcome.status()) && !running.monitor.cancelled() &&
-         Pause(UINT64_MAX)) {
-    outcome = Attempt(running, job_id);
-  }
-  const bool interrupted =
-      !outcome.ok() && (running.monitor.cancelled() || absl::IsUnavailable(outcome.status()) ||
-                        absl::IsAborted(outcome.status()));
+  TaskOutcome outcome;
+  absl::Status status;
+  do {
+    status = Guarded([&] { return Work(running, job_id, outcome); });
+  } while (absl::IsUnavailable(status) && !running.monitor.cancelled() && Pause(UINT64_MAX));
+  if (!status.ok()) outcome = status;
+  const bool interrupted = !status.ok() && (running.monitor.cancelled() ||
+                                            absl::IsUnavailable(status) || absl::IsAborted(status));
   const absl::Status recorded =
-      interrupted ? store_.tasks().Release(running.task)
-                  : Record(running.task, outcome.value_or(TaskOutcome(outcome.status())));
-  Log(outcome.ok() || interrupted ? Level::kInfo : Level::kWarning, "task ended",
+      interrupted ? store_.tasks().Release(running.task) : Record(running.task, outcome);
+  if (std::holds_alternative<StartAgain>(outcome))
+    Log(Level::kWarning, "evaluation starts again, as another release ran a fold",
+        {{"job", job_id}});
+  Log(status.ok() || interrupted ? Level::kInfo : Level::kWarning, "task ended",
       {{"job", job_id},
        {"part", 1.0 * running.task.part},
-       {"code", absl::StatusCodeToString(outcome.status().code())},
+       {"code", absl::StatusCodeToString(status.code())},
        {"recorded", recorded.ToString()}});
 }
 
-absl::Status Workers::Record(const Task& task, TaskOutcome outcome) {
+absl::Status Workers::Record(const Task& task, TaskOutcome& outcome) {
   while (true) {
-    absl::Status status = store_.tasks().Finish(task, outcome);
+    absl::Status status = Guarded([&] { return store_.tasks().Finish(task, outcome); });
     if (status.ok() || absl::IsCancelled(status)) return status;
     if (absl::IsAborted(status)) return store_.tasks().Release(task);
     // An outcome that cannot be stored fails the job, as soon as that much can be written.

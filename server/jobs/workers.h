@@ -26,7 +26,7 @@ struct WorkerOptions {
 
 // Takes tasks from the store and runs them at low priority, several at once where threads
 // and memory allow. A task that was lost before runs alone, so that one which kills the
-// server takes no other job with it.
+// server takes no other job with it. An exception in a task fails its job.
 class Workers {
  public:
   Workers(const Store& store, const WorkerOptions& options);
@@ -41,16 +41,17 @@ class Workers {
 
  private:
   struct Running {
-    explicit Running(const Task& claimed) : task(claimed) {}
-    const Task task;
+    // Does not change once it is listed.
+    Task task = {};
     Monitor monitor;
   };
 
   void Loop();
   std::shared_ptr<Running> Claim();
   void Run(Running& running);
-  absl::StatusOr<TaskOutcome> Attempt(Running& running, std::string& job_id);
-  absl::Status Record(const Task& task, TaskOutcome outcome);
+  absl::Status Work(Running& running, std::string& job_id, TaskOutcome& outcome);
+  // Turns `outcome` into an error if it cannot be stored.
+  absl::Status Record(const Task& task, TaskOutcome& outcome);
   // Also stops the tasks that were cancelled or given to another worker.
   absl::Status RenewLeases();
   // Waits for a poll's time or a Wake since `wakes`. False once stopping.
