@@ -6,12 +6,15 @@
 
 #include "core/base/spelling.h"
 #include "core/base/status.h"
+#include "core/evaluation/bag_column.h"
 #include "core/evaluation/folds.h"
 #include "core/outcome/covariates.h"
+#include "core/outcome/link.h"
 #include "core/outcome/polarity.h"
 #include "core/screening/screen.h"
 #include "core/selection/trainer.h"
 #include "server/jobs/input_checks.h"
+#include "server/jobs/provenance.h"
 
 namespace milserve::server {
 namespace {
@@ -45,8 +48,21 @@ void Describe(const DataSet& data, const Targets& targets, v1::Job& job) {
   job.set_events(targets.CountEvents(data.All()));
 }
 
-absl::Status PlanTest(const Store& store, const v1::TestWork& work,
+absl::Status PlanEvidence(const v1::EvidenceOptions& options, const DataSet& data,
+                          const Targets& targets, v1::Job& job) {
+  if (!options.heat_map_target().empty())
+    MILSERVE_RETURN_IF_ERROR(FindClass(SignatureOf(targets), options.heat_map_target()).status());
+  if (!options.has_by()) return absl::OkStatus();
+  MILSERVE_ASSIGN_OR_RETURN(const BagColumn by, BagColumn::Create(data, options.by()));
+  const std::optional<std::string> warning = by.FindConfounding(data, targets);
+  // The same column may also give the folds.
+  if (warning && std::ranges::count(job.warnings(), *warning) == 0) job.add_warnings(*warning);
+  return absl::OkStatus();
+}
+
+absl::Status PlanTest(const Store& store, const v1::CreateJobRequest& request,
                       const v1::DatasetManifest& manifest, const DataSet& data, JobPlan& plan) {
+  const v1::TestWork& work = request.test();
   plan.job.set_kind(v1::JOB_KIND_TEST);
   MILSERVE_ASSIGN_OR_RETURN(const StoredVersion stored, store.models().Find(work.model()));
   MILSERVE_ASSIGN_OR_RETURN(const ModelPtr model, store.models().Load(stored));
@@ -64,7 +80,9 @@ absl::Status PlanTest(const Store& store, const v1::TestWork& work,
   plan.job.set_estimated_seconds(6e-11 * data.CountInstances(data.All()) * model->work_per_row());
   plan.memory = static_cast<int64_t>(4 * sizeof(float) * model->work_per_row() +
                                      4 * stored.version.file_bytes());
-  return absl::OkStatus();
+  *plan.job.mutable_provenance()->mutable_settings() = model->card().settings();
+  plan.job.mutable_provenance()->set_folds("one test of a trained model");
+  return PlanEvidence(request.evidence(), data, targets, plan.job);
 }
 
 absl::Status AddCost(const Trainer& trainer, const BagIndexes& bags, size_t threads,
@@ -81,6 +99,8 @@ absl::Status PlanTraining(const Store& store, const v1::CreateJobRequest& reques
   plan.job.set_kind(v1::JOB_KIND_TRAIN);
   plan.job.mutable_model()->set_name(work.model_name());
   MILSERVE_RETURN_IF_ERROR(CheckModelName(work.model_name()));
+  if (request.evidence().ByteSizeLong() > 0)
+    return Invalid("subgroups, heat maps and instance details belong to an evaluation");
   const std::string& given = work.settings().positive_class();
   plan.job.set_chosen_positive(given.empty() ? InheritedPositive(store, work.model_name(), data)
                                              : given);
@@ -88,12 +108,14 @@ absl::Status PlanTraining(const Store& store, const v1::CreateJobRequest& reques
                             Trainer::Create(data, SettingsOf(request, plan.job)));
   MILSERVE_RETURN_IF_ERROR(AddCost(trainer, data.All(), threads, plan));
   Describe(data, trainer.targets(), plan.job);
+  *plan.job.mutable_provenance()->mutable_settings() = SettingsOf(request, plan.job);
   MILSERVE_ASSIGN_OR_RETURN(const v1::ModelSignature signature, trainer.Signature(data.All()));
   return store.models().CheckPromotion(work.model_name(), PromotionOf(work), signature);
 }
 
-absl::Status PlanCrossValidation(const v1::CrossValidateWork& work, const DataSet& data,
+absl::Status PlanCrossValidation(const v1::CreateJobRequest& request, const DataSet& data,
                                  size_t threads, JobPlan& plan) {
+  const v1::CrossValidateWork& work = request.cross_validate();
   plan.job.set_kind(v1::JOB_KIND_CROSS_VALIDATE);
   plan.job.set_chosen_positive(work.settings().positive_class());
   MILSERVE_ASSIGN_OR_RETURN(const Trainer trainer, Trainer::Create(data, work.settings()));
@@ -103,21 +125,29 @@ absl::Status PlanCrossValidation(const v1::CrossValidateWork& work, const DataSe
   plan.parts = static_cast<int64_t>(splits.size());
   for (size_t i = 0; i < splits.size(); ++i) {
     const Split split = splits.Get(i);
-    MILSERVE_RETURN_IF_ERROR(Within(AddCost(trainer, split.train, threads, plan),
-                                    "training for repeat ", split.repeat, ", fold ", split.fold));
+    const absl::Status status = Within(AddCost(trainer, split.train, threads, plan),
+                                       "training for repeat ", split.repeat, ", fold ", split.fold);
+    if (status.ok()) continue;
+    // What is odd about the folds is the likely cause.
+    std::string message(status.message());
+    for (const std::string& warning : splits.warnings()) absl::StrAppend(&message, "; ", warning);
+    return {status.code(), message};
   }
+  for (const std::string& warning : splits.warnings()) plan.job.add_warnings(warning);
   Describe(data, trainer.targets(), plan.job);
-  return absl::OkStatus();
+  *plan.job.mutable_provenance()->mutable_settings() = work.settings();
+  plan.job.mutable_provenance()->set_folds(splits.description());
+  return PlanEvidence(request.evidence(), data, trainer.targets(), plan.job);
 }
 
-}  // namespace
-
-absl::Status TrainingCapacity::CheckFits(int64_t bytes) const {
+absl::Status CheckFits(int64_t bytes, int64_t memory) {
   if (bytes <= memory) return absl::OkStatus();
   return absl::ResourceExhaustedError(absl::StrCat(
       "the job needs about ", (bytes >> 20) + 1, " MiB of memory, but --training-memory is ",
       memory >> 20, " MiB; raise it, or use fewer threads, features or concepts"));
 }
+
+}  // namespace
 
 v1::TrainingSettings SettingsOf(const v1::CreateJobRequest& request, const v1::Job& job) {
   v1::TrainingSettings settings =
@@ -130,20 +160,27 @@ absl::StatusOr<JobPlan> PlanJob(const Store& store, const v1::CreateJobRequest& 
                                 const v1::DatasetManifest& manifest,
                                 const TrainingCapacity& capacity) {
   MILSERVE_ASSIGN_OR_RETURN(const DataSet data, ViewManifest(manifest, {}, ""));
+  MILSERVE_RETURN_IF_ERROR(CheckOrigin(request.origin()));
   JobPlan plan;
-  MILSERVE_RETURN_IF_ERROR(
-      request.has_test() ? PlanTest(store, request.test(), manifest, data, plan)
-      : request.has_train()
-          ? PlanTraining(store, request, data, capacity.threads, plan)
-          : PlanCrossValidation(request.cross_validate(), data, capacity.threads, plan));
+  *plan.job.mutable_warnings() = request.warnings();
+  *plan.job.mutable_provenance() = ProvenanceOf(request, data);
+  MILSERVE_RETURN_IF_ERROR(request.has_test() ? PlanTest(store, request, manifest, data, plan)
+                           : request.has_train()
+                               ? PlanTraining(store, request, data, capacity.threads, plan)
+                               : PlanCrossValidation(request, data, capacity.threads, plan));
   // Threads share memory and wait for each other, so twice as many are not twice as fast.
   plan.job.set_estimated_seconds(plan.job.estimated_seconds() / std::pow(capacity.threads, 0.6));
   // The manifest, and the instance scores that are measured against its labels.
   plan.memory += static_cast<int64_t>(16 * manifest.ByteSizeLong());
+  uint64_t most_rows = 0;
   for (const v1::BagManifest& bag : manifest.bags()) {
     plan.memory += static_cast<int64_t>(16 * bag.instance_labels().size());
+    most_rows = std::max(most_rows, bag.rows());
   }
-  MILSERVE_RETURN_IF_ERROR(capacity.CheckFits(plan.memory));
+  // One heat map with its details, and a copy of it in bytes.
+  if (request.evidence().keep_heat_maps()) plan.memory += static_cast<int64_t>(128 * most_rows);
+  MILSERVE_ASSIGN_OR_RETURN(const std::optional<int64_t> largest, store.tasks().LargestWorker());
+  MILSERVE_RETURN_IF_ERROR(CheckFits(plan.memory, std::max(capacity.memory, largest.value_or(0))));
   return plan;
 }
 

@@ -12,14 +12,11 @@ namespace milserve::server {
 struct TrainingCapacity {
   size_t threads = 1;
   int64_t memory = INT64_MAX;
-
-  // ResourceExhausted, with the estimate, if `bytes` do not fit.
-  absl::Status CheckFits(int64_t bytes) const;
 };
 
 // Finds all that can be wrong with a request without reading features. It must have work. A test
 // job's model is fixed to a version here, and a new version's positive class to that of the one
-// that serves.
+// that serves. ResourceExhausted if the job fits neither `capacity` nor any running worker.
 absl::StatusOr<JobPlan> PlanJob(const Store& store, const v1::CreateJobRequest& request,
                                 const v1::DatasetManifest& manifest,
                                 const TrainingCapacity& capacity);

@@ -3,13 +3,18 @@
 #include <chrono>
 
 #include "core/base/status.h"
+#include "core/base/version.h"
+#include "core/evaluation/feature_findings.h"
 #include "core/evaluation/overlap.h"
 #include "core/evaluation/report.h"
 #include "core/evaluation/testing.h"
 #include "core/model/model_file.h"
 #include "core/screening/screen.h"
 #include "core/selection/trainer.h"
+#include "server/jobs/instance_details.h"
+#include "server/jobs/kept_evidence.h"
 #include "server/jobs/plan.h"
+#include "server/jobs/provenance.h"
 
 namespace milserve::server {
 namespace {
@@ -33,6 +38,37 @@ absl::StatusOr<DataSet> ScreenFor(const Store& store, const TaskInput& input, co
   return trainer.Screen(progress);
 }
 
+v1::Provenance ProvenanceHere(const v1::Job& job, const v1::CreateJobRequest& request,
+                              const DataSet& data) {
+  // An earlier release planned the job without one.
+  v1::Provenance provenance = job.has_provenance() ? job.provenance() : ProvenanceOf(request, data);
+  if (!request.has_test()) *provenance.mutable_settings() = SettingsOf(request, job);
+  provenance.set_release(Version());
+  return provenance;
+}
+
+// Tests the model on one split, with all the evidence that the request and the data allow. `share`
+// is that of the split in its repeat.
+absl::StatusOr<TestedSplit> TestSplit(const Store& store, const TaskInput& input,
+                                      const Model& model, const DataSet& data,
+                                      const StoredDataset& stored, const Targets& targets,
+                                      const Split& split, double share, Progress progress) {
+  TestedSplit tested;
+  v1::SplitResult& result = tested.result;
+  MILSERVE_ASSIGN_OR_RETURN(
+      result, TestModel(model, data, targets, split, stored.instance_labels, progress));
+  result.set_release(Version());
+  if (split.repeat > 1) return tested;
+  if (HasNamedFeatures(data)) {
+    MILSERVE_ASSIGN_OR_RETURN(*result.mutable_feature_findings(),
+                              FindImportantFeatures(model, data, split.test, share, progress));
+  }
+  MILSERVE_RETURN_IF_ERROR(KeepEvidence(store.blobs(), input.request.evidence(), model, data,
+                                        targets, result, progress));
+  if (!result.evidence_blob().empty()) tested.blobs.push_back(result.evidence_blob());
+  return tested;
+}
+
 struct Fitted {
   v1::ModelData model;
   double seconds;
@@ -52,7 +88,14 @@ absl::StatusOr<TaskOutcome> Learn(const Store& store, const TaskInput& input, in
   const v1::TrainingSettings settings = SettingsOf(request, input.job);
   MILSERVE_ASSIGN_OR_RETURN(const Trainer trainer, Trainer::Create(data, settings));
   if (request.has_train()) {
-    MILSERVE_ASSIGN_OR_RETURN(const Fitted fitted, Fit(trainer, data.All(), progress));
+    MILSERVE_ASSIGN_OR_RETURN(Fitted fitted, Fit(trainer, data.All(), progress));
+    v1::ModelCard& card = *fitted.model.mutable_card();
+    *card.mutable_provenance() = ProvenanceHere(input.job, request, data);
+    if (HasNamedFeatures(data)) {
+      MILSERVE_ASSIGN_OR_RETURN(const ModelPtr model, Model::Create(fitted.model));
+      MILSERVE_ASSIGN_OR_RETURN(*card.mutable_feature_findings(),
+                                FindImportantFeatures(*model, data, data.All(), 1, progress));
+    }
     MILSERVE_ASSIGN_OR_RETURN(
         StagedModel staged,
         store.models().Stage(request.train().model_name(), PromotionOf(request.train()),
@@ -65,11 +108,12 @@ absl::StatusOr<TaskOutcome> Learn(const Store& store, const TaskInput& input, in
   const Split split = splits.Get(part);
   MILSERVE_ASSIGN_OR_RETURN(const Fitted fitted, Fit(trainer, split.train, progress.Part(0.95)));
   MILSERVE_ASSIGN_OR_RETURN(const ModelPtr model, Model::Create(fitted.model));
-  MILSERVE_ASSIGN_OR_RETURN(v1::SplitResult result,
-                            TestModel(*model, data, trainer.targets(), split,
-                                      stored.instance_labels, progress.Part(0.05)));
-  result.set_fit_seconds(fitted.seconds);
-  return TestedSplit{std::move(result)};
+  MILSERVE_ASSIGN_OR_RETURN(
+      TestedSplit tested,
+      TestSplit(store, input, *model, data, stored, trainer.targets(), split,
+                1.0 * split.test.size() / splits.tested_bags(), progress.Part(0.05)));
+  tested.result.set_fit_seconds(fitted.seconds);
+  return tested;
 }
 
 absl::StatusOr<TaskOutcome> Test(const Store& store, const TaskInput& input, const DataSet& data,
@@ -82,9 +126,10 @@ absl::StatusOr<TaskOutcome> Test(const Store& store, const TaskInput& input, con
   MILSERVE_ASSIGN_OR_RETURN(const BagIndexes fresh,
                             FindNewBags(*model, data, training.ok() ? &*(*training)->data : nullptr,
                                         {work.leave_out_seen(), work.other_cohort()}));
-  MILSERVE_ASSIGN_OR_RETURN(v1::SplitResult result,
-                            TestModel(*model, data, targets, {.fold = "1", .test = fresh},
-                                      stored.instance_labels, progress));
+  MILSERVE_ASSIGN_OR_RETURN(TestedSplit tested,
+                            TestSplit(store, input, *model, data, stored, targets,
+                                      {.fold = "1", .test = fresh}, 1, progress));
+  v1::SplitResult& result = tested.result;
   if (!training.ok() && !work.other_cohort() && !model->records().training_groups().empty() &&
       data.grouped()) {
     result.add_warnings(
@@ -95,7 +140,7 @@ absl::StatusOr<TaskOutcome> Test(const Store& store, const TaskInput& input, con
     result.add_warnings(absl::StrCat(data.size() - fresh.size(), " of the ", data.size(),
                                      " bags were left out, as they are not new to the model"));
   }
-  return TestedSplit{std::move(result)};
+  return tested;
 }
 
 absl::StatusOr<Targets> TargetsOf(const Store& store, const TaskInput& input, const DataSet& data) {
@@ -114,10 +159,20 @@ absl::StatusOr<TaskOutcome> Report(const Store& store, const TaskInput& input, c
     MILSERVE_ASSIGN_OR_RETURN(std::optional<v1::SplitResult> result,
                               store.jobs().ReadResult(input.job.id(), part));
     if (!result) return absl::DataLossError("the result of a fold is missing");
+    // Defaults may have changed, and no result mixes those of two releases.
+    if (result->release() != Version()) return StartAgain();
     results.push_back(*std::move(result));
   }
+  std::optional<BagColumn> by;
+  if (input.request.evidence().has_by()) {
+    MILSERVE_ASSIGN_OR_RETURN(by, BagColumn::Create(data, input.request.evidence().by()));
+  }
   MILSERVE_ASSIGN_OR_RETURN(v1::EvaluationReport report,
-                            MakeReport(data, targets, results, nullptr, progress));
+                            MakeReport(data, targets, results, by ? &*by : nullptr, progress));
+  MILSERVE_RETURN_IF_ERROR(SumUpEvidence(store.blobs(), data, targets, results, report, progress));
+  *report.mutable_provenance() = ProvenanceHere(input.job, input.request, data);
+  auto found = std::exchange(*report.mutable_warnings(), input.job.warnings());
+  report.mutable_warnings()->MergeFrom(found);
   for (const std::string& sentence : DescribeJoins(data)) report.add_warnings(sentence);
   return report;
 }
@@ -132,7 +187,13 @@ absl::StatusOr<DataSet> TaskRunner::ScreenOncePerJob(const TaskInput& input,
   lock.unlock();
   MILSERVE_RETURN_IF_ERROR(stored.Verify(progress));
   MILSERVE_ASSIGN_OR_RETURN(DataSet data, ScreenFor(store_, input, *stored.data, progress));
+  if (const std::string& id = input.request.evidence().instance_details_id(); !id.empty()) {
+    MILSERVE_ASSIGN_OR_RETURN(const RecordFile upload, RecordFile::Open(store_.blobs(), id));
+    MILSERVE_RETURN_IF_ERROR(CheckDetails(upload, data, progress));
+  }
   lock.lock();
+  // An allocation that fails below must not leave another job's name on these contents.
+  screened_job_.clear();
   contents_.resize(data.size());
   for (size_t i = 0; i < data.size(); ++i) contents_[i] = data.content(i);
   screened_job_ = input.job.id();

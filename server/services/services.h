@@ -45,6 +45,8 @@ std::function<absl::Status(Call&)> OnStore(const Backend& backend, Handler handl
 void AddPrediction(Backend& backend, Methods& methods);
 void AddInference(Backend& backend, Methods& methods);
 void AddTraining(Backend& backend, Methods& methods);
+// A part of AddTraining.
+void AddEvaluations(Backend& backend, Methods& methods);
 void AddDatasets(Backend& backend, Methods& methods);
 void AddModels(Backend& backend, Methods& methods);
 void AddHealth(Backend& backend, Methods& methods);

@@ -1,5 +1,7 @@
 #include <thread>
 
+#include "server/jobs/instance_details.h"
+#include "server/jobs/provenance.h"
 #include "server/services/services.h"
 
 namespace milserve::server {
@@ -29,12 +31,18 @@ absl::Status CheckRequest(const Backend& backend, const v1::CreateJobRequest& re
 absl::StatusOr<v1::Job> Create(Backend& backend, const Store& store, v1::CreateJobRequest request) {
   MILSERVE_RETURN_IF_ERROR(CheckRequest(backend, request));
   request.DiscardUnknownFields();
+  TrimWarnings(request);
   MILSERVE_ASSIGN_OR_RETURN(const std::optional<v1::Job> earlier,
                             store.jobs().FindRetried(request));
   if (earlier) return Announce(backend, *earlier);
   MILSERVE_ASSIGN_OR_RETURN(const auto stored, store.datasets().Open(request.dataset_id()));
-  MILSERVE_ASSIGN_OR_RETURN(const JobPlan plan,
+  MILSERVE_ASSIGN_OR_RETURN(JobPlan plan,
                             PlanJob(store, request, stored->record.manifest(), backend.capacity));
+  plan.job.set_dataset_description(stored->description);
+  if (const std::string& details = request.evidence().instance_details_id(); !details.empty()) {
+    MILSERVE_RETURN_IF_ERROR(FindDetails(store.blobs(), details));
+    plan.blobs.push_back(details);
+  }
   MILSERVE_ASSIGN_OR_RETURN(v1::Job job, store.jobs().Create(request, plan, backend.max_open_jobs));
   backend.on_new_job();
   return job;
@@ -45,6 +53,7 @@ absl::StatusOr<v1::Job> CheckJob(const Backend& backend, const Store& store,
   v1::CreateJobRequest request = check.job();
   MILSERVE_RETURN_IF_ERROR(CheckRequest(backend, request));
   request.DiscardUnknownFields();
+  TrimWarnings(request);
   MILSERVE_ASSIGN_OR_RETURN(const std::optional<v1::Job> earlier,
                             store.jobs().FindRetriedOnAnyData(request));
   if (earlier) return *earlier;
@@ -73,26 +82,10 @@ absl::Status Watch(Backend& backend, Call& call, const v1::WatchJobRequest& requ
   }
 }
 
-absl::Status ReadPredictions(Backend& backend, Call& call,
-                             const v1::ReadPredictionsRequest& request) {
-  constexpr int kPerAnswer = 1000;
-  MILSERVE_ASSIGN_OR_RETURN(const Store* store, backend.RequireStore());
-  MILSERVE_ASSIGN_OR_RETURN(const v1::Job job, store->jobs().Get(request.job_id()));
-  if (!job.has_report())
-    return absl::FailedPreconditionError(
-        absl::StrCat("job ", job.id(), " is not an evaluation that has succeeded"));
-  for (int64_t part = 0;; ++part) {
-    MILSERVE_ASSIGN_OR_RETURN(const std::optional<v1::SplitResult> result,
-                              store->jobs().ReadResult(job.id(), part));
-    if (!result) return absl::OkStatus();
-    const auto& all = result->predictions();
-    for (int first = 0; first < all.size(); first += kPerAnswer) {
-      v1::ReadPredictionsResponse response;
-      response.mutable_predictions()->Add(all.begin() + first,
-                                          all.begin() + std::min(first + kPerAnswer, all.size()));
-      MILSERVE_RETURN_IF_ERROR(call.Write(response));
-    }
-  }
+absl::StatusOr<v1::DeleteJobResponse> DeleteJob(const Store& store,
+                                                const v1::DeleteJobRequest& request) {
+  MILSERVE_RETURN_IF_ERROR(store.jobs().Delete(request.id()));
+  return v1::DeleteJobResponse();
 }
 
 }  // namespace
@@ -120,8 +113,9 @@ void AddTraining(Backend& backend, Methods& methods) {
       }));
   add("WatchJob", WithRequest<v1::WatchJobRequest>(std::bind_front(Watch, std::ref(backend))),
       Lane::kWatch);
-  add("ReadPredictions",
-      WithRequest<v1::ReadPredictionsRequest>(std::bind_front(ReadPredictions, std::ref(backend))));
+  methods.push_back({"/milserve.v1.Training/DeleteJob", Role::kAdmin, Lane::kManage,
+                     OnStore<v1::DeleteJobRequest>(backend, DeleteJob)});
+  AddEvaluations(backend, methods);
 }
 
 }  // namespace milserve::server
