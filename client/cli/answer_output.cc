@@ -5,6 +5,7 @@
 #include "absl/strings/cord.h"
 #include "absl/strings/str_join.h"
 #include "client/cli/job_output.h"
+#include "client/cli/model_card.h"
 #include "client/cpp/text.h"
 #include "client/report/figures.h"
 #include "core/base/status.h"
@@ -81,8 +82,7 @@ void WritePreamble(const ModelInput& input, JsonWriter& json) {
   const v1::GetModelResponse& model = input.found;
   WriteModelId(model.version().id(), json);
   WriteOutcome(model.signature().outcome(), model.signature().classes(), json);
-  if (model.card().has_provenance())
-    WriteProvenance(model.card().provenance(), json.Key("provenance"));
+  WriteProvenance(ProvenanceOfModel(model), json.Key("provenance"));
   json.Key("warnings").Values(input.data.warnings);
 }
 

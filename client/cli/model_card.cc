@@ -57,19 +57,6 @@ void AddClassRows(const v1::ModelSignature& signature, const v1::ModelCard& card
     rows.push_back({"threshold", ThresholdText(signature.threshold())});
 }
 
-// A model that no job made still knows this much.
-v1::Provenance ProvenanceOfModel(const v1::GetModelResponse& model) {
-  const v1::ModelCard& card = model.card();
-  if (card.has_provenance()) return card.provenance();
-  v1::Provenance known;
-  known.set_encoder(model.signature().encoder());
-  known.set_bag_by(model.signature().bag_by());
-  known.set_grouped(card.groups() > 0);
-  known.set_data_digest(card.dataset_id());
-  *known.mutable_settings() = card.settings();
-  return known;
-}
-
 void AddTrainingRows(const v1::GetModelResponse& model, std::vector<Row>& rows) {
   const v1::ModelCard& card = model.card();
   rows.push_back({"trained on",
@@ -121,6 +108,18 @@ void PrintCandidates(const v1::ModelCard& card) {
 }
 
 }  // namespace
+
+v1::Provenance ProvenanceOfModel(const v1::GetModelResponse& model) {
+  const v1::ModelCard& card = model.card();
+  if (card.has_provenance()) return card.provenance();
+  v1::Provenance known;
+  known.set_encoder(model.signature().encoder());
+  known.set_bag_by(model.signature().bag_by());
+  known.set_grouped(card.groups() > 0);
+  known.set_data_digest(card.dataset_id());
+  *known.mutable_settings() = card.settings();
+  return known;
+}
 
 void PrintCard(const v1::GetModelResponse& model, std::vector<Row> rows) {
   AddOutcomeRows(model.signature().outcome(), model.card().events(), rows);

@@ -9,6 +9,9 @@
 
 namespace milserve::client {
 
+// That of the card. For a model without one, what the card and the signature say.
+v1::Provenance ProvenanceOfModel(const v1::GetModelResponse& model);
+
 // Prints `rows`, and the signature and the card below them.
 void PrintCard(const v1::GetModelResponse& model, std::vector<Row> rows);
 

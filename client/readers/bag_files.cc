@@ -49,9 +49,11 @@ class Cohort {
     if (options.keep_going) draft_.data.encoder = options.model_encoder;
   }
 
-  absl::Status AddPath(const fs::path& path) {
-    std::error_code ignored;
-    return fs::is_directory(path, ignored) ? AddFolder(path) : Add(path, path.filename());
+  // Warnings name the folder unless it is the only path.
+  absl::Status AddPath(const fs::path& path, bool is_alone) {
+    if (std::error_code ignored; !fs::is_directory(path, ignored))
+      return Add(path, path.filename());
+    return AddFolder(path, is_alone ? "" : Printable(path.string()) + ": ");
   }
 
   Draft Finish() && {
@@ -69,7 +71,7 @@ class Cohort {
   }
 
  private:
-  absl::Status AddFolder(const fs::path& path) {
+  absl::Status AddFolder(const fs::path& path, const std::string& where) {
     MILSERVE_ASSIGN_OR_RETURN(const BagFolder folder, ListBagFolder(path, options_.LabelTables()));
     std::vector<std::string> skipped;
     absl::Status first_skip;
@@ -84,12 +86,12 @@ class Cohort {
     }
     if (skipped.size() == folder.bags.size()) return first_skip;
     if (!skipped.empty()) {
-      folder_warnings_.push_back(absl::StrCat("skipped ", Count(skipped.size(), "file"),
+      folder_warnings_.push_back(absl::StrCat(where, "skipped ", Count(skipped.size(), "file"),
                                               " with no features: ", QuotedList(skipped), ". ",
                                               first_skip.message()));
     }
     if (!folder.passed_over.empty()) {
-      folder_warnings_.push_back(absl::StrCat("passed over ",
+      folder_warnings_.push_back(absl::StrCat(where, "passed over ",
                                               Count(folder.passed_over.size(), "other file"),
                                               " in the folder: ", QuotedList(folder.passed_over)));
     }
@@ -135,6 +137,7 @@ class Cohort {
     return bag;
   }
 
+  // Of an array, before --ignore is applied.
   size_t WidthOfModel() const {
     return options_.model_width + std::set(options_.ignore.begin(), options_.ignore.end()).size();
   }
@@ -145,10 +148,7 @@ class Cohort {
     Bag& bag = file.bag;
     bag.source = version.Guard(std::move(bag.source));
     BagCollection& data = draft_.data;
-    if (bag.rows > 0 && options_.keep_going && file.features != WidthOfModel()) {
-      return Invalid("it has ", file.features, " features, but the model takes ",
-                     options_.model_width);
-    }
+    if (bag.rows > 0) MILSERVE_RETURN_IF_ERROR(CheckAgainstModel(file.features, WidthOfModel()));
     if (bag.rows > 0 && data.features == 0) {
       data.features = file.features;
       data.format = ArrayFormat(path);
@@ -166,6 +166,7 @@ class Cohort {
   absl::StatusOr<Bag> ReadTable(const fs::path& path, const std::string& name,
                                 const std::string& id) {
     MILSERVE_ASSIGN_OR_RETURN(Draft one, ReadCsvBag(path, id, options_));
+    MILSERVE_RETURN_IF_ERROR(CheckAgainstModel(one.data.features, options_.model_width));
     Bag bag = std::move(one.data.bags.front());
     BagCollection& data = draft_.data;
     if (data.features == 0) {
@@ -199,6 +200,13 @@ class Cohort {
                      "column of the label table with --group-by, or add --no-groups");
     }
     return absl::OkStatus();
+  }
+
+  // Without `keep_going` that is left to the caller, for all files at once.
+  absl::Status CheckAgainstModel(size_t features, size_t wanted) const {
+    if (!options_.keep_going || options_.model_width == 0 || features == wanted)
+      return absl::OkStatus();
+    return Invalid("it has ", features, " features, but the model takes ", options_.model_width);
   }
 
   absl::Status CheckWidth(size_t features) const {
@@ -241,7 +249,7 @@ absl::StatusOr<Draft> ReadBagFiles(std::span<const std::string> paths, const Rea
   }
   Cohort cohort(options);
   for (const std::string& path : paths) {
-    MILSERVE_RETURN_IF_ERROR(Within(cohort.AddPath(path), Printable(path)));
+    MILSERVE_RETURN_IF_ERROR(Within(cohort.AddPath(path, paths.size() == 1), Printable(path)));
   }
   return std::move(cohort).Finish();
 }

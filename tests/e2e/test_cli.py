@@ -256,12 +256,13 @@ def test_jobs_can_be_detached_found_again_and_cancelled(server, data):
     watch = command("jobs", "watch", job["id"], "--server", server.address)
     with subprocess.Popen(watch, stdout=subprocess.PIPE, stderr=terminal, text=True) as watching:
         os.close(terminal)
-        drawn = os.read(screen, 1000)
+        drawn = b""
+        while b"Working [" not in drawn:
+            drawn += os.read(screen, 1000)
         server.cli("jobs", "cancel", job["id"])
         assert "CANCELLED" in watching.stdout.read()
     os.close(screen)
     assert watching.returncode == 1
-    assert b"Working [" in drawn
 
     (dataset,) = server.cli("datasets", "list")["datasets"]
     assert (dataset["description"], dataset["classes"]) == ("train.csv", {"normal": 12, "tumour": 12})

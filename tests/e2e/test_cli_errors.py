@@ -109,6 +109,14 @@ def test_bad_files_cost_only_their_bags(tmp_path):
     assert list(errors_of(keep_going("predict", "m", folder / "cut.npy")[0]["predictions"])) == ["cut"]
 
 
+def test_the_first_table_of_a_folder_may_be_the_bad_one(tmp_path):
+    for name, bag in {"a": BAGS[0][:, :5], "b": BAGS[1], "c": [*BAGS[2], [1, 2, 3, 4, 5, "x"]]}.items():
+        write_rows(tmp_path / f"{name}.csv", bag)
+    narrow, sound, spoilt = keep_going("predict", "m", tmp_path, "--by-position")[0]["predictions"]
+    assert ("5 features" in narrow["error"], sound["label"]) == (True, "tumour")
+    assert spoilt["error"].startswith("c.csv: line 11")
+
+
 def test_a_bad_covariate_costs_only_its_bag(tmp_path):
     study = Study(tmp_path)
     run("train", "aged", *study.data("days", "event", "age"), *TASK_FLAGS["survival"], "--covariates", "age", *CHEAP)

@@ -4,7 +4,7 @@
 namespace milserve::client {
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
-  ReadAndCheck(SaveAs("input.arff", AsText(data, size)), OptionsFor(size));
+  ReadAndCheck({SaveAs("input.arff", AsText(data, size))}, OptionsFor(size));
   return 0;
 }
 

@@ -7,7 +7,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   const std::string_view text = AsText(data, size);
   const size_t tilde = text.find('~');
   SaveAs("input.names", text.substr(0, tilde));
-  ReadAndCheck(SaveAs("input.data", text.substr(tilde + 1)), OptionsFor(size));
+  ReadAndCheck({SaveAs("input.data", text.substr(tilde + 1))}, OptionsFor(size));
   return 0;
 }
 

@@ -8,6 +8,7 @@
 #include <fstream>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "client/cpp/text.h"
 #include "client/readers/read_bags.h"
@@ -45,6 +46,9 @@ inline ReadOptions OptionsFor(size_t size) {
   }
   if (size % 17 < 4) options.covariates = {"4"};
   options.impute = size % 19 < 6;
+  if (size % 23 < 6) options.instance_type = "5";
+  if (size % 29 < 10) options.strata = {"3"};
+  options.keep_going = options.purpose == Purpose::kPredict && size % 31 < 16;
   return options;
 }
 
@@ -53,20 +57,26 @@ inline void Require(bool promise) {
 }
 
 // Whatever the file holds, the result is an error that is fit to print, or sound bags.
-inline void ReadAndCheck(const std::string& path, const ReadOptions& options) {
-  const absl::StatusOr<BagCollection> data = ReadBags(path, options);
+inline void ReadAndCheck(const std::vector<std::string>& paths, const ReadOptions& options) {
+  absl::StatusOr<BagCollection> data = ReadBags(paths, options);
   if (!data.ok()) {
     Require(IsUtf8(data.status().message()));
     Require(data.status().message().find('\033') == absl::string_view::npos);
     return;
   }
-  Require(!data->bags.empty() && data->features > 0);
+  Require(!data->bags.empty());
+  const auto has_fault = [](const Bag& bag) { return !bag.fault.ok(); };
+  Require(std::erase_if(data->bags, has_fault) == 0 || options.keep_going);
+  if (data->bags.empty()) return;
+  Require(data->features > 0);
   Require(data->feature_names.empty() || data->feature_names.size() == data->features);
   for (const Bag& bag : data->bags) {
     Require(bag.rows > 0 && !bag.id.empty());
     Require(IsUtf8(bag.id) && IsUtf8(bag.label) && IsUtf8(bag.group));
     Require(options.purpose != Purpose::kLearn || !bag.label.empty() || !bag.values.empty());
     Require(bag.covariates.size() == data->covariates.size());
+    Require(bag.strata.size() == data->strata.size());
+    Require(bag.instance_types.empty() || bag.instance_types.size() == bag.rows);
     Require(bag.instance_ids.empty() || bag.instance_ids.size() == bag.rows);
     Require(bag.instance_labels.empty() || bag.instance_labels.size() == bag.rows);
   }

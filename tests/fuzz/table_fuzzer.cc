@@ -1,4 +1,4 @@
-// Delimited text, as instances, as a label table and as a folds file.
+// Delimited text, as instances, beside another table, as a label table and as a folds file.
 #include "client/readers/folds_file.h"
 #include "tests/fuzz/reader_fuzzing.h"
 
@@ -8,12 +8,14 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   static const std::string kBagsPath = SaveAs("bags.csv", "bag_id,a,b\nx,1,2\ny,3,4\ny,5,6\n");
   const std::string path = SaveAs("input.csv", AsText(data, size));
   ReadOptions options = OptionsFor(size);
-  ReadAndCheck(path, options);
+  ReadAndCheck({path}, options);
+  ReadAndCheck({kBagsPath, path}, options);
+  ReadAndCheck({path, kBagsPath}, options);
   options.labels = path;
-  ReadAndCheck(kBagsPath, options);
+  ReadAndCheck({kBagsPath}, options);
   static const std::string kSlidesPath = SaveAs("slides.csv", "bag_id,case_id\nx,p\ny,q\n");
   options.joined_labels = {kSlidesPath};
-  ReadAndCheck(kBagsPath, options);
+  ReadAndCheck({kBagsPath}, options);
 
   BagCollection listed;
   listed.bags.emplace_back().id = "x";

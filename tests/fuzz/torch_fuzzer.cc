@@ -18,7 +18,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   Require(zip_close(archive) == 0);
   ReadOptions options;
   options.purpose = Purpose::kPredict;
-  ReadAndCheck(path, options);
+  ReadAndCheck({path}, options);
   return 0;
 }
 
