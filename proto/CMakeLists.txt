@@ -40,4 +40,4 @@ milserve_proto(store_proto ROOT ${here} PROTOS milserve/store/records.proto DEPS
 
 find_path(GRPC_PROTO_DIR grpc/health/v1/health.proto PATH_SUFFIXES share/grpc-proto REQUIRED)
 milserve_proto(standard_proto ROOT ${GRPC_PROTO_DIR}
-  PROTOS grpc/health/v1/health.proto grpc/reflection/v1alpha/reflection.proto)
+  PROTOS grpc/health/v1/health.proto grpc/reflection/v1/reflection.proto grpc/reflection/v1alpha/reflection.proto)

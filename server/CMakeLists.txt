@@ -4,15 +4,19 @@ find_package(spdlog CONFIG REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
 find_package(prometheus-cpp CONFIG REQUIRED)
 find_package(CLI11 CONFIG REQUIRED)
+find_package(Boost CONFIG REQUIRED)
+find_package(OpenSSL REQUIRED COMPONENTS SSL)
 
 add_subdirectory(runtime)
 add_subdirectory(store)
 add_subdirectory(registry)
 add_subdirectory(jobs)
-add_subdirectory(rpc)
+add_subdirectory(dispatch)
+add_subdirectory(grpc)
+add_subdirectory(http)
 add_subdirectory(services)
 
 milserve_program(milserved
-  SOURCES main.cc app/metrics.cc app/node.cc app/options.cc
-  DEPS milserve::services CLI11::CLI11 prometheus-cpp::pull)
+  SOURCES main.cc app/access_files.cc app/metrics.cc app/model_metrics.cc app/node.cc app/options.cc
+  DEPS milserve::grpc milserve::http milserve::services CLI11::CLI11 prometheus-cpp::pull)
 set_source_files_properties(app/options.cc PROPERTIES COMPILE_OPTIONS -O0)

@@ -8,6 +8,8 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/strip.h"
+#include "server/app/model_metrics.h"
+#include "server/runtime/address.h"
 
 namespace milserve::server {
 namespace {
@@ -15,15 +17,19 @@ namespace {
 // Reads the gauges when it is scraped.
 class Collector final : public prometheus::Collectable {
  public:
-  Collector(const Backend& backend, const Admission& admission)
-      : backend_(backend), admission_(admission) {}
+  Collector(const Backend& backend, Dispatcher& dispatcher, const AccessFiles& access)
+      : backend_(backend),
+        admission_(dispatcher.admission()),
+        audit_log_(dispatcher.audit_log()),
+        access_(access) {}
 
-  void ObserveCall(const std::string& method, absl::StatusCode code, double seconds) {
-    static const prometheus::Histogram::BucketBoundaries kSeconds = {
-        1e-4, 3e-4, 1e-3, 3e-3, 0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 100};
-    calls_.Add({{"method", method}, {"code", absl::StatusCodeToString(code)}}).Increment();
-    latency_.Add({{"method", method}}, kSeconds).Observe(seconds);
+  void Observe(const EndedCall& call) {
+    calls_.Add({{"method", call.method}, {"code", absl::StatusCodeToString(call.code)}})
+        .Increment();
+    latency_.Add({{"method", call.method}}, LatencyBuckets()).Observe(call.seconds);
+    if (call.model != nullptr) by_model_.Observe(*call.model, call.code, call.seconds);
   }
+  void Observe(const ScoredBag& bag) { by_model_.Observe(bag); }
 
   std::vector<prometheus::MetricFamily> Collect() const override {
     constexpr std::array<const char*, kLanes> kLaneNames = {"predict", "manage", "watch",
@@ -31,10 +37,26 @@ class Collector final : public prometheus::Collectable {
     for (size_t lane = 0; lane < kLanes; ++lane)
       admitted_.Add({{"lane", kLaneNames[lane]}}).Set(admission_.calls(static_cast<Lane>(lane)));
     bytes_.Set(admission_.bytes());
-    waiting_.Set(backend_.prediction_pool.waiting());
+    waiting_.Set(backend_.scheduler.waiting());
+    stalled_.Set(backend_.scheduler.stalled());
+    reload_failed_.Set(access_.reload_failed());
+    if (const int64_t expiry = access_.certificate_expiry(); expiry != 0)
+      expiry_.Add({}).Set(expiry);
     models_.Set(backend_.registry.CountLoaded());
-    if (backend_.store != nullptr) CountJobs();
-    return registry_.Collect();
+    if (backend_.store != nullptr) {
+      CountJobs();
+      if (const auto free = backend_.store->blobs().FreeBytes()) free_bytes_.Add({}).Set(*free);
+    }
+    std::vector<prometheus::MetricFamily> families = registry_.Collect();
+    prometheus::ClientMetric audit_failures;
+    audit_failures.counter.value = audit_log_.failures();
+    families.push_back({"milserve_audit_failures_total",
+                        "Entries that the audit log's file lacks.",
+                        prometheus::MetricType::Counter,
+                        {audit_failures}});
+    by_model_.Collect(families);
+    CollectDamage(backend_.registry.List(), families);
+    return families;
   }
 
  private:
@@ -54,6 +76,9 @@ class Collector final : public prometheus::Collectable {
 
   const Backend& backend_;
   const Admission& admission_;
+  const AuditLog& audit_log_;
+  const AccessFiles& access_;
+  ModelMetrics by_model_;
   prometheus::Registry registry_;
   prometheus::Family<prometheus::Counter>& calls_ = prometheus::BuildCounter()
                                                         .Name("milserve_requests_total")
@@ -70,6 +95,14 @@ class Collector final : public prometheus::Collectable {
       Gauges("milserve_jobs", "Jobs in the store, over all nodes.");
   prometheus::Family<prometheus::Gauge>& database_up_ =
       Gauges("milserve_database_up", "Whether the database answered this scrape.");
+  prometheus::Family<prometheus::Gauge>& free_bytes_ =
+      Gauges("milserve_store_free_bytes", "Free space on the store's disk.");
+  prometheus::Family<prometheus::Gauge>& expiry_ =
+      Gauges("milserve_certificate_expiry_timestamp_seconds", "When the TLS certificate expires.");
+  prometheus::Gauge& stalled_ =
+      Gauges("milserve_stalled", "Whether predictions wait and none moves.").Add({});
+  prometheus::Gauge& reload_failed_ =
+      Gauges("milserve_reload_failed", "Whether the last SIGHUP found a bad file.").Add({});
   prometheus::Gauge& bytes_ =
       Gauges("milserve_request_bytes", "Memory that admitted calls hold.").Add({});
   prometheus::Gauge& waiting_ =
@@ -80,29 +113,32 @@ class Collector final : public prometheus::Collectable {
 
 class HttpMetrics final : public Metrics {
  public:
-  HttpMetrics(const std::string& address, const Backend& backend, const Admission& admission)
-      : collector_(std::make_shared<Collector>(backend, admission)),
-        exposer_({"listening_ports", address, "num_threads", "2", "request_timeout_ms", "5000"}) {
+  HttpMetrics(const std::string& address, std::shared_ptr<Collector> collector)
+      : collector_(std::move(collector)),
+        exposer_({"listening_ports", address, "num_threads", "2", "request_timeout_ms", "5000"}),
+        address_(absl::StrCat(HostOf(address), ":", exposer_.GetListeningPorts().front())) {
     exposer_.RegisterCollectable(collector_);
   }
 
-  void ObserveCall(const std::string& method, absl::StatusCode code, double seconds) override {
-    collector_->ObserveCall(method, code, seconds);
-  }
-  int port() const override { return exposer_.GetListeningPorts().front(); }
+  void Observe(const EndedCall& call) override { collector_->Observe(call); }
+  void Observe(const ScoredBag& bag) override { collector_->Observe(bag); }
+  const std::string& address() const override { return address_; }
 
  private:
   std::shared_ptr<Collector> collector_;
   prometheus::Exposer exposer_;
+  const std::string address_;
 };
 
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Metrics>> Metrics::Start(const std::string& address,
                                                         const Backend& backend,
-                                                        const Admission& admission) {
+                                                        Dispatcher& dispatcher,
+                                                        const AccessFiles& access) {
   try {
-    return std::make_unique<HttpMetrics>(address, backend, admission);
+    return std::make_unique<HttpMetrics>(address,
+                                         std::make_shared<Collector>(backend, dispatcher, access));
   } catch (const std::exception&) {
     return absl::UnavailableError(absl::StrCat("cannot serve metrics on ", address,
                                                ": the address is in use or not this machine's"));

@@ -5,22 +5,27 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "server/rpc/admission.h"
+#include "server/app/access_files.h"
+#include "server/dispatch/dispatcher.h"
 #include "server/services/services.h"
 
 namespace milserve::server {
 
-// Serves Prometheus metrics over HTTP. No label holds a user's text. Thread-safe.
+// Serves Prometheus metrics over HTTP. The only label of a user's is the name of a model that
+// exists. Thread-safe.
 class Metrics {
  public:
   // The arguments must outlive it.
   static absl::StatusOr<std::unique_ptr<Metrics>> Start(const std::string& address,
                                                         const Backend& backend,
-                                                        const Admission& admission);
+                                                        Dispatcher& dispatcher,
+                                                        const AccessFiles& access);
   virtual ~Metrics() = default;
 
-  virtual void ObserveCall(const std::string& method, absl::StatusCode code, double seconds) = 0;
-  virtual int port() const = 0;
+  virtual void Observe(const EndedCall& call) = 0;
+  virtual void Observe(const ScoredBag& bag) = 0;
+  // With the real port, if 0 was asked for.
+  virtual const std::string& address() const = 0;
 };
 
 }  // namespace milserve::server

@@ -3,12 +3,18 @@
 #include <iostream>
 #include <thread>
 
+#include "absl/cleanup/cleanup.h"
 #include "core/base/version.h"
 #include "core/model/model_file.h"
+#include "server/app/access_files.h"
 #include "server/app/metrics.h"
+#include "server/grpc/listener.h"
+#include "server/http/listener.h"
 #include "server/jobs/workers.h"
-#include "server/rpc/listener.h"
+#include "server/runtime/address.h"
+#include "server/runtime/heap.h"
 #include "server/runtime/log.h"
+#include "server/services/scope.h"
 
 namespace milserve::server {
 namespace {
@@ -16,35 +22,6 @@ namespace {
 using std::chrono::milliseconds;
 
 milliseconds Seconds(double seconds) { return milliseconds(static_cast<int64_t>(seconds * 1000)); }
-
-// Empty if no file is named.
-absl::StatusOr<std::string> ReadSecret(const char* flag, const std::string& path) {
-  if (path.empty()) return "";
-  absl::StatusOr<std::string> text = ReadFile(path, 1 << 20);
-  if (text.ok() && text->empty()) text = Invalid(path, " is empty");
-  MILSERVE_RETURN_IF_ERROR(Within(text.status(), flag));
-  return text;
-}
-
-absl::StatusOr<Tokens> ReadTokens(const std::string& path) {
-  if (path.empty()) return Tokens();
-  MILSERVE_ASSIGN_OR_RETURN(const std::string text, ReadSecret("--tokens", path));
-  absl::StatusOr<Tokens> tokens = Tokens::Parse(text);
-  MILSERVE_RETURN_IF_ERROR(Within(tokens.status(), "--tokens ", path));
-  return tokens;
-}
-
-absl::StatusOr<ListenOptions> ToListenOptions(const Options& options) {
-  ListenOptions listen{.address = options.listen,
-                       .network_threads = std::clamp<size_t>(options.threads / 2, 1, 16),
-                       .idle_timeout = Seconds(options.idle_timeout),
-                       .max_connection_age = Seconds(options.max_connection_age)};
-  MILSERVE_ASSIGN_OR_RETURN(listen.certificate, ReadSecret("--tls-cert", options.tls_cert));
-  MILSERVE_ASSIGN_OR_RETURN(listen.key, ReadSecret("--tls-key", options.tls_key));
-  MILSERVE_ASSIGN_OR_RETURN(listen.client_authority,
-                            ReadSecret("--tls-client-ca", options.tls_client_ca));
-  return listen;
-}
 
 absl::Status AddModelFiles(const Options& options, Registry& registry) {
   for (const std::string& model : options.models) {
@@ -95,22 +72,123 @@ class Background {
   std::unique_ptr<Workers> workers_;
 };
 
-void Drain(const Options& options, Backend& backend, Admission& admission) {
-  std::this_thread::sleep_for(Seconds(options.shutdown_delay));
-  admission.Close();
-  backend.closed = true;
-  const auto end = std::chrono::steady_clock::now() + Seconds(options.shutdown_grace);
-  while (admission.calls(Lane::kPredict) + admission.calls(Lane::kManage) > 0 &&
-         std::chrono::steady_clock::now() < end) {
-    std::this_thread::sleep_for(milliseconds(10));
+Site SiteOf(const Options& options) {
+  if (IsLoopbackHost(HostOf(options.http))) return {Site::Hosts::kLoopback, options.http_hosts};
+  // A page that borrows this server's address has neither a token nor a certificate for it.
+  return {options.authenticates() ? Site::Hosts::kAny : Site::Hosts::kAddresses,
+          options.http_hosts};
+}
+
+// Those that were not asked for are null.
+struct Listeners {
+  absl::Status Open(const Options& options, const Certificates* certificates,
+                    Dispatcher& dispatcher) {
+    MILSERVE_ASSIGN_OR_RETURN(
+        api, ListenForGrpc({.address = options.listen,
+                            .max_message_bytes = options.max_message_bytes,
+                            .certificates = certificates,
+                            .network_threads = std::clamp<size_t>(options.threads / 2, 1, 16),
+                            .max_connection_age = Seconds(options.max_connection_age)},
+                           dispatcher));
+    if (!options.http.empty()) {
+      MILSERVE_ASSIGN_OR_RETURN(http, ListenForHttp({options.http, options.max_message_bytes,
+                                                     certificates, SiteOf(options)},
+                                                    dispatcher));
+    }
+    if (!options.health_listen.empty()) {
+      MILSERVE_ASSIGN_OR_RETURN(health, ListenForGrpc({.address = options.health_listen,
+                                                       .max_message_bytes = 1024,
+                                                       .path_prefix = "/grpc.health."},
+                                                      dispatcher));
+    }
+    return absl::OkStatus();
   }
+
+  absl::Status Renew(const Certificates& certificates) const {
+    MILSERVE_RETURN_IF_ERROR(api->Renew(certificates));
+    return http ? http->Renew(certificates) : absl::OkStatus();
+  }
+
+  std::unique_ptr<Listener> api;
+  std::unique_ptr<Listener> http;
+  std::unique_ptr<Listener> health;
+};
+
+void Announce(const Options& options, const Listeners& listeners, const Metrics* metrics) {
+  const auto where = [](const auto* server, const char* flag) {
+    return server ? server->address() : absl::StrCat("off; ", flag, " HOST:PORT turns it on");
+  };
+  Log(Level::kInfo, "started",
+      {{"version", Version()},
+       {"address", listeners.api->address()},
+       {"http", where(listeners.http.get(), "--http")},
+       {"metrics", where(metrics, "--metrics-listen")},
+       {"health", listeners.health ? listeners.health->address()
+                                   : listeners.api->address() +
+                                         "; --health-listen HOST:PORT adds a port without TLS"},
+       {"role", options.role},
+       {"store", options.store}});
+  std::cout << "listening on " << listeners.api->address() << "\n";
+  if (listeners.http) std::cout << "http on " << listeners.http->address() << "\n";
+  if (metrics != nullptr) std::cout << "metrics on " << metrics->address() << "\n";
+  if (listeners.health) std::cout << "health on " << listeners.health->address() << "\n";
+  std::cout << std::flush;
+}
+
+// A thread that hangs, as on a disk that does not answer, must not keep the server from stopping.
+// Nothing stored depends on a clean exit.
+void ExitAfter(std::chrono::seconds patience) {
+  std::thread([patience] {
+    std::this_thread::sleep_for(patience);
+    Log(Level::kWarning, "stopping without the threads that hang");
+    std::this_thread::sleep_for(milliseconds(100));
+    std::_Exit(0);
+  }).detach();
+}
+
+absl::Status Serve(const Options& options, AccessFiles& access, Backend& backend, Workers* workers,
+                   const std::function<Order()>& next_order) {
+  // Calls are counted from the first, and the metrics read the dispatcher.
+  std::unique_ptr<Metrics> metrics;
+  Dispatcher::Options dispatch{options.max_requests, options.max_request_bytes,
+                               Seconds(options.idle_timeout),
+                               std::bind_front(CheckScope, std::cref(backend))};
+  if (!options.metrics_listen.empty()) {
+    dispatch.observe = [&](const EndedCall& call) { metrics->Observe(call); };
+    backend.observe_bag = [&](const ScoredBag& bag) { metrics->Observe(bag); };
+  }
+  Dispatcher dispatcher(dispatch, AllMethods(options, backend));
+  const absl::Cleanup stop_metrics = [&] { metrics.reset(); };
+  MILSERVE_RETURN_IF_ERROR(access.Install(dispatcher));
+  if (!options.metrics_listen.empty()) {
+    MILSERVE_ASSIGN_OR_RETURN(metrics,
+                              Metrics::Start(options.metrics_listen, backend, dispatcher, access));
+  }
+  const Periodic trim("returning memory", milliseconds(1000), [&, heap = HeapTrimmer()]() mutable {
+    heap.Step(dispatcher.admission().reservations());
+    return absl::OkStatus();
+  });
+  Listeners listeners;
+  MILSERVE_RETURN_IF_ERROR(listeners.Open(options, access.first_certificates(), dispatcher));
+  Announce(options, listeners, metrics.get());
+
+  while (next_order() == Order::kReload)
+    access.Reload(dispatcher, std::bind_front(&Listeners::Renew, &listeners));
+  Log(Level::kInfo, "stopping");
+  backend.draining = true;
+  if (workers != nullptr) workers->Stop();
+  std::this_thread::sleep_for(Seconds(options.shutdown_delay));
+  backend.closed = true;
+  dispatcher.Drain(Seconds(options.shutdown_grace));
+  ExitAfter(std::chrono::seconds(8));
+  return absl::OkStatus();
 }
 
 }  // namespace
 
-absl::Status RunNode(const Options& options, const std::function<void()>& wait_for_stop) {
-  MILSERVE_ASSIGN_OR_RETURN(const Tokens tokens, ReadTokens(options.tokens));
-  MILSERVE_ASSIGN_OR_RETURN(const ListenOptions listen, ToListenOptions(options));
+absl::Status RunNode(const Options& options, const std::function<Order()>& next_order) {
+  AccessFiles access(options);
+  MILSERVE_RETURN_IF_ERROR(access.Read());
   std::unique_ptr<Store> store;
   if (!options.store.empty()) {
     MILSERVE_ASSIGN_OR_RETURN(store, Store::Open(options.store, options.database));
@@ -124,52 +202,18 @@ absl::Status RunNode(const Options& options, const std::function<void()>& wait_f
       store ? std::make_unique<Background>(options, *store, registry, capacity) : nullptr;
   Workers* const workers = background ? background->workers() : nullptr;
   ThreadPool prediction_pool(options.threads);
+  Scheduler scheduler(prediction_pool, options.threads, Seconds(options.stall_timeout));
   Backend backend{store.get(),
                   registry,
                   prediction_pool,
+                  scheduler,
                   capacity,
                   options.max_jobs,
                   options.max_dataset_bytes,
                   [workers] {
                     if (workers != nullptr) workers->Wake();
                   }};
-  Admission admission(options.max_requests, options.max_request_bytes);
-  Gate gate{tokens, admission};
-  std::string addresses;
-  std::unique_ptr<Metrics> metrics;
-  if (!options.metrics_listen.empty()) {
-    MILSERVE_ASSIGN_OR_RETURN(metrics, Metrics::Start(options.metrics_listen, backend, admission));
-    gate.observe = std::bind_front(&Metrics::ObserveCall, metrics.get());
-    absl::StrAppend(&addresses, "metrics on ",
-                    options.metrics_listen.substr(0, options.metrics_listen.rfind(':')), ":",
-                    metrics->port(), "\n");
-  }
-
-  Methods methods = AllMethods(options, backend);
-  MILSERVE_ASSIGN_OR_RETURN(const std::unique_ptr<Listener> api,
-                            Listener::Start(listen, gate, methods));
-  std::unique_ptr<Listener> health;
-  if (!options.health_listen.empty()) {
-    std::erase_if(methods,
-                  [](const Method& method) { return !method.path.starts_with("/grpc.health."); });
-    MILSERVE_ASSIGN_OR_RETURN(
-        health, Listener::Start({.address = options.health_listen, .max_message_bytes = 1024}, gate,
-                                methods));
-    absl::StrAppend(&addresses, "health on ", health->address(), "\n");
-  }
-  Log(Level::kInfo, "started",
-      {{"version", Version()},
-       {"address", api->address()},
-       {"role", options.role},
-       {"store", options.store}});
-  std::cout << "listening on " << api->address() << "\n" << addresses << std::flush;
-
-  wait_for_stop();
-  Log(Level::kInfo, "stopping");
-  backend.draining = true;
-  if (workers != nullptr) workers->Stop();
-  Drain(options, backend, admission);
-  return absl::OkStatus();
+  return Serve(options, access, backend, workers, next_order);
 }
 
 }  // namespace milserve::server

@@ -8,9 +8,11 @@
 
 namespace milserve::server {
 
-// Wires the parts together, prints the addresses, and serves until `wait_for_stop`
-// returns. Then reports not serving, requeues running jobs and finishes accepted calls.
-absl::Status RunNode(const Options& options, const std::function<void()>& wait_for_stop);
+enum class Order { kReload, kStop };
+
+// Wires the parts together, prints the addresses, and serves until `next_order` says to stop.
+// Then reports not serving, requeues running jobs and finishes accepted calls.
+absl::Status RunNode(const Options& options, const std::function<Order()>& next_order);
 
 }  // namespace milserve::server
 

@@ -1,13 +1,12 @@
 #include "server/app/options.h"
 
-#include <arpa/inet.h>
-
 #include <CLI/CLI.hpp>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_replace.h"
 #include "core/base/version.h"
+#include "server/runtime/address.h"
 #include "server/runtime/machine.h"
 
 namespace milserve::server {
@@ -26,21 +25,18 @@ std::string CheckApiAddress(const std::string& address) {
 }
 
 bool IsLoopback(const std::string& address) {
-  if (address.starts_with("unix:")) return true;
-  const std::string host = address.substr(0, address.rfind(':'));
-  in_addr number = {};
-  return host == "localhost" || host == "[::1]" ||
-         (inet_pton(AF_INET, host.c_str(), &number) == 1 && ntohl(number.s_addr) >> 24 == 127);
+  return address.starts_with("unix:") || IsLoopbackHost(HostOf(address));
 }
 
 void Declare(CLI::App& app, Options& o) {
   const auto add = [&](const std::string& name, auto& value, const char* help) {
     return app.add_option(name, value, help)->capture_default_str();
   };
-  const auto bytes = [&](const char* name, size_t& value, const char* help) {
+  const auto bytes = [&](const char* name, size_t& value, const char* help,
+                         size_t most = size_t{1} << 60) {
     add(name, value, help)
         ->transform(CLI::AsSizeValue(false).description("SIZE"))
-        ->check(CLI::Range(size_t{1}, size_t{1} << 60).description(""));
+        ->check(CLI::Range(size_t{1}, most).description(""));
   };
   const auto seconds = [&](const char* name, double& value, double least, const char* help) {
     add(name, value, help)->type_name("SECONDS")->check(CLI::Range(least, 2e6).description(""));
@@ -60,6 +56,9 @@ void Declare(CLI::App& app, Options& o) {
 
   add("--listen", o.listen, "Address of the gRPC API")
       ->check(CLI::Validator(CheckApiAddress, "HOST:PORT or unix:PATH"));
+  add("--http", o.http, "Serve the API as HTTP and JSON, and the pages, here too")->check(address);
+  add("--http-hosts", o.http_hosts, "Further names by which HTTP clients reach this server")
+      ->delimiter(',');
   add("--health-listen", o.health_listen, "Serve health alone, in plain text, here too")
       ->check(address);
   add("--metrics-listen", o.metrics_listen, "Serve Prometheus metrics at /metrics here")
@@ -70,12 +69,16 @@ void Declare(CLI::App& app, Options& o) {
   add("--tls-client-ca", o.tls_client_ca, "Demand client certificates signed by this PEM authority")
       ->needs(certificate);
   add("--tokens", o.tokens,
-      "File with a role (predict, train or admin) and a bearer token on each line");
+      "File whose lines are ROLE TOKEN [name=NAME] [models=PREFIX,...]; the roles are read, "
+      "predict, train and admin");
+  add("--audit-log", o.audit_log, "File to which to append who changed or exported what");
   app.add_flag("--allow-insecure-remote-access", o.allow_insecure_remote_access,
                "Listen beyond loopback without both TLS and authentication");
 
   add("--max-requests", o.max_requests, "Predictions in progress")->check(CLI::Range(1, 4096));
   bytes("--max-request-bytes", o.max_request_bytes, "Memory that calls in progress may hold");
+  bytes("--max-message-bytes", o.max_message_bytes, "One gRPC message or HTTP body, at most 1GiB",
+        size_t{1} << 30);
   bytes("--max-dataset-bytes", o.max_dataset_bytes, "Features in one data set");
   bytes("--training-memory", o.training_memory, "Memory that running jobs may take");
   bytes("--model-memory", o.model_memory,
@@ -85,6 +88,8 @@ void Declare(CLI::App& app, Options& o) {
       ->check(CLI::Range(1, 1000));
 
   seconds("--idle-timeout", o.idle_timeout, 0.1, "How long a client may keep a call waiting");
+  seconds("--stall-timeout", o.stall_timeout, 0.1,
+          "How long predictions may all stand still before health reports not serving");
   seconds("--lease", o.lease, 1, "How long a silent worker keeps its task");
   seconds("--gc-grace", o.gc_grace, 0.1, "Age at which files that nothing refers to are removed");
   seconds("--shutdown-delay", o.shutdown_delay, 0,
@@ -97,11 +102,13 @@ void Declare(CLI::App& app, Options& o) {
 }
 
 void Check(const Options& o) {
-  const bool authenticates = !o.tokens.empty() || !o.tls_client_ca.empty();
-  if (!IsLoopback(o.listen) && !(authenticates && !o.tls_cert.empty()) &&
-      !o.allow_insecure_remote_access) {
+  for (const auto& [flag, address] : {std::pair("--listen", o.listen), {"--http", o.http}}) {
+    if (address.empty() || IsLoopback(address) || (o.authenticates() && !o.tls_cert.empty()) ||
+        o.allow_insecure_remote_access) {
+      continue;
+    }
     throw CLI::ValidationError(
-        "--listen",
+        flag,
         "an address beyond loopback needs TLS (--tls-cert, --tls-key) and authentication "
         "(--tokens or --tls-client-ca), or else --allow-insecure-remote-access");
   }
@@ -121,7 +128,7 @@ std::variant<Options, int> ParseOptions(int argc, const char* const* argv) {
   Options options;
   options.threads = UsableCores();
   options.training_memory = UsableMemory() / 4 * 3;
-  CLI::App app("Trains and serves multiple-instance models over gRPC.", "milserved");
+  CLI::App app("Trains and serves multiple-instance models over gRPC and HTTP.", "milserved");
   Declare(app, options);
   for (CLI::Option* option :
        app.get_options([&](CLI::Option* one) { return one != app.get_help_ptr(); })) {

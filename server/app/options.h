@@ -10,6 +10,8 @@ namespace milserve::server {
 
 // docs/operations.md explains each.
 struct Options {
+  bool authenticates() const { return !tokens.empty() || !tls_client_ca.empty(); }
+
   std::string store;
   std::string database;
   // NAME=FILE.
@@ -18,16 +20,21 @@ struct Options {
   size_t threads = 0;
 
   std::string listen = "127.0.0.1:50051";
+  std::string http;
+  std::vector<std::string> http_hosts;
   std::string health_listen;
   std::string metrics_listen;
   std::string tls_cert;
   std::string tls_key;
   std::string tls_client_ca;
   std::string tokens;
+  std::string audit_log;
   bool allow_insecure_remote_access = false;
 
   size_t max_requests = 128;
   size_t max_request_bytes = size_t{320} << 20;
+  // A bag of 64 MiB, and room for the fields around it.
+  size_t max_message_bytes = size_t{65} << 20;
   size_t max_dataset_bytes = size_t{1} << 40;
   size_t training_memory = 0;
   size_t model_memory = size_t{2} << 30;
@@ -36,6 +43,7 @@ struct Options {
 
   // In seconds.
   double idle_timeout = 60;
+  double stall_timeout = 60;
   double lease = 30;
   double gc_grace = 3600;
   double shutdown_delay = 0;

@@ -1,4 +1,4 @@
 milserve_library(runtime
-  SOURCES log.cc machine.cc periodic.cc
+  SOURCES address.cc certificates.cc heap.cc log.cc machine.cc periodic.cc
   PUBLIC milserve::base
-  PRIVATE spdlog::spdlog nlohmann_json::nlohmann_json)
+  PRIVATE absl::time spdlog::spdlog nlohmann_json::nlohmann_json OpenSSL::SSL)

@@ -22,6 +22,11 @@ void StopLog();
 
 bool ShouldLog(Level level);
 void Log(Level level, const char* event, std::initializer_list<LogField> fields = {});
+// At level info, whatever the least level is.
+void LogAlways(const char* event, std::initializer_list<LogField> fields);
+
+// The time and the event as one line of JSON, for a log of another place.
+std::string JsonLine(const char* event, std::initializer_list<LogField> fields);
 
 }  // namespace milserve::server
 

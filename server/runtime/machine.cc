@@ -31,6 +31,13 @@ uint64_t UsableMemory() {
   return bytes;
 }
 
+void RaiseOpenFileLimit() {
+  rlimit files = {};
+  if (getrlimit(RLIMIT_NOFILE, &files) != 0) return;
+  files.rlim_cur = std::max(files.rlim_cur, std::min<rlim_t>(files.rlim_max, 65'536));
+  setrlimit(RLIMIT_NOFILE, &files);
+}
+
 // On Linux each thread has its own niceness.
 void LowerThreadPriority() {
   setpriority(PRIO_PROCESS, gettid(), getpriority(PRIO_PROCESS, getpid()) + 10);

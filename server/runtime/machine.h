@@ -10,6 +10,9 @@ namespace milserve::server {
 size_t UsableCores();
 uint64_t UsableMemory();
 
+// Each connection takes a descriptor, and the usual soft limit is only 1,024.
+void RaiseOpenFileLimit();
+
 // Makes the calling thread yield to those that answer requests.
 void LowerThreadPriority();
 

@@ -1,5 +1,6 @@
 #include "server/runtime/periodic.h"
 
+#include "server/runtime/guarded.h"
 #include "server/runtime/log.h"
 
 namespace milserve::server {
@@ -12,7 +13,7 @@ Periodic::Periodic(const char* name, std::chrono::milliseconds interval,
         std::unique_lock lock(mutex);
         for (bool failing = false; !stop.stop_requested();
              wakeup.wait_for(lock, stop, interval, [] { return false; })) {
-          const absl::Status status = step();
+          const absl::Status status = Guarded(step);
           if (std::exchange(failing, !status.ok()) == !status.ok()) continue;
           Log(failing ? Level::kWarning : Level::kInfo, failing ? "step failing" : "step recovered",
               {{"step", name}, {"status", status.ToString()}});

@@ -64,6 +64,12 @@ void WritePrediction(const Model& model, const std::string& bag_id, const Predic
   }
 }
 
+void WriteError(const std::string& bag_id, const absl::Status& error, v1::BagPrediction& out) {
+  out.set_bag_id(bag_id);
+  out.mutable_error()->set_code(absl::StatusCodeToString(error.code()));
+  out.mutable_error()->set_message(std::string(error.message()));
+}
+
 void WriteSummary(const Model& model, const std::string& bag_id, const Localization& result,
                   size_t top_matches, v1::BagLocalization& out) {
   WritePrediction(model, bag_id, result.classification, *out.mutable_prediction());

@@ -30,10 +30,12 @@ void WriteModel(const ServedModel& served, Response& out) {
   *out.mutable_model() = served.id;
   out.set_task(served.model->signature().outcome().task());
   *out.mutable_classes() = served.model->signature().classes();
+  if (!served.warning.empty()) out.add_warnings(served.warning);
 }
 
 void WritePrediction(const Model& model, const std::string& bag_id, const Prediction& result,
                      v1::BagPrediction& out);
+void WriteError(const std::string& bag_id, const absl::Status& error, v1::BagPrediction& out);
 // All but the instances.
 void WriteSummary(const Model& model, const std::string& bag_id, const Localization& result,
                   size_t top_matches, v1::BagLocalization& out);

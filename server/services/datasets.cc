@@ -40,7 +40,7 @@ void AddDatasets(Backend& backend, Methods& methods) {
         {absl::StrCat("/milserve.v1.Datasets/", name), role, Lane::kManage, std::move(handle)});
   };
   add("UploadDataset", Role::kTrain, std::bind_front(UploadDataset, std::ref(backend)));
-  add("ListDatasets", Role::kTrain,
+  add("ListDatasets", Role::kRead,
       OnStore<v1::ListDatasetsRequest>(backend, [](const Store& store, const auto& request) {
         return store.datasets().List(request);
       }));

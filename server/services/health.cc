@@ -16,8 +16,8 @@ HealthCheckResponse Report(const Backend& backend, const std::vector<std::string
   if (!service.empty() && std::ranges::count(services, service) == 0) {
     response.set_status(HealthCheckResponse::SERVICE_UNKNOWN);
   } else {
-    response.set_status(backend.draining ? HealthCheckResponse::NOT_SERVING
-                                         : HealthCheckResponse::SERVING);
+    response.set_status(backend.Serving() ? HealthCheckResponse::SERVING
+                                          : HealthCheckResponse::NOT_SERVING);
   }
   return response;
 }

@@ -3,6 +3,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_join.h"
 #include "core/base/version.h"
+#include "core/screening/feature_check.h"
 #include "server/services/answers.h"
 #include "server/services/inference_inputs.h"
 #include "server/services/inference_outputs.h"
@@ -29,15 +30,15 @@ absl::StatusOr<ModelHandle> Find(Backend& backend, Call& call, const std::string
 void WriteParameters(const ServedModel& served, const Inferred& result, bool localized,
                      oip::ModelInferResponse& response) {
   auto& parameters = *response.mutable_parameters();
-  const auto& [answer, evidence] = result;
+  const auto& [model, answer, evidence] = result;
   parameters["digest"].set_string_param(served.id.digest());
-  if (!answer.warnings().empty())
-    parameters["warning"].set_string_param(absl::StrJoin(answer.warnings(), "; "));
+  std::vector<std::string> warnings(answer.warnings().begin(), answer.warnings().end());
+  if (!served.warning.empty()) warnings.push_back(served.warning);
+  if (!warnings.empty()) parameters["warning"].set_string_param(absl::StrJoin(warnings, "; "));
   if (answer.imputed() > 0)
     parameters["imputed"].set_int64_param(static_cast<int64_t>(answer.imputed()));
   if (!localized) return;
-  parameters["class_name"].set_string_param(
-      served.model->link().TargetName(evidence.explained_class));
+  parameters["class_name"].set_string_param(model.link().TargetName(evidence.explained_class));
   parameters["score"].set_double_param(evidence.score);
   parameters["base"].set_double_param(evidence.base);
   if (evidence.flag_above) parameters["flag_above"].set_double_param(*evidence.flag_above);
@@ -56,19 +57,20 @@ absl::StatusOr<oip::ModelInferResponse> Infer(Backend& backend, Call& call,
   const bool localize = std::ranges::any_of(outputs, &Output::of_instances);
   if (localize && bag.rows() > 100'000)
     MILSERVE_RETURN_IF_ERROR(call.Reserve(bag.rows() * kBytesPerInstance));
-  Inferred result;
+  Inferred result{model};
   Prediction& prediction = result.evidence.classification;
-  const absl::Status status = Score(backend, call, model, bag.rows(), [&] {
+  const absl::Status status = Score(backend, call, *served, bag.rows(), [&] {
     if (localize) {
       MILSERVE_ASSIGN_OR_RETURN(
           result.evidence, Localize(model, bag, given.target, call.progress(), given.covariates));
     } else {
       MILSERVE_ASSIGN_OR_RETURN(prediction, Predict(model, bag, given.covariates, call.progress()));
     }
-    return absl::OkStatus();
+    WritePrediction(model, request.id(), prediction, result.answer);
+    return Approve(backend, *served, bag.rows(), prediction, CheckFeatureRanges(model, bag),
+                   given.allow_out_of_range, result.answer);
   });
   MILSERVE_RETURN_IF_ERROR(absl::IsInvalidArgument(status) ? Within(status, "the input") : status);
-  WritePrediction(model, request.id(), prediction, result.answer);
 
   oip::ModelInferResponse response;
   response.set_model_name(served->id.name());
@@ -115,9 +117,9 @@ void AddInference(Backend& backend, Methods& methods) {
   };
   add("ModelInfer", Role::kPredict, Lane::kPredict,
       Unary<oip::ModelInferRequest>(std::bind_front(Infer, std::ref(backend))));
-  add("ModelMetadata", Role::kPredict, Lane::kManage,
+  add("ModelMetadata", Role::kDescribe, Lane::kManage,
       Unary<oip::ModelMetadataRequest>(std::bind_front(Metadata, std::ref(backend))));
-  add("ModelReady", Role::kPredict, Lane::kManage,
+  add("ModelReady", Role::kDescribe, Lane::kManage,
       Unary<oip::ModelReadyRequest>([&](Call& call, const auto& request) {
         oip::ModelReadyResponse response;
         response.set_ready(Find(backend, call, request.name(), request.version()).ok());
@@ -132,10 +134,10 @@ void AddInference(Backend& backend, Methods& methods) {
   add("ServerReady", Role::kAnyone, Lane::kProbe,
       Unary<oip::ServerReadyRequest>([&](Call&, const auto&) {
         oip::ServerReadyResponse response;
-        response.set_ready(!backend.draining);
+        response.set_ready(backend.Serving());
         return absl::StatusOr<decltype(response)>(response);
       }));
-  add("ServerMetadata", Role::kPredict, Lane::kProbe,
+  add("ServerMetadata", Role::kDescribe, Lane::kProbe,
       Unary<oip::ServerMetadataRequest>([](Call&, const auto&) {
         oip::ServerMetadataResponse response;
         response.set_name("milserve");

@@ -43,10 +43,12 @@ absl::StatusOr<BagView> ViewInput(const inference::ModelInferRequest& request,
   if (request.inputs_size() != 1 || request.inputs(0).name() != kInput)
     return Invalid("give one input, named '", kInput, "'");
   const auto& tensor = request.inputs(0);
-  if (tensor.shape_size() != 2 || tensor.shape(0) < 0 ||
-      tensor.shape(0) > static_cast<int64_t>(kMaxBagRows) || tensor.shape(1) < 1 ||
-      tensor.shape(1) > static_cast<int64_t>(kMaxFeatures)) {
-    return Invalid("the input's shape must be [instances, features]: one request is one bag");
+  std::span<const int64_t> shape(tensor.shape().data(), tensor.shape_size());
+  if (shape.size() == 3 && shape[0] == 1) shape = shape.subspan(1);
+  if (shape.size() != 2 || shape[0] < 0 || shape[0] > static_cast<int64_t>(kMaxBagRows) ||
+      shape[1] < 1 || shape[1] > static_cast<int64_t>(kMaxFeatures)) {
+    return Invalid("the input's shape must be [instances, features] or [1, instances, features]: ",
+                   "one request is one bag");
   }
   const std::string& type = tensor.datatype();
   const size_t element_bytes = type == "FP16" ? 2 : type == "FP32" ? 4 : type == "FP64" ? 8 : 0;
@@ -59,8 +61,8 @@ absl::StatusOr<BagView> ViewInput(const inference::ModelInferRequest& request,
   if (type == "FP32") bytes = BytesOf(tensor.contents().fp32_contents());
   if (type == "FP64") bytes = BytesOf(tensor.contents().fp64_contents());
   if (request.raw_input_contents_size() == 1) bytes = request.raw_input_contents(0);
-  const size_t rows = tensor.shape(0);
-  const size_t features = tensor.shape(1);
+  const size_t rows = shape[0];
+  const size_t features = shape[1];
   if (bytes.size() != rows * features * element_bytes) {
     return Invalid("the input has ", bytes.size(), " bytes, but its shape and type need ",
                    rows * features * element_bytes);
@@ -81,6 +83,11 @@ absl::StatusOr<InferParameters> ReadParameters(const inference::ModelInferReques
     MILSERVE_RETURN_IF_ERROR(Within(CheckEncoder(encoder, model), "the input"));
   }
   InferParameters read;
+  if (const auto allow = given.find("allow_out_of_range"); allow != given.end()) {
+    if (!allow->second.has_bool_param())
+      return Invalid("the parameter 'allow_out_of_range' must be true or false");
+    read.allow_out_of_range = allow->second.bool_param();
+  }
   MILSERVE_ASSIGN_OR_RETURN(const std::string target, StringParameter(given, "target"));
   if (!target.empty()) {
     MILSERVE_ASSIGN_OR_RETURN(read.target, model.FindClass(target));

@@ -26,6 +26,7 @@ struct InferParameters {
   CovariateValues covariates;
   // The class or label to explain, if one is named.
   std::optional<size_t> target;
+  bool allow_out_of_range = false;
 };
 // Of a request that ViewInput accepts. InvalidArgument if they name another encoder or an unknown
 // target, or lack a covariate.

@@ -18,6 +18,8 @@ Output::Contents AsFloats(const Numbers& numbers) {
   return {narrowed.size(), std::string(BytesOf(narrowed))};
 }
 
+Output::Contents AsDouble(double number) { return {1, std::string(BytesOf(std::array{number}))}; }
+
 // Each after its length.
 template <typename Texts>
 Output::Contents AsTexts(const Texts& texts) {
@@ -61,8 +63,21 @@ std::vector<Output> OutputsOf(const Model& model) {
                      [](auto& r) { return AsFloats(r.evidence.instance_scores); }, true});
   outputs.push_back({"instance_contributions", "FP32", -1,
                      [](auto& r) { return AsFloats(r.evidence.contributions); }, true});
-  if (std::ranges::all_of(model.scores(), [](auto& score) { return score.flag_above.has_value(); }))
-    outputs.push_back({kFlagsOutput, "BOOL", -1, FlagsOf, true});
+  const bool flags =
+      std::ranges::all_of(model.scores(), [](auto& score) { return score.flag_above.has_value(); });
+  if (flags) outputs.push_back({kFlagsOutput, "BOOL", -1, FlagsOf, true});
+  // Parameters and properties hold these too, but KServe's client reads neither a parameter that is
+  // a fraction nor a property.
+  outputs.push_back({"score", "FP64", 1, [](auto& r) { return AsDouble(r.evidence.score); }, true});
+  outputs.push_back({"base", "FP64", 1, [](auto& r) { return AsDouble(r.evidence.base); }, true});
+  if (flags) {
+    outputs.push_back({"flag_above", "FP64", 1,
+                       [](auto& r) { return AsDouble(r.evidence.flag_above.value_or(0)); }, true});
+  }
+  if (model.classes() > 0) {
+    outputs.push_back({"classes", "BYTES", static_cast<int64_t>(model.classes()),
+                       [](auto& r) { return AsTexts(r.model.signature().classes()); }});
+  }
   return outputs;
 }
 

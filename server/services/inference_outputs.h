@@ -15,8 +15,9 @@ namespace milserve::server {
 
 // What the outputs are read from. Only those of instances read `evidence`.
 struct Inferred {
-  v1::BagPrediction answer;
-  Localization evidence;
+  const Model& model;
+  v1::BagPrediction answer = {};
+  Localization evidence = {};
 };
 
 // A tensor of one dimension.

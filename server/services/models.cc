@@ -17,11 +17,12 @@ std::string PageToken(const v1::ModelId& id) {
   return absl::StrCat(id.name(), " ", absl::Dec(id.version(), absl::kZeroPad20));
 }
 
-absl::StatusOr<v1::ListModelsResponse> List(Backend& backend, Call& /*call*/,
+absl::StatusOr<v1::ListModelsResponse> List(Backend& backend, Call& call,
                                             const v1::ListModelsRequest& request) {
   v1::ListModelsResponse response;
   for (const v1::ModelVersion& version : Freshest(backend).List()) {
     if (PageToken(version.id()) <= request.page_token()) continue;
+    if (!call.caller().MayUse(version.id().name())) continue;
     if (static_cast<size_t>(response.versions_size()) == PageSize(request.page_size())) {
       response.set_next_page_token(PageToken(response.versions().rbegin()->id()));
       break;
@@ -175,9 +176,9 @@ void AddModels(Backend& backend, Methods& methods) {
         {absl::StrCat("/milserve.v1.Models/", name), role, Lane::kManage, std::move(handle)});
   };
   const auto bound = [&](auto handle) { return std::bind_front(handle, std::ref(backend)); };
-  add("ListModels", Role::kPredict, Unary<v1::ListModelsRequest>(bound(List)));
-  add("GetModel", Role::kPredict, Unary<v1::GetModelRequest>(bound(Get)));
-  add("GetModelHistory", Role::kPredict, Unary<v1::GetModelHistoryRequest>(bound(GetHistory)));
+  add("ListModels", Role::kDescribe, Unary<v1::ListModelsRequest>(bound(List)));
+  add("GetModel", Role::kDescribe, Unary<v1::GetModelRequest>(bound(Get)));
+  add("GetModelHistory", Role::kDescribe, Unary<v1::GetModelHistoryRequest>(bound(GetHistory)));
   add("ExportModel", Role::kTrain, WithRequest<v1::ExportModelRequest>(bound(Export)));
   add("SetThreshold", Role::kTrain, Unary<v1::SetThresholdRequest>(bound(SetThreshold)));
   add("ImportModel", Role::kAdmin, bound(Import));

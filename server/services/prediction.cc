@@ -1,4 +1,5 @@
 #include "core/bags/limits.h"
+#include "core/screening/feature_check.h"
 #include "server/jobs/input_checks.h"
 #include "server/services/answers.h"
 #include "server/services/scoring.h"
@@ -11,21 +12,28 @@ constexpr size_t kBytesPerInstance = 25;
 
 absl::Status InBag(const absl::Status& status, const std::string& id, size_t position = 0) {
   if (!absl::IsInvalidArgument(status)) return status;
-  return id.empty() ? Within(status, "bag ", position + 1) : Within(status, "bag '", id, "'");
+  return id.empty() || id.size() > kMaxTextBytes ? Within(status, "bag ", position + 1)
+                                                 : Within(status, "bag '", id, "'");
 }
 
 absl::Status CheckId(const std::string& id) {
-  return id.size() <= kMaxTextBytes
-             ? absl::OkStatus()
-             : Invalid("a bag's id is longer than ", kMaxTextBytes, " bytes");
+  return id.size() <= kMaxTextBytes ? absl::OkStatus()
+                                    : Invalid("its id is longer than ", kMaxTextBytes, " bytes");
 }
 
 // Which models a call is for.
 enum class Tasks { kClasses, kAny };
 
+absl::StatusOr<BagView> ViewBag(const v1::Bag& bag, const Model& model) {
+  MILSERVE_RETURN_IF_ERROR(CheckId(bag.id()));
+  MILSERVE_RETURN_IF_ERROR(CheckEncoder(bag.encoder(), model));
+  return ViewInstances(bag.instances(), model);
+}
+
 struct Batch {
   ModelHandle served;
-  std::vector<BagView> bags = {};
+  // Only with keep_going is any an error.
+  std::vector<absl::StatusOr<BagView>> bags = {};
   size_t rows = 0;
 };
 
@@ -38,25 +46,41 @@ absl::StatusOr<Batch> ReadBatch(Backend& backend, Call& call, const Request& req
   Batch batch;
   MILSERVE_ASSIGN_OR_RETURN(batch.served, FindModel(backend, call, request.model()));
   for (const v1::Bag& bag : request.bags()) {
-    MILSERVE_RETURN_IF_ERROR(CheckId(bag.id()));
-    MILSERVE_RETURN_IF_ERROR(
-        InBag(CheckEncoder(bag.encoder(), *batch.served->model), bag.id(), batch.bags.size()));
-    const absl::StatusOr<BagView> view = ViewInstances(bag.instances(), *batch.served->model);
-    MILSERVE_RETURN_IF_ERROR(InBag(view.status(), bag.id(), batch.bags.size()));
-    batch.bags.push_back(*view);
-    batch.rows += view->rows();
+    const absl::StatusOr<BagView> view = ViewBag(bag, *batch.served->model);
+    if (!view.ok() && !request.keep_going())
+      return InBag(view.status(), bag.id(), batch.bags.size());
+    batch.bags.push_back(view);
+    batch.rows += view.ok() ? view->rows() : 0;
   }
   return batch;
 }
 
-// Shares the bags among threads, unless the network is waiting for this one.
-absl::Status ScoreEach(Backend& backend, Call& call, const Batch& batch,
-                       absl::FunctionRef<absl::Status(int)> score) {
-  return Score(backend, call, *batch.served->model, batch.rows, [&] {
+v1::BagPrediction& PredictionIn(v1::BagPrediction& answer) { return answer; }
+v1::BagPrediction& PredictionIn(v1::BagLocalization& answer) {
+  return *answer.mutable_prediction();
+}
+
+// Fills `answers` by `score(bag, rows, answer)`. Shares the bags among threads, unless the network
+// is waiting for this one.
+template <typename Request, typename Answers, typename Scorer>
+absl::Status ScoreEach(Backend& backend, Call& call, const Request& request, const Batch& batch,
+                       Answers& answers, const Scorer& score) {
+  for (size_t i = 0; i < batch.bags.size(); ++i) answers.Add();
+  const auto answer = [&](int i) {
+    const v1::Bag& bag = request.bags(i);
+    absl::Status status =
+        InBag(batch.bags[i].ok() ? score(bag, *batch.bags[i], answers[i]) : batch.bags[i].status(),
+              bag.id(), i);
+    if (!request.keep_going() || !absl::IsInvalidArgument(status)) return status;
+    answers[i].Clear();
+    WriteError(bag.id(), status, PredictionIn(answers[i]));
+    return absl::OkStatus();
+  };
+  return Score(backend, call, *batch.served, batch.rows, [&] {
     const size_t step = call.may_wait() ? batch.bags.size() / 32 + 1 : batch.bags.size();
     return ParallelFor((batch.bags.size() + step - 1) / step, [&](size_t part) {
       for (size_t i = part * step; i < std::min((part + 1) * step, batch.bags.size()); ++i) {
-        MILSERVE_RETURN_IF_ERROR(score(static_cast<int>(i)));
+        MILSERVE_RETURN_IF_ERROR(answer(static_cast<int>(i)));
       }
       return absl::OkStatus();
     });
@@ -70,14 +94,15 @@ absl::StatusOr<v1::ClassifyResponse> PredictBags(Backend& backend, Tasks tasks, 
   if (tasks == Tasks::kClasses) MILSERVE_RETURN_IF_ERROR(CheckClassifies(model));
   v1::ClassifyResponse response;
   WriteModel(*batch.served, response);
-  for (size_t i = 0; i < batch.bags.size(); ++i) response.add_predictions();
-  MILSERVE_RETURN_IF_ERROR(ScoreEach(backend, call, batch, [&](int i) {
-    const absl::StatusOr<Prediction> result =
-        Predict(model, batch.bags[i], ReadCovariates(request.bags(i), model), call.progress());
-    if (result.ok())
-      WritePrediction(model, request.bags(i).id(), *result, *response.mutable_predictions(i));
-    return InBag(result.status(), request.bags(i).id(), i);
-  }));
+  const auto score = [&](const v1::Bag& bag, BagView rows, v1::BagPrediction& out) {
+    MILSERVE_ASSIGN_OR_RETURN(const Prediction result,
+                              Predict(model, rows, ReadCovariates(bag, model), call.progress()));
+    WritePrediction(model, bag.id(), result, out);
+    return Approve(backend, *batch.served, rows.rows(), result, CheckFeatureRanges(model, rows),
+                   request.allow_out_of_range(), out);
+  };
+  MILSERVE_RETURN_IF_ERROR(
+      ScoreEach(backend, call, request, batch, *response.mutable_predictions(), score));
   return response;
 }
 
@@ -86,7 +111,8 @@ absl::Status ReserveAnswer(Call& call, const Batch& batch, const v1::LocalizeOpt
   const auto cut = [](size_t count, size_t top) { return top == 0 ? count : std::min(count, top); };
   const size_t matches = cut(batch.served->model->most_matches(), options.top_matches());
   size_t entries = 0;
-  for (const BagView& bag : batch.bags) entries += cut(bag.rows(), options.top()) + matches;
+  for (const absl::StatusOr<BagView>& bag : batch.bags)
+    entries += bag.ok() ? cut(bag->rows(), options.top()) + matches : 0;
   if (entries > kMostEntries) {
     return Invalid("the answer would hold ", entries, " instances and matches, and the limit is ",
                    kMostEntries,
@@ -106,16 +132,18 @@ absl::StatusOr<v1::LocalizeResponse> LocalizeBags(Backend& backend, Call& call,
   MILSERVE_RETURN_IF_ERROR(ReserveAnswer(call, batch, options));
   v1::LocalizeResponse response;
   WriteModel(*batch.served, response);
-  for (size_t i = 0; i < batch.bags.size(); ++i) response.add_bags();
-  MILSERVE_RETURN_IF_ERROR(ScoreEach(backend, call, batch, [&](int i) {
-    const absl::StatusOr<Localization> result = Localize(
-        model, batch.bags[i], explained, call.progress(), ReadCovariates(request.bags(i), model));
-    MILSERVE_RETURN_IF_ERROR(InBag(result.status(), request.bags(i).id(), i));
-    v1::BagLocalization& out = *response.mutable_bags(i);
-    WriteSummary(model, request.bags(i).id(), *result, options.top_matches(), out);
-    WriteInstances(*result, RankInstances(*result, options.top()), *out.mutable_instances());
-    return absl::OkStatus();
-  }));
+  const auto score = [&](const v1::Bag& bag, BagView rows, v1::BagLocalization& out) {
+    MILSERVE_ASSIGN_OR_RETURN(
+        const Localization result,
+        Localize(model, rows, explained, call.progress(), ReadCovariates(bag, model)));
+    WriteSummary(model, bag.id(), result, options.top_matches(), out);
+    WriteInstances(result, RankInstances(result, options.top()), *out.mutable_instances());
+    return Approve(backend, *batch.served, rows.rows(), result.classification,
+                   CheckFeatureRanges(model, rows), request.allow_out_of_range(),
+                   PredictionIn(out));
+  };
+  MILSERVE_RETURN_IF_ERROR(
+      ScoreEach(backend, call, request, batch, *response.mutable_bags(), score));
   return response;
 }
 
@@ -129,12 +157,22 @@ class BagStream {
     MILSERVE_RETURN_IF_ERROR(call_.Read(message_).status());
     if (!message_.has_header()) return Invalid("the first message must hold the header");
     header_ = message_.header();
-    MILSERVE_RETURN_IF_ERROR(CheckId(id()));
+    MILSERVE_RETURN_IF_ERROR(Blame(CheckId(id())));
     if (rows() == 0) return Blame(Invalid("it is empty; a bag needs at least one instance"));
     if (rows() > kMaxBagRows)
       return Blame(Invalid("it has ", rows(), " instances; the limit is ", kMaxBagRows));
     MILSERVE_ASSIGN_OR_RETURN(served_, FindModel(backend_, call_, header_.model()));
+    features_.emplace(model());
     return Blame(CheckEncoder(header_.encoder(), model()));
+  }
+
+  // The first pass, which also checks the features.
+  absl::Status ScoreRows(BagScorer& scorer) {
+    return Pass([&](BagView chunk) {
+      MILSERVE_RETURN_IF_ERROR(scorer.Add(chunk));
+      features_->Add(chunk);
+      return absl::OkStatus();
+    });
   }
 
   // Hands the next rows() rows to `add`.
@@ -151,7 +189,7 @@ class BagStream {
       seen += chunk->rows();
       if (seen > rows()) return TooLong();
       MILSERVE_RETURN_IF_ERROR(
-          Blame(Score(backend_, call_, model(), chunk->rows(), [&] { return add(*chunk); })));
+          Blame(Score(backend_, call_, served(), chunk->rows(), [&] { return add(*chunk); })));
     }
     return absl::OkStatus();
   }
@@ -160,6 +198,11 @@ class BagStream {
   absl::Status Close() {
     MILSERVE_ASSIGN_OR_RETURN(const bool more, call_.Read(message_));
     return more ? TooLong() : absl::OkStatus();
+  }
+
+  absl::Status ApproveAnswer(const Prediction& prediction, v1::BagPrediction& out) const {
+    return Blame(Approve(backend_, served(), rows(), prediction, features_->Finish(),
+                         header_.allow_out_of_range(), out));
   }
 
   absl::Status Blame(const absl::Status& status) const { return InBag(status, id()); }
@@ -183,6 +226,7 @@ class BagStream {
   bool first_ = true;
   v1::StreamHeader header_;
   ModelHandle served_;
+  std::optional<FeatureCheck> features_;
 };
 
 absl::Status PredictStream(Backend& backend, Tasks tasks, Call& call) {
@@ -190,13 +234,14 @@ absl::Status PredictStream(Backend& backend, Tasks tasks, Call& call) {
   MILSERVE_RETURN_IF_ERROR(stream.Open());
   if (tasks == Tasks::kClasses) MILSERVE_RETURN_IF_ERROR(CheckClassifies(stream.model()));
   BagScorer scorer = stream.MakeScorer();
-  MILSERVE_RETURN_IF_ERROR(stream.Pass([&](BagView rows) { return scorer.Add(rows); }));
+  MILSERVE_RETURN_IF_ERROR(stream.ScoreRows(scorer));
   MILSERVE_RETURN_IF_ERROR(stream.Close());
   const absl::StatusOr<Prediction> result = scorer.Finish();
   MILSERVE_RETURN_IF_ERROR(stream.Blame(result.status()));
   v1::ClassifyStreamResponse response;
   WriteModel(stream.served(), response);
   WritePrediction(stream.model(), stream.id(), *result, *response.mutable_prediction());
+  MILSERVE_RETURN_IF_ERROR(stream.ApproveAnswer(*result, *response.mutable_prediction()));
   call.Reply(response);
   return absl::OkStatus();
 }
@@ -209,7 +254,7 @@ absl::Status LocalizeStream(Backend& backend, Call& call) {
   MILSERVE_ASSIGN_OR_RETURN(const std::optional<size_t> explained,
                             ClassToExplain(options, stream.model()));
   BagScorer scorer = stream.MakeScorer();
-  MILSERVE_RETURN_IF_ERROR(stream.Pass([&](BagView rows) { return scorer.Add(rows); }));
+  MILSERVE_RETURN_IF_ERROR(stream.ScoreRows(scorer));
   // Only now, so that a header alone cannot take the memory from others.
   MILSERVE_RETURN_IF_ERROR(call.Reserve(stream.rows() * kBytesPerInstance));
   absl::StatusOr<BagExplainer> explainer = BagExplainer::Create(scorer, explained, call.progress());
@@ -223,6 +268,8 @@ absl::Status LocalizeStream(Backend& backend, Call& call) {
   WriteModel(stream.served(), response);
   WriteSummary(stream.model(), stream.id(), *result, options.top_matches(),
                *response.mutable_summary());
+  MILSERVE_RETURN_IF_ERROR(
+      stream.ApproveAnswer(result->classification, PredictionIn(*response.mutable_summary())));
   MILSERVE_RETURN_IF_ERROR(call.Write(response));
   const std::vector<uint32_t> ranked = RankInstances(*result, options.top());
   for (size_t first = 0; first < ranked.size(); first += kInstancesPerAnswer) {

@@ -2,6 +2,7 @@
 #include <set>
 
 #include "google/protobuf/descriptor.pb.h"
+#include "grpc/reflection/v1/reflection.pb.h"
 #include "grpc/reflection/v1alpha/reflection.pb.h"
 #include "server/services/services.h"
 
@@ -9,9 +10,8 @@ namespace milserve::server {
 namespace {
 
 using google::protobuf::FileDescriptor;
-using Request = grpc::reflection::v1alpha::ServerReflectionRequest;
-using Response = grpc::reflection::v1alpha::ServerReflectionResponse;
 
+template <typename Response>
 void AddWithImports(const FileDescriptor& file, std::set<const FileDescriptor*>& sent,
                     Response& response) {
   if (!sent.insert(&file).second) return;
@@ -22,6 +22,7 @@ void AddWithImports(const FileDescriptor& file, std::set<const FileDescriptor*>&
     AddWithImports(*file.dependency(i), sent, response);
 }
 
+template <typename Response, typename Request>
 Response Answer(const std::vector<std::string>& services, const Request& request) {
   const auto& pool = *google::protobuf::DescriptorPool::generated_pool();
   const FileDescriptor* file =
@@ -47,26 +48,30 @@ Response Answer(const std::vector<std::string>& services, const Request& request
   return response;
 }
 
+template <typename Request, typename Response>
+absl::Status Reflect(const std::vector<std::string>& services, Call& call) {
+  for (Request request;;) {
+    MILSERVE_ASSIGN_OR_RETURN(const bool more, call.Read(request));
+    if (!more) return absl::OkStatus();
+    MILSERVE_RETURN_IF_ERROR(call.Write(Answer<Response>(services, request)));
+  }
+}
+
 }  // namespace
 
 void AddReflection(Methods& methods) {
-  const auto add = [&](const char* version, std::function<absl::Status(Call&)> handle) {
-    methods.push_back(
-        {absl::StrCat("/grpc.reflection.", version, ".ServerReflection/ServerReflectionInfo"),
-         Role::kPredict, Lane::kWatch, std::move(handle)});
-  };
+  namespace stable = grpc::reflection::v1;
+  namespace alpha = grpc::reflection::v1alpha;
+  constexpr char kStable[] = "grpc.reflection.v1.ServerReflection";
+  constexpr char kAlpha[] = "grpc.reflection.v1alpha.ServerReflection";
   std::vector<std::string> services = ServiceNames(methods);
-  services.emplace_back("grpc.reflection.v1alpha.ServerReflection");
-  const auto handle = [services](Call& call) {
-    for (Request request;;) {
-      MILSERVE_ASSIGN_OR_RETURN(const bool more, call.Read(request));
-      if (!more) return absl::OkStatus();
-      MILSERVE_RETURN_IF_ERROR(call.Write(Answer(services, request)));
-    }
+  services.insert(services.end(), {kStable, kAlpha});
+  const auto add = [&](const char* service, auto reflect) {
+    methods.push_back({absl::StrCat("/", service, "/ServerReflectionInfo"), Role::kDescribe,
+                       Lane::kWatch, std::bind_front(reflect, services)});
   };
-  // The two versions have the same messages.
-  add("v1alpha", handle);
-  add("v1", handle);
+  add(kStable, Reflect<stable::ServerReflectionRequest, stable::ServerReflectionResponse>);
+  add(kAlpha, Reflect<alpha::ServerReflectionRequest, alpha::ServerReflectionResponse>);
 }
 
 }  // namespace milserve::server

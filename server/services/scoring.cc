@@ -1,14 +1,34 @@
 #include "server/services/scoring.h"
 
 namespace milserve::server {
+namespace {
 
-absl::StatusOr<ModelHandle> FindModel(Backend& backend, Call& call, const v1::ModelRef& ref) {
-  if (call.may_wait()) return backend.registry.Get(ref, [&] { return call.Check(); });
-  if (ModelHandle loaded = backend.registry.GetLoaded(ref)) return loaded;
-  return call.Defer();
+bool HasSeveralNames(const Registry& registry) {
+  const std::vector<v1::ModelVersion> versions = registry.List();
+  return !versions.empty() && versions.front().id().name() != versions.back().id().name();
 }
 
-absl::Status Score(Backend& backend, Call& call, const Model& model, size_t rows,
+}  // namespace
+
+absl::StatusOr<ModelHandle> FindModel(Backend& backend, Call& call, const v1::ModelRef& ref) {
+  const bool fair = call.Claim(ref.name());
+  ModelHandle served = backend.registry.GetLoaded(ref);
+  if (served != nullptr) call.Attribute(served->id);
+  if (!fair && HasSeveralNames(backend.registry)) {
+    return absl::ResourceExhaustedError(
+        "the server keeps the rest of its room for other models; try again later");
+  }
+  if (served != nullptr) return served;
+  if (!call.may_wait()) return call.Defer();
+  MILSERVE_RETURN_IF_ERROR(backend.scheduler.Await([&] {
+    MILSERVE_ASSIGN_OR_RETURN(served, backend.registry.Get(ref, [&] { return call.Check(); }));
+    return absl::OkStatus();
+  }));
+  call.Attribute(served->id);
+  return served;
+}
+
+absl::Status Score(Backend& backend, Call& call, const ServedModel& served, size_t rows,
                    absl::FunctionRef<absl::Status()> work) {
   // About 100 microseconds, a few times what a change of thread costs.
   constexpr size_t kQuickMultiplications = 4 << 20;
@@ -16,10 +36,28 @@ absl::Status Score(Backend& backend, Call& call, const Model& model, size_t rows
     MILSERVE_RETURN_IF_ERROR(call.Check());
     return work();
   };
-  if (call.may_wait()) return backend.prediction_pool.Run(if_wanted);
-  if (rows * model.work_per_row() > kQuickMultiplications) return call.Defer();
-  const std::optional<absl::Status> status = backend.prediction_pool.TryRun(if_wanted);
+  if (call.may_wait()) return backend.scheduler.Run(served.id.name(), call.stop_token(), if_wanted);
+  if (rows * served.model->work_per_row() > kQuickMultiplications) return call.Defer();
+  const std::optional<absl::Status> status = backend.scheduler.TryRun(if_wanted);
   return status ? *status : call.Defer();
+}
+
+absl::Status Approve(const Backend& backend, const ServedModel& served, size_t rows,
+                     const Prediction& prediction, const absl::Status& ranges,
+                     bool allow_out_of_range, v1::BagPrediction& out) {
+  const bool answered = ranges.ok() || allow_out_of_range;
+  if (backend.observe_bag) {
+    backend.observe_bag({.served = served,
+                         .rows = rows,
+                         .familiar = prediction.familiar && ranges.ok(),
+                         .answer = answered ? &prediction : nullptr});
+  }
+  if (!answered) {
+    return Invalid(ranges.message(),
+                   "; to score it anyway, give --allow-out-of-range (allow_out_of_range)");
+  }
+  if (!ranges.ok()) out.add_warnings(std::string(ranges.message()));
+  return absl::OkStatus();
 }
 
 }  // namespace milserve::server

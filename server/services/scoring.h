@@ -3,6 +3,7 @@
 #define MILSERVE_SERVER_SERVICES_SCORING_H_
 
 #include "absl/functional/function_ref.h"
+#include "milserve/v1/prediction.pb.h"
 #include "server/services/services.h"
 
 namespace milserve::server {
@@ -11,13 +12,20 @@ inline constexpr char kUnfamiliarWarning[] =
     "this bag lies far from all training data; check that its features come from the same encoder, "
     "in the same units";
 
-// Defers the call if the model has to be loaded first.
+// Defers the call if the model has to be loaded first. ResourceExhausted if the model's calls would
+// leave too little room for those of other models.
 absl::StatusOr<ModelHandle> FindModel(Backend& backend, Call& call, const v1::ModelRef& ref);
 
 // Runs `work`, which scores `rows` instances, on one of the threads for predictions,
 // unless the client has gone by then. Defers the call if it is not both small and next.
-absl::Status Score(Backend& backend, Call& call, const Model& model, size_t rows,
+absl::Status Score(Backend& backend, Call& call, const ServedModel& served, size_t rows,
                    absl::FunctionRef<absl::Status()> work);
+
+// Decides on a bag that has been scored, and counts it. `ranges` is what the check of its features
+// found: that is the error, or a warning if the caller allows it. Call it once `out` is written.
+absl::Status Approve(const Backend& backend, const ServedModel& served, size_t rows,
+                     const Prediction& prediction, const absl::Status& ranges,
+                     bool allow_out_of_range, v1::BagPrediction& out);
 
 }  // namespace milserve::server
 

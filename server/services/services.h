@@ -1,4 +1,4 @@
-// The handlers of each gRPC service. They validate, call and convert; server/rpc does the rest.
+// The handlers of each service. They validate, call and convert; server/dispatch does the rest.
 #ifndef MILSERVE_SERVER_SERVICES_SERVICES_H_
 #define MILSERVE_SERVER_SERVICES_SERVICES_H_
 
@@ -7,25 +7,40 @@
 #include <functional>
 
 #include "core/base/parallel.h"
+#include "server/dispatch/call.h"
 #include "server/jobs/plan.h"
 #include "server/registry/registry.h"
-#include "server/rpc/call.h"
+#include "server/services/scheduler.h"
 
 namespace milserve::server {
+
+struct ScoredBag {
+  const ServedModel& served;
+  size_t rows;
+  // False if it lies far from the training data, or has a feature out of range.
+  bool familiar;
+  // Null if it was refused for that.
+  const Prediction* answer;
+};
 
 // What the handlers work with. Must outlive them.
 struct Backend {
   // FailedPrecondition if the server has none.
   absl::StatusOr<const Store*> RequireStore() const;
+  // What health reports.
+  bool Serving() const { return !draining && !scheduler.stalled(); }
 
   // May be null.
   const Store* store;
   Registry& registry;
   ThreadPool& prediction_pool;
+  Scheduler& scheduler;
   TrainingCapacity capacity;
   int64_t max_open_jobs;
   uint64_t max_dataset_bytes;
   std::function<void()> on_new_job;
+  // May be empty.
+  std::function<void(const ScoredBag&)> observe_bag = {};
   // Set when the server is told to stop; and when it then takes no more calls.
   std::atomic<bool> draining = false;
   std::atomic<bool> closed = false;

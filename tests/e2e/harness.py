@@ -21,7 +21,7 @@ from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 ROOT = Path(__file__).resolve().parents[2]
 BIN = Path(os.environ.get("MILSERVE_BIN_DIR", ROOT / "build" / "bin")).resolve()
 SHARED = ROOT.parent / "shared"
-TOOLS = ROOT / "build" / "tools" / "bin"
+TOOLS = Path(os.environ.get("MILSERVE_TOOLS_DIR", ROOT / "build" / "tools" / "bin"))
 
 # One fit that takes milliseconds, and one that takes minutes, on `make_bags()`.
 QUICK = {"recipe": "RECIPE_PAPER", "algorithm": "ALGORITHM_JC2MIL", "jc2mil": {"concepts": 4, "width": 1, "rounds": 3}}
@@ -194,6 +194,13 @@ def cpu_seconds(pid):
     return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
 
 
+def run_cli(address, *arguments):
+    command = [str(part) for part in (BIN / "milserve", "--server", address, *arguments, "--json")]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout)
+
+
 class Server:
     """A `milserved` on a free port. With `store=None` it keeps nothing."""
 
@@ -210,6 +217,7 @@ class Server:
         command = [str(part) for part in (BIN / "milserved", "--listen", self.address, *self.flags)]
         self.process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=self.log, text=True, **self.popen)
         self.address = self.next_address("listening")
+        self.http = self.next_address("http") if "--http" in self.flags else None
 
     def next_address(self, what):
         line = self.process.stdout.readline()
@@ -233,10 +241,7 @@ class Server:
 
     def cli(self, *arguments):
         """Runs `milserve ... --json` against it."""
-        command = [str(part) for part in (BIN / "milserve", "--server", self.address, *arguments, "--json")]
-        done = subprocess.run(command, capture_output=True, text=True, check=False)
-        assert done.returncode == 0, done.stderr
-        return json.loads(done.stdout)
+        return run_cli(self.address, *arguments)
 
     def stop(self, how=signal.SIGTERM):
         self.process.send_signal(how)

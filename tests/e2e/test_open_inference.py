@@ -11,11 +11,13 @@ STUDY = make_study(60)
 BAG = STUDY.bags[np.argmax(STUDY.amounts * STUDY.marks)]
 FACTS = {"covariate_age": {"int64_param": 61}, "covariate_sex": {"string_param": "F"}}
 EVIDENCE = ["instance_scores", "instance_contributions"]
+TERMS = ["score", "base"]
+FLAGGED = ["instance_flags", *TERMS, "flag_above", "classes"]
 OUTPUTS = {
-    "classes": ["probabilities", "label", *EVIDENCE, "instance_flags"],
-    "multilabel": ["probabilities", "labels", *EVIDENCE, "instance_flags"],
-    "regression": ["value", "interval", *EVIDENCE],
-    "survival": ["risk", "survival_times", "survival", *EVIDENCE],
+    "classes": ["probabilities", "label", *EVIDENCE, *FLAGGED],
+    "multilabel": ["probabilities", "labels", *EVIDENCE, *FLAGGED],
+    "regression": ["value", "interval", *EVIDENCE, *TERMS],
+    "survival": ["risk", "survival_times", "survival", *EVIDENCE, *TERMS],
 }
 
 pytestmark = pytest.mark.filterwarnings("ignore::milserve.MilserveWarning")
@@ -45,7 +47,7 @@ def texts_in(raw):
 def tensors_of(response):
     tensors = {}
     for tensor, raw in zip(response.outputs, response.raw_output_contents, strict=True):
-        kind = {"FP32": np.float32, "BOOL": bool}.get(tensor.datatype)
+        kind = {"FP32": np.float32, "FP64": np.float64, "BOOL": bool}.get(tensor.datatype)
         tensors[tensor.name] = np.frombuffer(raw, kind).tolist() if kind else texts_in(raw)
         assert tensor.shape == [len(tensors[tensor.name])]
     return tensors
@@ -67,6 +69,10 @@ def test_the_outputs_are_as_described_and_hold_the_native_answer(module_server, 
         "instance_scores": native.scores.tolist(),
         "instance_contributions": native.contributions.tolist(),
         "instance_flags": None if native.flagged is None else native.flagged.tolist(),
+        "score": [native.score],
+        "base": [native.base],
+        "flag_above": [native.flag_above],
+        "classes": list(native.probabilities),
     }
     api = module_server.api
     response = infer(api, task, parameters=FACTS | ({"target": {"string_param": target}} if target else {}))
@@ -80,6 +86,12 @@ def test_the_outputs_are_as_described_and_hold_the_native_answer(module_server, 
     assert [metadata.properties[key] for key in ("task", "covariate_0", "covariate_1")] == [task, "age", "sex"]
     first = OUTPUTS[task][0]
     assert tensors_of(infer(api, task, [first])) == {first: pytest.approx(tensors[first], rel=1e-5)}
+
+
+def test_a_batch_of_one_bag_is_that_bag(module_server, models):
+    api, name = module_server.api, models("regression").name
+    assert infer(api, name, bag=BAG[None]) == infer(api, name)
+    refused(lambda: infer(api, name, bag=np.stack([BAG, BAG])), "INVALID_ARGUMENT", "one request is one bag")
 
 
 def test_filled_values_are_counted(module_server, models):
@@ -98,5 +110,5 @@ def test_what_a_model_cannot_give_is_refused(module_server, models):
     refused(lambda: infer(api, name, parameters={}), "INVALID_ARGUMENT", "'covariate_age'")
     refused(lambda: infer(api, name, parameters=FACTS | {"target": {"string_param": "x"}}), "INVALID_ARGUMENT", "'x'")
     api.train("paper", api.upload(*make_bags()), QUICK)
-    assert list(tensors_of(infer(api, "paper"))) == OUTPUTS["classes"][:-1]
+    assert list(tensors_of(infer(api, "paper"))) == ["probabilities", "label", *EVIDENCE, *TERMS, "classes"]
     refused(lambda: infer(api, "paper", ["instance_flags"]), "FAILED_PRECONDITION", "out-of-fold")

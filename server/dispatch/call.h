@@ -1,8 +1,9 @@
-// What handlers see of gRPC.
-#ifndef MILSERVE_SERVER_RPC_CALL_H_
-#define MILSERVE_SERVER_RPC_CALL_H_
+// What handlers see of a call, whichever transport brought it.
+#ifndef MILSERVE_SERVER_DISPATCH_CALL_H_
+#define MILSERVE_SERVER_DISPATCH_CALL_H_
 
 #include <functional>
+#include <stop_token>
 #include <string>
 #include <vector>
 
@@ -10,6 +11,8 @@
 #include "core/base/progress.h"
 #include "core/base/status.h"
 #include "google/protobuf/message.h"
+#include "milserve/v1/common.pb.h"
+#include "server/dispatch/caller.h"
 
 namespace milserve::server {
 
@@ -28,10 +31,19 @@ class Call {
 
   // Not OK once the client has gone or its deadline has passed.
   virtual absl::Status Check() const = 0;
-  // Cancelled once the client has gone.
+  // Both are cancelled then, for loops and for waits. The call has been answered and has lost its
+  // place, so whatever the handler still returns is dropped.
   virtual Progress progress() = 0;
+  virtual std::stop_token stop_token() const = 0;
+
+  virtual const Caller& caller() const = 0;
   // Counts memory that the handler is about to hold against the server's limit.
   virtual absl::Status Reserve(size_t bytes) = 0;
+  // Counts the call's place and memory as this model's. False if the model then holds so much that
+  // little is left for others.
+  virtual bool Claim(const std::string& model) = 0;
+  // Names the version that answers, for metrics.
+  virtual void Attribute(const v1::ModelId& model) = 0;
 
   // False on a thread that serves the network, where a `quick` method is tried first. It
   // must then not wait for anything: it may return Defer() to be called again on a thread
@@ -40,9 +52,6 @@ class Call {
   virtual absl::Status Defer() = 0;
 };
 
-// Each includes those before it.
-enum class Role { kAnyone, kPredict, kTrain, kAdmin };
-
 // Calls are admitted by lane, so that a flood of one kind does not shut out the others.
 enum class Lane { kPredict, kManage, kWatch, kHealthWatch, kProbe };
 inline constexpr size_t kLanes = 5;
@@ -50,6 +59,7 @@ inline constexpr size_t kLanes = 5;
 struct Method {
   // "/package.Service/Name".
   std::string path;
+  // Calls that need kTrain or more are audited.
   Role role;
   Lane lane;
   std::function<absl::Status(Call&)> handle;
@@ -79,4 +89,4 @@ std::function<absl::Status(Call&)> Unary(const Handler& handle) {
 
 }  // namespace milserve::server
 
-#endif  // MILSERVE_SERVER_RPC_CALL_H_
+#endif  // MILSERVE_SERVER_DISPATCH_CALL_H_

@@ -1,19 +1,17 @@
-#ifndef MILSERVE_SERVER_RPC_CALL_THREADS_H_
-#define MILSERVE_SERVER_RPC_CALL_THREADS_H_
+#ifndef MILSERVE_SERVER_DISPATCH_CALL_THREADS_H_
+#define MILSERVE_SERVER_DISPATCH_CALL_THREADS_H_
 
 #include <condition_variable>
 #include <deque>
 #include <functional>
 #include <mutex>
-#include <thread>
-#include <vector>
 
 #include "absl/status/status.h"
 
 namespace milserve::server {
 
-// Gives each handler that may wait a thread of its own, and keeps the threads for later
-// ones. Admission bounds their number. Thread-safe.
+// Gives each handler that may wait a thread of its own, and keeps it a moment for the
+// next. Admission bounds their number. Thread-safe.
 class CallThreads {
  public:
   // Waits for all work.
@@ -27,12 +25,13 @@ class CallThreads {
 
   std::mutex mutex_;
   std::condition_variable changed_;
+  std::condition_variable ended_;
   std::deque<std::function<void()>> queue_;
+  size_t threads_ = 0;
   size_t idle_ = 0;
   bool stopping_ = false;
-  std::vector<std::jthread> threads_;
 };
 
 }  // namespace milserve::server
 
-#endif  // MILSERVE_SERVER_RPC_CALL_THREADS_H_
+#endif  // MILSERVE_SERVER_DISPATCH_CALL_THREADS_H_

@@ -1,0 +1,75 @@
+#include "server/dispatch/audit_log.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "server/runtime/log.h"
+
+namespace milserve::server {
+namespace {
+
+// A refused request may name anything.
+std::string ShortList(const std::vector<std::string>& names) {
+  return absl::StrJoin(names, ",").substr(0, 300);
+}
+
+std::string ModelList(const std::vector<v1::ModelRef>& models) {
+  std::vector<std::string> names;
+  names.reserve(models.size());
+  for (const v1::ModelRef& model : models) {
+    names.push_back(model.version() == 0 ? model.name()
+                                         : absl::StrCat(model.name(), ":", model.version()));
+  }
+  return ShortList(names);
+}
+
+absl::Status AppendLine(int file, absl::string_view line, bool sync) {
+  while (!line.empty()) {
+    const ssize_t written = TEMP_FAILURE_RETRY(write(file, line.data(), line.size()));
+    if (written < 0) return absl::ErrnoToStatus(errno, "write");
+    line.remove_prefix(written);
+  }
+  // A pipe or a terminal cannot be synced.
+  if (sync && fdatasync(file) != 0 && errno != EINVAL) return absl::ErrnoToStatus(errno, "sync");
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status AuditLog::Open(const std::string& path) {
+  const int opened =
+      open(path.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0600);
+  if (opened < 0) return absl::ErrnoToStatus(errno, "cannot open " + path);
+  const std::lock_guard lock(mutex_);
+  file_.reset(new int(opened), [](const int* file) {
+    close(*file);
+    delete file;
+  });
+  return absl::OkStatus();
+}
+
+void AuditLog::Write(const AuditEntry& entry) {
+  const std::initializer_list<LogField> fields = {{"who", entry.who},
+                                                  {"certificate", entry.certificate},
+                                                  {"action", entry.action},
+                                                  {"model", ModelList(entry.subjects.models)},
+                                                  {"job", ShortList(entry.subjects.jobs)},
+                                                  {"dataset", ShortList(entry.subjects.datasets)},
+                                                  {"code", absl::StatusCodeToString(entry.code)},
+                                                  {"peer", entry.peer},
+                                                  {"request_id", entry.request_id}};
+  LogAlways("audit", fields);
+  std::unique_lock lock(mutex_);
+  const std::shared_ptr<const int> file = file_;
+  lock.unlock();
+  if (file == nullptr) return;
+  const absl::Status status =
+      AppendLine(*file, JsonLine("audit", fields), entry.code == absl::StatusCode::kOk);
+  if (status.ok()) return;
+  ++failures_;
+  Log(Level::kError, "cannot write the audit log", {{"error", std::string(status.message())}});
+}
+
+}  // namespace milserve::server

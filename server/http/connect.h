@@ -1,0 +1,17 @@
+#ifndef MILSERVE_SERVER_HTTP_CONNECT_H_
+#define MILSERVE_SERVER_HTTP_CONNECT_H_
+
+#include "server/http/route.h"
+
+namespace milserve::server {
+
+// The Connect protocol: a POST to /milserve.v1.SERVICE/METHOD in JSON or binary protobuf, for any
+// method that takes one message. Every other request is refused.
+Route RouteConnect(const HttpRequest& request);
+
+// {"code": ..., "message": ...}
+HttpResponse ConnectError(const absl::Status& error);
+
+}  // namespace milserve::server
+
+#endif  // MILSERVE_SERVER_HTTP_CONNECT_H_
