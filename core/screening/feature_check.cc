@@ -13,6 +13,8 @@ namespace {
 
 // Fewer instances say too little about a feature.
 constexpr size_t kLeastRows = 5;
+// Among more features, such as those of an embedding, some fit each other's ranges by chance.
+constexpr size_t kNarrow = 64;
 
 // Measures a bag's features against the ranges of the training bags.
 class RangeJudge {
@@ -43,8 +45,6 @@ class RangeJudge {
 
   // Pairs of which each fits the other's range, if they are all that is wrong with the bag.
   std::vector<std::pair<uint32_t, uint32_t>> FindSwaps(const std::vector<uint32_t>& outside) const {
-    // Among the many features of an embedding, a shifted cohort has such pairs by chance.
-    constexpr size_t kNarrow = 64;
     constexpr size_t kMostOfWide = 4;
     if (outside.size() > (model_.features() <= kNarrow ? kNarrow : kMostOfWide)) return {};
     std::vector<std::pair<uint32_t, uint32_t>> swaps;
@@ -63,6 +63,22 @@ class RangeJudge {
     }
     if (plainest < 2 * unexplained) return {};
     return swaps;
+  }
+
+  // Where one range holds the other, a swap takes only one feature outside. These are the features
+  // that could be its other half.
+  std::vector<uint32_t> FindPartners(uint32_t stray) const {
+    constexpr double kFits = 0.05;
+    std::vector<uint32_t> partners;
+    if (model_.features() > kNarrow || Excess(stray, stray) < 0.6 + 10.0 / ranges_.bags())
+      return partners;
+    for (uint32_t other = 0; other < model_.features(); ++other) {
+      if (ranges_.change_rate(other) > 0 &&
+          std::max(Excess(stray, other), Excess(other, stray)) < kFits) {
+        partners.push_back(other);
+      }
+    }
+    return partners;
   }
 
   // Those whose mean lies several ranges away, unless the whole bag does.
@@ -180,6 +196,13 @@ absl::Status FeatureCheck::Finish() const {
     faults.push_back(absl::StrCat("features ", judge.Name(one), " and ", judge.Name(other),
                                   " seem swapped, as each fits the other's training range and not "
                                   "its own"));
+  }
+  if (outside.size() == 1) {
+    for (const uint32_t other : judge.FindPartners(outside[0])) {
+      faults.push_back(absl::StrCat("feature ", judge.Name(outside[0]),
+                                    " is outside its training range, and may be swapped with ",
+                                    judge.Name(other)));
+    }
   }
   MILSERVE_RETURN_IF_ERROR(Refuse(faults, "check the columns"));
   for (const uint32_t feature : judge.FindForeign(outside))

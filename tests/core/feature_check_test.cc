@@ -90,6 +90,17 @@ TEST_F(FeatureRangesTest, AFeatureThatWasConstantInOneTrainingBagMayBeSoAgain) {
   EXPECT_EQ(Check([](float* cell) { cell[0] = 0; }), absl::OkStatus());
 }
 
+TEST_F(FeatureRangesTest, ASwapShowsAlthoughOneRangeHoldsTheOther) {
+  // Marker 1 ranges from about -2 to 6 over the donors.
+  for (size_t donor = 0; donor < donors_.size(); ++donor) {
+    for (size_t i = 1; i < donors_[donor].size(); i += kMarkers)
+      donors_[donor][i] += 2.0F * (donor % 5) - 4;
+  }
+  model_ = Must(Model::Create(WithRanges(donors_)));
+  EXPECT_TRUE(Says(Check([](float* cell) { std::swap(cell[0], cell[1] += 1.5F); }),
+                   "'CD0' is outside its training range, and may be swapped with 'CD1'"));
+}
+
 TEST_F(FeatureRangesTest, AModelWithMisshapenRangesDoesNotLoad) {
   v1::ModelData data = WithRanges(donors_);
   data.mutable_feature_ranges()->mutable_change_rate()->RemoveLast();
