@@ -1,6 +1,8 @@
 """Paired differences between two evaluations."""
 
+import json
 import subprocess
+import tarfile
 
 import numpy as np
 import pytest
@@ -15,7 +17,7 @@ from evidence_support import (
     make_amounts,
     upload_task,
 )
-from harness import QUICK, make_bags, refused
+from harness import QUICK, ROOT, Server, make_bags, refused
 
 BAGS, AMOUNTS = make_amounts()
 DELONG = """
@@ -112,3 +114,17 @@ def test_jobs_that_differ_in_bags_outcomes_or_folds_are_refused(api):
     for words, other in others.items():
         refused(lambda other=other: compare(api, job, other), "FAILED_PRECONDITION", words)
     refused(lambda: api.CompareJobs(first_job_id=job.id, second_job_id="none"), "NOT_FOUND")
+
+
+def test_an_evaluation_of_the_first_release_is_compared_with_a_new_one(tmp_path):
+    release = ROOT / "tests" / "fixtures" / "format-1"
+    with tarfile.open(release / "store.tar.gz") as archive:
+        archive.extractall(tmp_path)
+    with Server(tmp_path / "store") as server:
+        api = server.api
+        old = api.GetJob(id=json.loads((release / "expected.json").read_text())["evaluation"])
+        folds = [one.fold for one in sorted(held_out(api, old), key=lambda one: one.bag_index)]
+        settings = QUICK | {"positive_class": old.report.classes[1]}
+        new = cross_validated(api, old.dataset_id, settings, {"assignments": [{"folds": folds}]})
+        found = compare(api, old, new)
+        assert found.groups == 24 and found.first.accuracy.value == pytest.approx(old.report.figures.accuracy.value)
