@@ -88,6 +88,7 @@ void PrintRiskGroups(const v1::EvaluationReport& report) {
 
 std::string SubgroupCounts(const v1::Subgroup& subgroup, const v1::EvaluationReport& report) {
   std::vector<std::string> parts;
+  parts.reserve(report.classes_size());
   for (int i = 0; i < std::min(report.classes_size(), subgroup.class_bags_size()); ++i) {
     parts.push_back(absl::StrCat(report.classes(i), ": ", subgroup.class_bags(i)));
   }

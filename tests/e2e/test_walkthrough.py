@@ -58,6 +58,7 @@ def test_the_walkthrough_works(server, tmp_path, monkeypatch):
     assert "paired 80 bags of 40 groups" in compared
     assert re.search(r"warning: [^.]*site", by_site)
     assert "model tp53:1 serving yes" in trained
+    assert [one["job_id"] for one in server.cli("models", "show", "tp53")["evaluations"]] == jobs[:1]
     assert "wrote predictions.csv" in predicted
     assert [row["label"] for row in read_rows(tmp_path / "predictions.csv")] == ["0", "0", "1", "1"]
     assert all((tmp_path / name).read_text().endswith("</html>\n") for name in ("tp53.html", "maps.html"))
