@@ -10,6 +10,7 @@ import time
 import pytest
 from harness import (
     BIN,
+    ENDLESS,
     QUICK,
     RUNNING,
     SUCCEEDED,
@@ -24,6 +25,7 @@ from load import Load
 BAGS, LABELS = make_bags()
 # Takes a good part of a second, so that a worker can be caught at it.
 SLOW = {"recipe": "RECIPE_PAPER", "misboost": {"rounds": 250, "refined": 10}}
+STEPS = ("started", "task started", "task ended")
 
 
 @pytest.fixture
@@ -37,33 +39,44 @@ def events(node, name):
     return [line for line in map(json.loads, node.logged().splitlines()) if line["event"] == name]
 
 
-def freeze_at_work(node):
-    """Stops the process in the middle of a task."""
+def freeze_at_work(node, front, submit):
+    """Stops the process in the middle of a task, and returns that. Submits more jobs if it runs out."""
+
+    def current():
+        lines = [line for line in map(json.loads, node.logged().splitlines()) if line["event"] in STEPS]
+        return lines[-1] if lines and lines[-1]["event"] == "task started" else None
 
     def caught():
-        started = len(events(node, "task started"))
-        eventually(lambda: len(events(node, "task started")) > started)
+        if all(job.state > RUNNING for job in front.api.ListJobs().jobs):
+            submit()
+        if not current():
+            return None
         node.process.send_signal(signal.SIGSTOP)
-        if json.loads(node.logged().splitlines()[-1])["event"] == "task started":
-            return True
+        task = current()
+        job = task and front.api.GetJob(id=task["job"])
+        if job and (job.state, job.attempts) == (RUNNING, task["attempt"]):
+            return task
         node.process.send_signal(signal.SIGCONT)
-        return False
+        return None
 
-    eventually(caught)
+    return eventually(caught)
 
 
 def test_roles_separate_the_work_and_folds_spread_over_the_workers(nodes):
     front, worker, both = nodes
     dataset = front.api.upload(BAGS, LABELS)
+    endless = front.api.CreateJob(dataset_id=dataset, cross_validate={"settings": ENDLESS})
+    eventually(lambda: events(worker, "task started") and events(both, "task started"))
+    front.api.CancelJob(id=endless.id)
     job = front.api.wait(
-        front.api.CreateJob(dataset_id=dataset, cross_validate={"settings": SLOW, "plan": {"folds": 8}})
+        front.api.CreateJob(dataset_id=dataset, cross_validate={"settings": QUICK, "plan": {"folds": 8}})
     )
     assert (job.state, len(job.report.folds)) == (SUCCEEDED, 8)
-    assert [bool(events(node, "task started")) for node in nodes] == [False, True, True]
+    assert not events(front, "task started")
     for version in (1, 2):
         worker.api.train("m", dataset)
         for node in (front, both):
-            eventually(lambda node=node, version=version: node.api.classify("m", BAGS[0]).model.version == version, 2)
+            eventually(lambda node=node, version=version: node.api.classify("m", BAGS[0]).model.version == version)
     assert code_of(lambda: worker.api.classify("m", BAGS[0]))[0] == "UNIMPLEMENTED"
 
 
@@ -72,14 +85,19 @@ def test_every_job_ends_once_through_kills_a_pause_and_a_database_restart(nodes,
     dataset = front.api.upload(BAGS, LABELS)
     front.api.train("m", dataset)
     with Load(front.address, lambda api: api.classify("m", BAGS[0]), 2, 0.02) as load:
-        jobs = [front.api.submit(f"n{i}", dataset, SLOW) for i in range(count(16, 30))]
+        jobs = []
+
+        def submit():
+            jobs.append(front.api.submit(f"n{len(jobs)}", dataset, SLOW))
+
+        for _ in range(count(8, 30)):
+            submit()
         for node in (worker, both):
-            freeze_at_work(node)
+            freeze_at_work(node, front, submit)
             node.stop(signal.SIGKILL)
             node.start()
 
-        freeze_at_work(worker)
-        stalled = events(worker, "task started")[-1]
+        stalled = freeze_at_work(worker, front, submit)
         postgres.stop("immediate")
         try:
             code, text = code_of(lambda: front.api.submit("late", dataset))
