@@ -44,6 +44,7 @@ def test_the_newest_sound_version_stands_in_until_the_file_is_restored(tmp_path,
         files = train_versions(server, 4)
         sound = files[3].read_bytes()
         restart_with(server, damage, files[2], files[3])
+        eventually(lambda: any(one.stands_in_for == 4 for one in server.api.ListModels().versions))
         listed = [(one.serving, one.stands_in_for, bool(one.error)) for one in server.api.ListModels().versions]
         assert listed == [(False, 0, False), (True, 4, False), (False, 0, True), (False, 0, True)]
         assert answering(server) == 2

@@ -2,12 +2,13 @@
 
 import json
 import sqlite3
-import subprocess
 import tarfile
 from contextlib import closing
 
+import numpy as np
 import pytest
-from harness import QUICK, ROOT, SUCCEEDED, Server, make_bags, message, numbers_in
+from harness import QUICK, ROOT, SUCCEEDED, Server, eventually, make_bags, message, numbers_in
+from store_support import evaluate, psql
 
 FIXTURES = ROOT / "tests" / "fixtures"
 
@@ -48,8 +49,7 @@ def test_what_a_release_stored_still_opens_whole(release, tmp_path):
 def run_sql(database, tmp_path, request):
     def run(script):
         if database:
-            psql = request.getfixturevalue("postgres").programs / "psql"
-            subprocess.run([psql, "-Xq", "-v", "ON_ERROR_STOP=1", "-c", script, database[1]], check=True)
+            psql(request.getfixturevalue("postgres"), database[1], script)
         else:
             with closing(sqlite3.connect(tmp_path / "store" / "metadata.sqlite")) as connection:
                 connection.executescript(script)
@@ -57,14 +57,61 @@ def run_sql(database, tmp_path, request):
     return run
 
 
+def test_a_store_that_the_release_left_in_the_middle_of_an_evaluation_opens_whole(tmp_path, database, run_sql):
+    kind = "postgresql" if database else "sqlite"
+    expected = json.loads((FIXTURES / "interrupted-1" / "expected.json").read_text())[kind]
+    with tarfile.open(FIXTURES / "interrupted-1" / f"{kind}.tar.gz") as archive:
+        archive.extractall(tmp_path)
+    if database:
+        run_sql((tmp_path / "dump.sql").read_text())
+    blobs = tmp_path / "store" / "blobs"
+
+    def holds_a_deleted_bag():
+        row = np.float32(expected["deleted_row"]).tobytes()
+        return any(row in path.read_bytes() for path in packs)
+
+    packs = [max(blobs.iterdir(), key=lambda path: path.stat().st_size)]
+    assert holds_a_deleted_bag()
+    with Server(tmp_path / "store", *database, "--max-attempts", 1) as server:
+        api = server.api
+        eventually(lambda: not holds_a_deleted_bag())
+        jobs = {job.id: api.wait(job) for job in api.ListJobs().jobs}
+        assert (list(jobs), {job.state for job in jobs.values()}) == (expected["jobs"], {SUCCEEDED})
+        assert {one.id: one.bags for one in api.ListDatasets().datasets} == expected["datasets"]
+        for job, accuracy in expected["accuracy"].items():
+            assert jobs[job].report.figures.accuracy.value == accuracy
+            assert sum(len(part.predictions) for part in api.ReadPredictions(job_id=job)) == jobs[job].report.bags
+        for name, stored in expected["versions"].items():
+            model = {"name": name.split(":")[0], "version": int(name.split(":")[1])}
+            found = api.Localize(model=model, bags=[{"instances": {"features": 6, "values": expected["bag"]}}])
+            assert (found.model.digest, api.GetModel(model=model).version.serving) == (
+                stored["digest"],
+                stored["serving"],
+            )
+            numbers = [found.bags[0].score, *found.bags[0].instances.contributions]
+            assert numbers == pytest.approx(stored["numbers"], abs=1e-4)
+
+        resumed = jobs[expected["interrupted"]]
+        fresh = evaluate(api, resumed.dataset_id, expected["settings"])
+        assert resumed.report.figures == fresh.report.figures
+        assert list(api.ReadPredictions(job_id=resumed.id)) == list(api.ReadPredictions(job_id=fresh.id))
+        assert api.submit("queued", resumed.dataset_id, request_id="once").id == expected["jobs"][-1]
+
+        history = api.GetModelHistory(model={"name": "m"})
+        assert [change.version for change in history.changes] == [3, 2, 1]
+        assert [(one.version, one.cross_validated) for one in history.evaluations] == [(3, False), (1, True)]
+        assert [one.version for one in api.GetModelHistory(model={"name": "pinned"}).changes] == [1]
+        assert api.RollbackModel(name="m").id.version == 2
+
+
 def test_an_evaluation_that_an_upgrade_interrupts_starts_again(tmp_path, database, run_sql):
     bags, labels = make_bags()
     with Server(tmp_path / "store", *database) as server:
         dataset = server.api.upload(bags, [("normal", "tumour")[label] for label in labels])
-        evaluate = {"dataset_id": dataset, "cross_validate": {"settings": QUICK}}
-        finished = server.api.wait(server.api.CreateJob(**evaluate))
+        request = {"dataset_id": dataset, "cross_validate": {"settings": QUICK}}
+        finished = server.api.wait(server.api.CreateJob(**request))
     with Server(tmp_path / "store", *database, "--role", "serve") as server:
-        jobs = [server.api.CreateJob(**evaluate), server.api.CreateJob(**evaluate), server.api.submit("m", dataset)]
+        jobs = [server.api.CreateJob(**request), server.api.CreateJob(**request), server.api.submit("m", dataset)]
 
     def literal(stored):
         digits = stored.SerializeToString().hex()
@@ -74,6 +121,10 @@ def test_an_evaluation_that_an_upgrade_interrupts_starts_again(tmp_path, databas
     stale = literal(message("SplitResult", fold="stale"))
     script = f"""
         UPDATE counters SET value = 1 WHERE name = 'schema_version';
+        DROP TABLE serving_changes; DROP TABLE job_blobs; DROP TABLE workers; DROP TABLE packs_to_wipe;
+        DROP INDEX jobs_by_tested; DROP INDEX jobs_by_dataset; ALTER TABLE jobs DROP COLUMN tested;
+        ALTER TABLE model_versions DROP COLUMN signature; ALTER TABLE model_versions DROP COLUMN card;
+        ALTER TABLE model_versions DROP COLUMN dataset;
         ALTER TABLE tasks RENAME COLUMN open_attempts TO strikes;
         UPDATE tasks SET done = 1, attempt = 1, strikes = 1, millionths = 1000000 WHERE job = 3 OR job = 2 AND part < 2;
         INSERT INTO results SELECT job, part, {stale} FROM tasks WHERE done = 1;

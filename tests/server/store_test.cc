@@ -135,6 +135,50 @@ TEST_F(StoreTest, ACancelledJobPublishesNothingAndAReleaseIsNoStrike) {
   EXPECT_TRUE(Must(store_->models().List()).empty());
 }
 
+TEST_F(StoreTest, AJobKeepsTheBlobsOfItsSplitsUntilItStartsAgainOrIsDeleted) {
+  const std::string id = Submit(true);
+  const auto finish_splits = [&] {
+    const std::string blob = Must(store_->blobs().Put("heat maps"));
+    for (int split = 0; split < 5; ++split)
+      EXPECT_TRUE(store_->tasks().Finish(*Claim(1h), TestedSplit{{}, {blob}}).ok());
+    return blob;
+  };
+  const auto outlives_collection = [&](const std::string& blob) {
+    return store_->CollectGarbage(kAnyAge).ok() && store_->blobs().Get(blob).ok();
+  };
+  const std::string blob = finish_splits();
+  EXPECT_TRUE(outlives_collection(blob));
+  ASSERT_TRUE(store_->tasks().Finish(*Claim(1h), StartAgain{}).ok());
+  EXPECT_FALSE(outlives_collection(blob));
+
+  const Task late = *Claim(1h);
+  EXPECT_TRUE(absl::IsAborted(store_->tasks().Finish(late, TestedSplit{{}, {blob}})));
+  ASSERT_TRUE(store_->tasks().Release(late).ok());
+  finish_splits();
+  EXPECT_TRUE(absl::IsFailedPrecondition(store_->jobs().Delete(id)));
+  ASSERT_TRUE(store_->tasks().Finish(*Claim(1h), v1::EvaluationReport()).ok());
+  EXPECT_TRUE(outlives_collection(blob));
+  ASSERT_TRUE(store_->jobs().Delete(id).ok());
+  EXPECT_FALSE(store_->blobs().Get(blob).ok());
+  EXPECT_TRUE(absl::IsNotFound(store_->jobs().Get(id).status()));
+}
+
+TEST_F(StoreTest, ACommitThatIsRefusedLeavesNoTransactionOpen) {
+  const auto database = Must(OpenSqlite(folder_ / "other.sqlite"));
+  for (const char* statement : {"PRAGMA foreign_keys = ON",
+                                "CREATE TABLE t (a BIGINT PRIMARY KEY, b BIGINT REFERENCES t "
+                                "DEFERRABLE INITIALLY DEFERRED)"}) {
+    ASSERT_TRUE(database->Execute(statement).ok());
+  }
+  const auto insert = [&](int64_t a, int64_t b) {
+    return database->Transact(
+        [&](Sql& sql) { return sql.Execute("INSERT INTO t VALUES ($1, $2)", {a, b}); });
+  };
+  EXPECT_FALSE(insert(1, 7).ok());
+  EXPECT_TRUE(insert(2, 2).ok());
+  EXPECT_EQ(Must(database->QueryInt("SELECT SUM(a) FROM t")), 2);
+}
+
 TEST_F(StoreTest, TwoSetsOfWorkersEndEachJobOnce) {
   const WorkerOptions options{.capacity = {.threads = 3}};
   Workers one(*store_, options);
