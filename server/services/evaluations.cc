@@ -162,14 +162,14 @@ void AddEvaluations(Backend& backend, Methods& methods) {
   };
   add("UploadInstanceDetails", Role::kTrain,
       std::bind_front(UploadInstanceDetails, std::cref(backend)));
-  add("ReadPredictions", Role::kTrain,
+  add("ReadPredictions", Role::kRead,
       WithRequest<v1::ReadPredictionsRequest>(
           std::bind_front(ReadPredictions, std::cref(backend))));
-  add("ListPredictions", Role::kTrain,
+  add("ListPredictions", Role::kRead,
       OnStore<v1::ListPredictionsRequest>(backend, ListPredictions));
-  add("CompareJobs", Role::kTrain,
+  add("CompareJobs", Role::kRead,
       Unary<v1::CompareJobsRequest>(std::bind_front(CompareJobs, std::cref(backend))));
-  add("GetHeatMap", Role::kTrain, OnStore<v1::GetHeatMapRequest>(backend, GetHeatMap));
+  add("GetHeatMap", Role::kRead, OnStore<v1::GetHeatMapRequest>(backend, GetHeatMap));
 }
 
 }  // namespace milserve::server

@@ -1,7 +1,9 @@
+#include <algorithm>
 #include <thread>
 
 #include "server/jobs/instance_details.h"
 #include "server/jobs/provenance.h"
+#include "server/services/scope.h"
 #include "server/services/services.h"
 
 namespace milserve::server {
@@ -28,40 +30,60 @@ absl::Status CheckRequest(const Backend& backend, const v1::CreateJobRequest& re
       "a job cannot use a file given with --model; import it under another name");
 }
 
-absl::StatusOr<v1::Job> Create(Backend& backend, const Store& store, v1::CreateJobRequest request) {
+// A request id must not fetch a job that the caller could not get by its own id.
+absl::StatusOr<v1::Job> IfOwn(const Call& call, v1::Job job) {
+  if (MaySee(call.caller(), job)) return job;
+  return absl::AlreadyExistsError("another caller has used this request id; choose a new one");
+}
+
+absl::StatusOr<v1::Job> Create(Backend& backend, Call& call, v1::CreateJobRequest request) {
+  MILSERVE_ASSIGN_OR_RETURN(const Store* store, backend.RequireStore());
   MILSERVE_RETURN_IF_ERROR(CheckRequest(backend, request));
   request.DiscardUnknownFields();
   TrimWarnings(request);
   MILSERVE_ASSIGN_OR_RETURN(const std::optional<v1::Job> earlier,
-                            store.jobs().FindRetried(request));
-  if (earlier) return Announce(backend, *earlier);
-  MILSERVE_ASSIGN_OR_RETURN(const auto stored, store.datasets().Open(request.dataset_id()));
+                            store->jobs().FindRetried(request));
+  if (earlier) return Announce(backend, IfOwn(call, *earlier));
+  MILSERVE_ASSIGN_OR_RETURN(const auto stored, store->datasets().Open(request.dataset_id()));
   MILSERVE_ASSIGN_OR_RETURN(JobPlan plan,
-                            PlanJob(store, request, stored->record.manifest(), backend.capacity));
+                            PlanJob(*store, request, stored->record.manifest(), backend.capacity));
   plan.job.set_dataset_description(stored->description);
+  plan.job.set_created_by(call.caller().name);
   if (const std::string& details = request.evidence().instance_details_id(); !details.empty()) {
-    MILSERVE_RETURN_IF_ERROR(FindDetails(store.blobs(), details));
+    MILSERVE_RETURN_IF_ERROR(FindDetails(store->blobs(), details));
     plan.blobs.push_back(details);
   }
-  MILSERVE_ASSIGN_OR_RETURN(v1::Job job, store.jobs().Create(request, plan, backend.max_open_jobs));
+  MILSERVE_ASSIGN_OR_RETURN(v1::Job job,
+                            store->jobs().Create(request, plan, backend.max_open_jobs));
   backend.on_new_job();
-  return job;
+  return IfOwn(call, std::move(job));
 }
 
-absl::StatusOr<v1::Job> CheckJob(const Backend& backend, const Store& store,
+absl::StatusOr<v1::Job> CheckJob(const Backend& backend, Call& call,
                                  const v1::CheckJobRequest& check) {
+  MILSERVE_ASSIGN_OR_RETURN(const Store* store, backend.RequireStore());
   v1::CreateJobRequest request = check.job();
   MILSERVE_RETURN_IF_ERROR(CheckRequest(backend, request));
   request.DiscardUnknownFields();
   TrimWarnings(request);
   MILSERVE_ASSIGN_OR_RETURN(const std::optional<v1::Job> earlier,
-                            store.jobs().FindRetriedOnAnyData(request));
-  if (earlier) return *earlier;
+                            store->jobs().FindRetriedOnAnyData(request));
+  if (earlier) return IfOwn(call, *earlier);
   MILSERVE_ASSIGN_OR_RETURN(JobPlan plan,
-                            PlanJob(store, request, check.manifest(), backend.capacity));
-  MILSERVE_RETURN_IF_ERROR(store.jobs().CheckRoom(backend.max_open_jobs));
+                            PlanJob(*store, request, check.manifest(), backend.capacity));
+  MILSERVE_RETURN_IF_ERROR(store->jobs().CheckRoom(backend.max_open_jobs));
   plan.job.set_state(v1::JOB_STATE_QUEUED);
   return plan.job;
+}
+
+absl::StatusOr<v1::ListJobsResponse> ListJobs(const Backend& backend, Call& call,
+                                              const v1::ListJobsRequest& request) {
+  MILSERVE_ASSIGN_OR_RETURN(const Store* store, backend.RequireStore());
+  MILSERVE_ASSIGN_OR_RETURN(v1::ListJobsResponse page, store->jobs().List(request));
+  auto& jobs = *page.mutable_jobs();
+  const auto hidden = [&](const v1::Job& job) { return !MaySee(call.caller(), job); };
+  jobs.erase(std::remove_if(jobs.begin(), jobs.end(), hidden), jobs.end());
+  return page;
 }
 
 absl::Status Watch(Backend& backend, Call& call, const v1::WatchJobRequest& request) {
@@ -91,30 +113,25 @@ absl::StatusOr<v1::DeleteJobResponse> DeleteJob(const Store& store,
 }  // namespace
 
 void AddTraining(Backend& backend, Methods& methods) {
-  const auto add = [&](const char* name, std::function<absl::Status(Call&)> handle,
+  const auto add = [&](const char* name, Role role, std::function<absl::Status(Call&)> handle,
                        Lane lane = Lane::kManage) {
     methods.push_back(
-        {absl::StrCat("/milserve.v1.Training/", name), Role::kTrain, lane, std::move(handle)});
+        {absl::StrCat("/milserve.v1.Training/", name), role, lane, std::move(handle)});
   };
-  add("CreateJob",
-      OnStore<v1::CreateJobRequest>(backend, std::bind_front(Create, std::ref(backend))));
-  add("CheckJob",
-      OnStore<v1::CheckJobRequest>(backend, std::bind_front(CheckJob, std::cref(backend))));
-  add("GetJob", OnStore<v1::GetJobRequest>(backend, [&](const Store& store, const auto& request) {
+  const auto bound = [&](auto handle) { return std::bind_front(handle, std::ref(backend)); };
+  add("CreateJob", Role::kTrain, Unary<v1::CreateJobRequest>(bound(Create)));
+  add("CheckJob", Role::kTrain, Unary<v1::CheckJobRequest>(bound(CheckJob)));
+  add("GetJob", Role::kRead,
+      OnStore<v1::GetJobRequest>(backend, [&](const Store& store, const auto& request) {
         return Announce(backend, store.jobs().Get(request.id()));
       }));
-  add("ListJobs",
-      OnStore<v1::ListJobsRequest>(backend, [](const Store& store, const auto& request) {
-        return store.jobs().List(request);
-      }));
-  add("CancelJob",
+  add("ListJobs", Role::kRead, Unary<v1::ListJobsRequest>(bound(ListJobs)));
+  add("CancelJob", Role::kTrain,
       OnStore<v1::CancelJobRequest>(backend, [](const Store& store, const auto& request) {
         return store.jobs().Cancel(request.id());
       }));
-  add("WatchJob", WithRequest<v1::WatchJobRequest>(std::bind_front(Watch, std::ref(backend))),
-      Lane::kWatch);
-  methods.push_back({"/milserve.v1.Training/DeleteJob", Role::kAdmin, Lane::kManage,
-                     OnStore<v1::DeleteJobRequest>(backend, DeleteJob)});
+  add("WatchJob", Role::kRead, WithRequest<v1::WatchJobRequest>(bound(Watch)), Lane::kWatch);
+  add("DeleteJob", Role::kAdmin, OnStore<v1::DeleteJobRequest>(backend, DeleteJob));
   AddEvaluations(backend, methods);
 }
 

@@ -10,15 +10,16 @@ import pytest
 from harness import BIN, Api, Server, all_methods, code_of, make_bags
 
 BAGS, LABELS = make_bags()
-ROLES = ["predict", "train", "admin"]
+ROLES = ["read", "predict", "train", "admin"]
 TOKENS = {role: f"secret-{role}-0123456789" for role in ROLES}
-NEEDS = {
+# The roles that may make each call.
+ALLOWED = {
     None: "Check Watch ServerLive ServerReady",
-    "predict": "Predict PredictStream Classify Localize ClassifyStream LocalizeStream ListModels GetModel "
-    "ModelReady ServerMetadata ModelMetadata ModelInfer",
-    "train": "CheckJob CreateJob GetJob ListJobs WatchJob CancelJob ReadPredictions "
-    "UploadDataset ListDatasets ExportModel SetThreshold",
-    "admin": "DeleteDataset ImportModel PromoteModel UnpinModel DeleteModel",
+    "read predict train admin": "ListModels GetModel GetModelHistory ModelReady ServerMetadata ModelMetadata",
+    "predict train admin": "Predict PredictStream Classify Localize ClassifyStream LocalizeStream ModelInfer",
+    "read train admin": "GetJob ListJobs WatchJob ReadPredictions ListPredictions CompareJobs GetHeatMap ListDatasets",
+    "train admin": "CheckJob CreateJob CancelJob UploadDataset UploadInstanceDetails ExportModel SetThreshold",
+    "admin": "DeleteDataset DeleteJob ImportModel PromoteModel RollbackModel UnpinModel DeleteModel",
 }
 
 
@@ -45,18 +46,18 @@ def refusal_to_start(tmp_path, *flags):
 
 
 def test_every_rpc_checks_its_role(tmp_path, tokens):
-    assert sorted(" ".join(NEEDS.values()).split()) == sorted(all_methods())
+    assert sorted(" ".join(ALLOWED.values()).split()) == sorted(all_methods())
     with Server(tmp_path / "store", "--tokens", tokens) as server:
         for held in (None, "unknown", *ROLES):
             api = Api(server.address, token=TOKENS.get(held, held and TOKENS["admin"][:-1]))
-            for needed, names in NEEDS.items():
+            for needed, names in ALLOWED.items():
                 for name in names.split():
                     code = code_of(
                         lambda name=name, api=api: next(api.Watch()) if name == "Watch" else getattr(api, name)()
                     )[0]
                     if needed and held not in ROLES:
                         assert code == "UNAUTHENTICATED", (held, name)
-                    elif needed and ROLES.index(held) < ROLES.index(needed):
+                    elif needed and held not in needed.split():
                         assert code == "PERMISSION_DENIED", (held, name)
                     else:
                         assert code in ("OK", "NOT_FOUND", "INVALID_ARGUMENT"), (held, name)
