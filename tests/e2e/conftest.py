@@ -1,4 +1,5 @@
 import pytest
+from browser import chromium
 from harness import Postgres, Server, make_certificates
 from python_support import milserve
 
@@ -19,6 +20,12 @@ def module_server(tmp_path_factory):
 def module_client(module_server):
     with milserve.Client(module_server.address) as connected:
         yield connected
+
+
+@pytest.fixture(scope="module")
+def page(tmp_path_factory):
+    with chromium(tmp_path_factory.mktemp("downloads")) as opened:
+        yield opened
 
 
 @pytest.fixture(scope="session")

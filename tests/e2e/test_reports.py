@@ -1,137 +1,120 @@
-"""The HTML reports in headless Chromium, and the GeoJSON. Set MILSERVE_SCREENSHOTS to a folder to see the pages."""
+"""The report of `localize`, in a real browser."""
 
-import base64
-import io
-import json
-import os
+import datetime
 import re
-import shutil
-from pathlib import Path
 
 import h5py
 import numpy as np
 import pytest
-from cli_support import (
-    CHEAP,
-    OUTCOMES,
-    QUICK,
-    TASK_FLAGS,
-    Study,
-    read_rows,
-    refusal,
-    sample,
-    save_h5,
-    witness_rows,
-    write,
-    write_rows,
-)
-from harness import Server
+from browser import SCREENS, STRONGEST, until
+from cli_support import CHEAP, QUICK, TASK_FLAGS, Study, refusal, sample, save_h5, witness_rows, write, write_rows
 from PIL import Image
-from selenium import webdriver
-from selenium.webdriver.chrome.service import Service
-from selenium.webdriver.common.by import By
-from selenium.webdriver.support.select import Select
-from sklearn.metrics import average_precision_score, roc_auc_score
-
-MARKUP = "</script><img src=x onerror=alert(1)><!--"
-CLASSES = ("<b>normal", "tumour" + MARKUP)
-STRONGEST = (179, 88, 6)
-
-
-class Page:
-    def __init__(self, driver):
-        self.driver = driver
-
-    def open(self, path):
-        self.driver.get(path.as_uri())
-        self.shoot(path.stem)
-        assert self.all("img, b") == []
-
-    def shoot(self, name):
-        assert self.driver.get_log("browser") == []
-        if folder := os.environ.get("MILSERVE_SCREENSHOTS"):
-            self.driver.save_screenshot(str(Path(folder) / f"{name}.png"))
-
-    def all(self, selector):
-        return self.driver.find_elements(By.CSS_SELECTOR, selector)
-
-    def texts(self, selector):
-        script = "return [...document.querySelectorAll(arguments[0])].map((node) => node.textContent)"
-        return self.driver.execute_script(script, selector)
-
-    def heat_map(self):
-        url = self.driver.execute_script("return document.querySelector('canvas').toDataURL()")
-        return np.array(Image.open(io.BytesIO(base64.b64decode(url.split(",")[1]))).convert("RGB"))
-
-    def click_map(self, right, down):
-        """In pixels from its centre."""
-        pointer = webdriver.ActionChains(self.driver, duration=0)
-        pointer.move_to_element_with_offset(self.all("canvas")[0], int(right), int(down)).click().perform()
-
-    def area_under(self, plot):
-        points = self.all(f"#{plot} .curve")[0].get_attribute("points")
-        x, y = np.array([point.split(",") for point in points.split()], float).T
-        left, bottom, side = 50, 292, 280
-        return np.sum(np.diff(x - left) * (2 * bottom - y[1:] - y[:-1]) / 2) / side**2
-
-
-@pytest.fixture(scope="module")
-def page():
-    options = webdriver.ChromeOptions()
-    # Chromium's sandbox needs namespaces, which containers do not give.
-    for flag in ("--headless=new", "--no-sandbox", "--disable-dev-shm-usage", "--window-size=1280,1250"):
-        options.add_argument(flag)
-    options.add_argument("--disable-background-networking")
-    options.add_argument("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost")
-    options.set_capability("goog:loggingPrefs", {"browser": "WARNING"})
-    with webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options) as driver:
-        yield Page(driver)
+from report_support import CLASSES, MARKUP, marked_up, marked_up_table, save_slide, saved_picture, saved_words
+from selenium.webdriver.common.keys import Keys
 
 
 @pytest.fixture(scope="module")
 def data(tmp_path_factory):
-    rows = witness_rows(CLASSES, name=lambda i: f"{i}{MARKUP}")
-    for row in rows[1:]:
-        row[3] += "<b>"
-    return write_rows(tmp_path_factory.mktemp("data") / "train.csv", rows)
+    return marked_up_table(tmp_path_factory.mktemp("data"))
 
 
 @pytest.fixture(scope="module")
-def trained(tmp_path_factory, data):
-    with Server(tmp_path_factory.mktemp("store")) as running:
-        running.cli("train", "m", data, *QUICK, "--positive", CLASSES[1])
-        yield running
+def trained(module_server, data):
+    """The model `m` follows its paper, and so has concepts. `tuned` has flags and a range of scores."""
+    module_server.cli("train", "m", data, *QUICK, "--positive", CLASSES[1])
+    module_server.cli("train", "tuned", data, "--algorithm", "witness", "--positive", CLASSES[1])
+    return module_server
 
 
-def save_slide(path, columns, rows, witness, **attributes):
-    """A full grid of 256-pixel tiles, from (1024, 512), that has one witness."""
-    features = np.random.default_rng(0).uniform(-1, 1, (columns * rows, 6)).astype("float32")
-    features[witness[1] * columns + witness[0]] = [5, 5, 5, 0, 0, 0]
-    coords = [(1024 + 256 * x, 512 + 256 * y) for y in range(rows) for x in range(columns)]
-    save_h5(path, attributes, features=features, coords=coords)
-    return path
+@pytest.fixture(scope="module")
+def slide_report(trained, tmp_path_factory):
+    """Of a slide of 12 by 8 tiles, whose witness is tile 29, at (2304, 1024)."""
+    folder = tmp_path_factory.mktemp("slide")
+    slide = save_slide(folder / "small.h5", 12, 8, witness=(5, 2))
+    (bag,) = trained.cli("localize", "tuned", slide, "--report", folder / "small.html")["bags"]
+    return folder / "small.html", bag
 
 
-def test_localization_lists_bags_by_probability_and_keeps_markup_as_text(trained, data, page, tmp_path):
-    report = tmp_path / "strips.html"
-    bags = trained.cli("localize", "m", data, "--report", report, "--top", 1)["bags"]
+@pytest.fixture(scope="module")
+def study(tmp_path_factory):
+    return Study(tmp_path_factory.mktemp("study"))
+
+
+def hottest(page):
+    """The middle of the most orange pixels, as x and y on the canvas, and their number."""
+    image = page.heat_map().astype(int)
+    warmth = image[..., 0] - image[..., 2]
+    assert warmth.max() > 80
+    places = np.argwhere(warmth == warmth.max())
+    return places.mean(axis=0)[::-1], len(places)
+
+
+def test_bags_are_listed_by_probability_and_markup_stays_text(trained, data, page, tmp_path):
+    bags = trained.cli("localize", "m", data, "--report", tmp_path / "r.html", "--top", 1)["bags"]
     bags.sort(key=lambda bag: -bag["score"])
-    page.open(report)
+    page.open(tmp_path / "r.html")
     assert page.texts("#bags .id") == [bag["bag_id"] for bag in bags]
-    assert page.texts("#bags .note")[0] == CLASSES[1]
-    assert page.texts("#best td:first-child")[0] == "t0<b>"
-    assert len(page.all("#best tbody tr")) == 10
-    assert page.texts("#concepts td:nth-child(3)") == [match["id"] for match in bags[0]["matches"]]
+    assert page.text("#bags .note") == CLASSES[1]
+    assert page.table("#best")["Instance"][0] == "t0<b>"
+    assert page.table("#concepts")["Instance"] == [match["id"] for match in bags[0]["matches"]]
+    assert "all bags of this report" in page.text("#detail")
+    page.check("strips")
 
-    by_score, legend = page.heat_map(), page.texts("#legend")
+    by_score, legend = page.heat_map(), page.text(".colour-bar")
     assert tuple(by_score[20, 20]) == STRONGEST
-    page.all("input[value=contributions]")[0].click()
+    page.click("input[value=contributions]")
     assert (page.heat_map() != by_score).any()
-    assert page.texts("#legend") != legend
-    page.all("input[type=search]")[0].send_keys("22<")
-    page.all("#bags button")[0].click()
+    assert page.text(".colour-bar") != legend
+    assert f"for {CLASSES[1]}" in saved_words(page, ".map")
+
+
+def test_search_ignores_case_and_spaces_and_says_when_nothing_matches(trained, data, page, tmp_path):
+    trained.cli("localize", "m", data, "--report", tmp_path / "r.html")
+    page.open(tmp_path / "r.html")
+    page.tab_to("[type=search]")
+    page.press("  22</SCRIPT ", Keys.TAB, Keys.ENTER)
     assert page.texts("#bags .id") == page.texts("#detail > h2") == ["22" + MARKUP]
-    page.shoot("strips-searched")
+    page.press(Keys.TAB, holding=Keys.SHIFT)
+    page.press("zebra")
+    assert page.texts("#bags .id") == []
+    assert page.text(".search [role=status]").startswith("No bag matches \u201czebra\u201d")
+
+
+def test_the_page_says_what_the_terminal_said_and_what_it_is_of(trained, page, tmp_path):
+    folder = tmp_path / "cohort"
+    folder.mkdir()
+    save_slide(folder / "a.h5", 3, 2, witness=(0, 0))
+    save_h5(folder / "blockmap.h5", attention_scores=np.ones(3), coords=np.ones((3, 2)))
+    before = datetime.datetime.now(datetime.UTC).strftime("%Y-%m-%d %H:%M UTC")
+    answer = trained.cli("localize", "tuned", folder, "--report", tmp_path / "r.html")
+    page.open(tmp_path / "r.html")
+    assert page.texts("main > .warning") == answer["warnings"]
+    assert "blockmap" in " ".join(answer["warnings"])
+    facts, card = page.facts(), trained.cli("models", "show", "tuned")
+    assert facts["Threshold"] == "{probability:.3f}: {method}".format(**card["threshold"])
+    assert (facts["Data"], facts["Model"]) == (f"{folder}: 1 bag", "tuned:1")
+    assert "witness" in facts["Algorithm"]
+    assert before <= facts["Date"] <= datetime.datetime.now(datetime.UTC).strftime("%Y-%m-%d %H:%M UTC")
+    assert page.facts("#provenance")["Model digest"] == answer["digest"]
+
+
+def test_a_normal_slide_alone_has_the_scale_of_a_tumour_and_stays_cold(trained, slide_report, page, tmp_path):
+    report, tumour = slide_report
+    page.open(report)
+    legend = page.texts(".colour-bar text")
+    assert float(page.text(".cut-off").split()[-1]) == pytest.approx(tumour["flag_above"], rel=1e-2)
+    hottest(page)
+    page.click("input[value=flags]")
+    assert page.table("#best")["Flagged"].count("yes") == sum(one["flagged"] for one in tumour["instances"]) > 0
+    assert (page.heat_map() == STRONGEST).all(axis=2).mean() == pytest.approx(1 / 96, rel=0.2)
+
+    features = np.random.default_rng(1).uniform(-0.5, 0.5, (4, 6))
+    save_h5(tmp_path / "normal.h5", features=features, coords=[[0, 0], [256, 0], [0, 256], [256, 256]])
+    trained.cli("localize", "tuned", tmp_path / "normal.h5", "--report", tmp_path / "normal.html")
+    page.open(tmp_path / "normal.html")
+    assert page.texts(".colour-bar text") == legend
+    image = page.heat_map()
+    assert (image[..., 0] <= image[..., 2]).all()
 
 
 def test_one_witness_shows_in_its_place_among_200_000_tiles(trained, page, tmp_path):
@@ -139,78 +122,187 @@ def test_one_witness_shows_in_its_place_among_200_000_tiles(trained, page, tmp_p
     trained.cli("localize", "m", slide, "--report", tmp_path / "large.html", "--top", 1)
     assert (tmp_path / "large.html").stat().st_size < 5e6
     page.open(tmp_path / "large.html")
-    image = page.heat_map()
-    assert image.shape[1] < 1250
-    (place,) = np.argwhere((image == STRONGEST).all(axis=2))
-    assert place / image.shape[:2] == pytest.approx([40 / 160, 1000 / 1250], abs=0.01)
-    assert page.texts("#best td:first-child")[0] == f"#51000 at ({1024 + 256 * 1000}, {512 + 256 * 40})"
-
-    page.click_map(*(place[::-1] - np.array(image.shape[1::-1]) // 2))
-    page.shoot("large-zoomed")
-    enlarged = np.argwhere((page.heat_map() == STRONGEST).all(axis=2))
-    assert len(enlarged) > 100
-    assert enlarged.mean(axis=0) == pytest.approx(place, abs=40)
-    page.click_map(0, 0)
-    assert (page.heat_map() == image).all()
+    height, width, _ = page.heat_map().shape
+    place, pixels = hottest(page)
+    assert (pixels, width < 1250) == (1, True)
+    assert place == pytest.approx([1000 * width / 1250, height / 2 - 40 * width / 1250], abs=2)
+    assert page.table("#best")["Instance"][0] == f"#51000 at ({1024 + 256 * 1000}, {512 + 256 * 40})"
+    page.click("#best .link")
+    page.settle()
+    place, pixels = hottest(page)
+    assert pixels > 400
+    assert place == pytest.approx([width / 2, height / 2], abs=3)
+    page.check("large-zoomed")
 
 
-def test_joined_slides_each_get_a_map_and_a_geojson_file(trained, page, tmp_path):
-    save_slide(tmp_path / "a.h5", 6, 4, witness=(2, 1), patch_size=128, patch_level=1, downsample=[2.0, 2.0])
-    save_slide(tmp_path / "b.h5", 3, 5, witness=(0, 4), patch_size=512, patch_size_level0=256)
+def test_a_small_slide_zooms_and_pans_by_mouse(slide_report, page):
+    page.open(slide_report[0])
+    whole, (place, pixels), corner = page.heat_map(), hottest(page), page.place("canvas", (0, 0))
+    page.mouse("mouseWheel", corner + place, deltaX=0, deltaY=-240)
+    until(lambda: page.all("canvas.zoomed"))
+    assert hottest(page)[0] == pytest.approx(place, abs=3)
+    assert hottest(page)[1] > 3.5 * pixels
+    page.drag(corner + place, corner + place + [60, 30])
+    assert hottest(page)[0] == pytest.approx(np.add(place, [60, 30]), abs=3)
+    assert page.text(".map .readout").startswith("#29 at (2304, 1024): score +")
+    page.click("[aria-label='Show all']")
+    page.settle()
+    assert hottest(page)[0] == pytest.approx(place, abs=1)
+    assert page.heat_map().shape == whole.shape
+
+
+def test_on_a_phone_a_tap_reads_a_tile_and_fingers_zoom_and_pan(slide_report, page):
+    report, bag = slide_report
+    page.open(report, "phone")
+    (place, pixels), corner = hottest(page), page.place("canvas", (0, 0))
+    at = corner + place
+    page.touch([at])
+    name, score = re.fullmatch(r"(.*): score (.*), contribution .*, flagged", page.text(".map .readout")).groups()
+    assert (name, float(score)) == ("#29 at (2304, 1024)", pytest.approx(bag["instances"][0]["score"], rel=1e-2))
+    page.touch(*([at - np.array([reach, 0]), at + np.array([reach, 0])] for reach in (30, 50, 75)))
+    assert hottest(page)[1] > 4 * pixels
+    assert hottest(page)[0] == pytest.approx(place, abs=4)
+    page.touch(*([at + np.array([step, step])] for step in (0, 20, 30)))
+    assert hottest(page)[0] == pytest.approx(place + 30, abs=5)
+    assert page.place("canvas", (0, 0)) == pytest.approx(corner, abs=1)
+    assert page.box("#best .link")[3] < 30
+    page.check("slide")
+
+
+def test_the_keyboard_alone_reads_zooms_pans_and_saves_a_map(slide_report, page):
+    page.open(slide_report[0])
+    pixels = hottest(page)[1]
+    page.tab_to("canvas")
+    page.press(Keys.RIGHT)
+    assert page.text(".map .readout").startswith("#29 at (2304, 1024)")
+    page.press(Keys.RIGHT, Keys.DOWN, holding=Keys.SHIFT)
+    assert page.text(".map .readout").startswith("#42 at (2560, 1280)")
+    page.press("+")
+    place, enlarged = hottest(page)
+    assert enlarged > 3.5 * pixels
+    page.press(Keys.RIGHT)
+    assert hottest(page)[0] == pytest.approx(np.add(place, [-60, 0]), abs=2)
+    page.press("0")
+    assert hottest(page)[1] == pytest.approx(pixels, rel=0.1)
+    page.press(Keys.TAB, holding=Keys.SHIFT)
+    page.press(Keys.ENTER)
+    assert re.fullmatch(r"Heat-map-of-small-for-tumour[\w-]+\.csv", page.download()[0])
+
+
+def test_a_map_is_saved_with_axes_legend_and_numbers(slide_report, page):
+    report, bag = slide_report
+    page.open(report, "phone")
+    words = saved_words(page, ".map")
+    assert {"x", "y", "2000", "Instance score (log-odds)", page.text(".cut-off")} <= {
+        word.removesuffix(" (pixels)") for word in words
+    }
+    picture = saved_picture(page, ".map").astype(int)
+    assert picture.shape[1] > 2500
+    assert (picture[: len(picture) // 2, :, 0] - picture[: len(picture) // 2, :, 2] > 80).sum() > 100**2
+    rows = page.save_rows(".map")
+    for one in bag["instances"]:
+        saved = [float(rows[one["index"]][key]) for key in ("x", "y", "score", "contribution", "flagged")]
+        assert saved == pytest.approx([*one["coords"], one["score"], one["contribution"], one["flagged"]], rel=1e-6)
+
+
+def test_saved_files_keep_formulas_and_control_characters_harmless(trained, page, tmp_path):
+    names = ["=HYPERLINK(1)", "+x", "-x", "@x", "-1.5", 'a,"b"', "bell\x07", "\u00e9\u80ba"]
+    rows = witness_rows(name=lambda i: names[i] if i < len(names) else f"bag{i}")
+    trained.cli("localize", "tuned", write_rows(tmp_path / "d.csv", rows), "--report", tmp_path / "r.html")
+    page.open(tmp_path / "r.html")
+    saved = {row["Bag"] for row in page.save_rows("#cohort") if not row["Bag"].startswith("bag")}
+    assert saved == {*("'" + name for name in names[:4]), *names[4:]}
+    page.tab_to("[type=search]")
+    page.press("bell", Keys.TAB, Keys.ENTER)
+    assert any("bell\ufffd" in word for word in saved_words(page, ".map"))
+    assert saved_picture(page, ".map").size > 0
+
+
+def test_printing_shows_the_colour_bar_and_every_bag(trained, data, page, tmp_path):
+    trained.cli("localize", "tuned", data, "--report", tmp_path / "r.html")
+    page.open(tmp_path / "r.html")
+    words, sheets = page.printed()
+    assert all(f"{i}</script>" in words for i in range(len(page.all("#bags button"))))
+    assert "flagged above" in words
+    assert "SVG" not in words
+    # Only the colour bar has many shades of orange in one line.
+    shades = [len({tuple(pixel) for pixel in line[line[:, 0] > line[:, 2] + 20]}) for line in sheets[0].astype(int)]
+    assert max(shades) > 50
+
+
+def test_joined_slides_each_get_a_map(trained, page, tmp_path):
+    save_slide(tmp_path / "a.h5", 6, 4, witness=(2, 1))
+    save_slide(tmp_path / "b.h5", 3, 5, witness=(0, 4))
     joined = [tmp_path, "--labels", write(tmp_path, "case_id,slide_id\np,a\np,b\n"), "--bag-by", "case_id"]
-    files = ["--report", tmp_path / "joined.html", "--geojson", tmp_path / "new" / "out", "--output", tmp_path / "o"]
-    (bag,) = trained.cli("localize", "m", *joined, *files)["bags"]
-    assert sorted((one["slide"], one["coords"]) for one in bag["instances"][:2]) == [
-        ("a", [1536, 768]),
-        ("b", [1024, 1536]),
-    ]
-    assert {(row["slide"], row["x"]) for row in read_rows(tmp_path / "o")[:2]} == {("a", "1536"), ("b", "1024")}
+    trained.cli("localize", "m", *joined, "--report", tmp_path / "joined.html")
     page.open(tmp_path / "joined.html")
-    assert page.texts("figure h3") == ["a", "b"]
-
-    for slide, count, (x, y) in [("a", 24, (1536, 768)), ("b", 15, (1024, 1536))]:
-        tiles = json.loads((tmp_path / "new" / "out" / f"{slide}.geojson").read_text())["features"]
-        best = next(one for one in bag["instances"] if one["slide"] == slide)
-        assert len(tiles) == count
-        ring = [[x, y], [x + 256, y], [x + 256, y + 256], [x, y + 256], [x, y]]
-        assert tiles[0]["geometry"] == {"type": "Polygon", "coordinates": [ring]}
-        assert tiles[0]["properties"]["objectType"] == "tile"
-        assert tiles[0]["properties"]["measurements"] == {key: best[key] for key in ("index", "score", "contribution")}
+    assert page.texts(".map h3") == ["a", "b"]
+    assert set(page.table("#best")["Instance"][:2]) == {"#8 on a at (1536, 768)", "#36 on b at (1024, 1536)"}
+    assert [row["index"] for row in page.save_rows(".map + .map")] == [str(row) for row in range(24, 39)]
+    page.check("joined")
 
 
-def test_geojson_asks_for_what_the_file_does_not_say(trained, data, tmp_path):
-    def localize(path):
-        return ["localize", "m", path, "--geojson", tmp_path, "--server", trained.address]
-
-    refusal(*localize(data), says=["coords"])
-    slide = save_slide(tmp_path / "s.h5", 2, 2, witness=(0, 0))
-    refusal(*localize(slide), says=["--tile-size"])
-    with h5py.File(slide, "a") as file:
-        file.attrs.update(tile_size_um=256.0)
-    refusal(*localize(slide), says=["--mpp"])
-    save_h5(slide, feats=np.ones((1, 6)), coords=[[448, 224]])
-    refusal(*localize(slide), "--tile-size", 224, says=["early STAMP", "--mpp"])
+def save_thumbnail(path, size=(80, 48), corner=(0, 0)):
+    """Green, but red under the witness of `slide_report`, at 64 units for a pixel."""
+    pixels = np.full((size[1], size[0], 3), (0, 200, 0), "uint8")
+    x, y = (2304 - corner[0]) // 64, (1024 - corner[1]) // 64
+    pixels[y : y + 4, x : x + 4] = (255, 0, 0)
+    path.parent.mkdir(exist_ok=True)
+    Image.fromarray(pixels).save(path, quality=100, subsampling=0, progressive=True)
 
 
 @pytest.mark.parametrize(
-    ("array", "attributes", "flags", "corners"),
+    ("name", "corner", "table", "flags"),
     [
-        ("features", {}, ["--tile-size", 100], [[448, 224], [548, 324]]),
-        ("features", {}, ["--tile-size", 100, "--mpp", 0.5, "--origin", "96,48"], [[800, 400], [1000, 600]]),
-        ("features", {}, ["--tile-size", 100, "--mpp", 0.5], [[896, 448], [1096, 648]]),
-        ("feats", {"tile_size_um": 100.0}, ["--mpp", 0.5], [[896, 448], [1096, 648]]),
-        ("feats", {"tile_size": 100, "unit": "um"}, ["--mpp", 0.5], [[896, 448], [1096, 648]]),
-        ("feats", {"tile_size": 224, "unit": "px"}, ["--mpp", 0.5], [[1024, 512], [1536, 1024]]),
-        ("feats", {}, ["--tile-size", 224, "--mpp", 0.5], [[1024, 512], [1536, 1024]]),
+        ("small.png", (0, 0), "", ["--thumbnail-downsample", 64]),
+        ("small.JPG", (0, 0), "slide_id,width\nsmall,5120\n", []),
+        ("small.png", (512, 256), "Slide_ID;downsample;x;y\nsmall;64,0;512;256\n", ["--thumbnail-downsample", 8]),
     ],
 )
-def test_geojson_is_in_the_slides_pixels(trained, tmp_path, array, attributes, flags, corners):
-    with h5py.File(tmp_path / "s.h5", "w") as file:
-        file[array], file["coords"] = np.ones((1, 6)), [[448, 224]]
-        file.attrs.update(attributes)
-    trained.cli("localize", "m", tmp_path / "s.h5", "--geojson", tmp_path, *flags)
-    (tile,) = json.loads((tmp_path / "s.geojson").read_text())["features"]
-    np.testing.assert_allclose(tile["geometry"]["coordinates"][0][:3:2], corners)
+def test_the_map_lies_over_the_thumbnail(trained, slide_report, page, tmp_path, name, corner, table, flags):
+    save_thumbnail(tmp_path / "pictures" / name, corner=corner)
+    if table:
+        write(tmp_path / "pictures", table, "thumbnails.csv")
+    files = ["--thumbnails", tmp_path / "pictures", *flags, "--report", tmp_path / "r.html"]
+    trained.cli("localize", "tuned", slide_report[0].with_suffix(".h5"), *files)
+    page.open(tmp_path / "r.html")
+    until(lambda: page.heat_map()[5, 5, 0] < 20)
+    page.check("thumbnail")
+    page.tab_to("#opacity")
+    page.press(Keys.END)
+    witness = hottest(page)[0]
+    page.press(Keys.HOME)
+    assert hottest(page)[0] == pytest.approx(witness, abs=6)
+    x, y = witness.astype(int)
+    assert page.heat_map()[y, x].tolist() == pytest.approx([255, 0, 0], abs=25)
+
+
+def test_thumbnails_that_cannot_be_placed_are_refused(trained, data, tmp_path):
+    slides, pictures = tmp_path / "slides", tmp_path / "pictures"
+    slides.mkdir()
+    save_slide(slides / "a.h5", 12, 8, witness=(5, 2))
+    save_slide(slides / "b.h5", 2, 2, witness=(0, 0))
+    flags = ["--thumbnails", pictures, "--report", tmp_path / "r.html"]
+    command = ["localize", "m", slides, *flags, "--server", trained.address]
+    save_thumbnail(pictures / "other.png")
+    refusal(*command, says=["no picture of any slide", "a.png"])
+    save_thumbnail(pictures / "a.png")
+    refusal("localize", "m", data, *command[3:], says=["coords"])
+    refusal(*command, says=["a.png", "--thumbnail-downsample", "thumbnails.csv"])
+    refusal(*command, "--thumbnail-downsample", 16, says=["(1280, 768)", "(3840, 2304)"])
+    answer = trained.cli("localize", "m", slides, *flags, "--thumbnail-downsample", 64)
+    assert 'there is no thumbnail for 1 slide: "b"' in answer["warnings"]
+    for rows, says in [("a,0", ["line 2", "above 0"]), ("a,64\na,32", ["twice"]), ("a,", ["either"])]:
+        write(pictures, f"slide_id,downsample\n{rows}\n", "thumbnails.csv")
+        refusal(*command, says=["thumbnails.csv", *says])
+    write(pictures, "slide_id,downsample\na,64\n", "thumbnails.csv")
+    save_thumbnail(pictures / "a.png", size=(9000, 48))
+    refusal(*command, says=["9000", "8192"])
+    for damaged in (b"", b"<svg/>", b"\xff\xd8\xff\xe0\xff", b"\x89PNG\r\n\x1a\n"):
+        write(pictures, damaged, "a.png")
+        refusal(*command, says=["neither a PNG nor a JPEG"])
+    save_thumbnail(pictures / "a.jpg")
+    refusal(*command, says=["keep one"])
 
 
 @pytest.mark.parametrize(("folder", "array"), [("clam", "features"), ("stamp", "feats")])
@@ -237,132 +329,56 @@ def test_real_slides(trained, page, tmp_path, folder, array):
     assert tuple(image[y, x]) == STRONGEST
 
 
-def test_evaluation_page_agrees_with_the_predictions(trained, page, tmp_path):
-    rows = witness_rows(CLASSES, name=lambda i: f"{i}{MARKUP}")
-    for row in rows[1:41]:
-        row[1] = CLASSES[row[1] == CLASSES[0]]
-    files = ["--report", tmp_path / "evaluation.html", "--output", tmp_path / "out.csv"]
-    data = write_rows(tmp_path / "mislabelled.csv", rows)
-    report = trained.cli("evaluate", data, *QUICK, "--positive", CLASSES[1], "--cv", 3, *files)
-    held_out = read_rows(tmp_path / "out.csv")
-    truth = [row["label"] == CLASSES[1] for row in held_out]
-    probabilities = [float(row["probability_" + CLASSES[1]]) for row in held_out]
-
-    page.open(tmp_path / "evaluation.html")
-    assert page.area_under("roc") == pytest.approx(roc_auc_score(truth, probabilities), abs=2e-3)
-    assert page.area_under("precision-recall") == pytest.approx(average_precision_score(truth, probabilities), abs=2e-3)
-    assert len(page.all("#calibration circle")) == len({min(9, int(10 * p)) for p in probabilities})
-    assert page.texts("#confusion td") == [str(x) for i in (0, 1) for x in (CLASSES[i], *report["confusion"][i])]
-    assert float(page.texts("#figures td:nth-child(2)")[0]) == pytest.approx(report["accuracy"], abs=1e-3)
-    assert len(page.all("#folds tbody tr")) == 3
-    wrong = [row for row in held_out if row["label"] != row["predicted"]]
-    wrong.sort(key=lambda row: -float(row["probability_" + row["predicted"]]))
-    assert page.texts("#wrong td:first-child") == [row["bag_id"] for row in wrong] != []
-
-
-@pytest.fixture(scope="module")
-def study(tmp_path_factory):
-    return Study(tmp_path_factory.mktemp("study"))
-
-
-def marked_up(study, task):
-    """The study's data and the flags of the task, with markup in the name of every column."""
-    columns = {name + "<b>": study.columns[name] for name in OUTCOMES}
-    columns["BRAF<b>"] = ["", "", *columns["BRAF<b>"][2:]] if task == "multilabel" else columns["BRAF<b>"]
-    flags = [re.sub("|".join(rf"\b(?<!-){name}" for name in OUTCOMES), r"\g<0><b>", flag) for flag in TASK_FLAGS[task]]
-    return study.data(**columns), [*flags, "--covariates", "age<b>,sex<b>"]
-
-
-def open_evaluation(server, page, study, task):
-    data, flags = marked_up(study, task)
-    path, output = study.folder / f"evaluation-{task}.html", study.folder / "out.csv"
-    report = server.cli("evaluate", *data, *flags, *CHEAP, "--report", path, "--output", output)
-    page.open(path)
-    assert page.texts(".verdict") == report["verdicts"]
-    assert page.texts("#figures th")[3:] == ["Baseline", "Covariates alone", "Pooled"]
-    assert report["pooled_note"] in page.texts(".note")
-    return report, read_rows(output)
-
-
-def test_regression_plots_predicted_against_true(trained, page, study):
-    report, rows = open_evaluation(trained, page, study, "regression")
-    dots = np.array([[dot.get_attribute(axis) for axis in ("cx", "cy")] for dot in page.all("#scatter circle")], float)
-    assert np.corrcoef(dots[:, 0], [float(row["label"]) for row in rows])[0, 1] > 0.9999
-    assert np.corrcoef(dots[:, 1], [float(row["value"]) for row in rows])[0, 1] < -0.9999
-    assert page.texts("#figures td:nth-child(4)")[0] == f"{report['baseline']['spearman']:.3f}"
-    worst = max(rows, key=lambda row: abs(float(row["label"]) - float(row["value"])))
-    assert page.texts("#wrong td")[0] == worst["bag_id"]
-
-
-def test_survival_has_curves_with_numbers_at_risk(trained, page, study):
-    report, rows = open_evaluation(trained, page, study, "survival")
-    ticks = [float(text) for text in page.texts("#kaplan-meier text[y='349']")]
-    assert len(ticks) > 3
-    expected = [
-        str(sum(row["risk_group"] == group and float(row["time"]) >= tick for row in rows))
-        for group in ("low", "high")
-        for tick in ticks
-    ]
-    assert page.texts(".at-risk text") == expected
-    for curve, group in zip(page.all("#kaplan-meier .curve"), report["risk_groups"], strict=True):
-        heights = [float(point.split(",")[1]) for point in curve.get_attribute("points").split()]
-        assert (332 - np.array(heights[2::2])) / 320 == pytest.approx(group["survival"], abs=1e-3)
-    assert f"{report['log_rank_statistic']:.3f}" in page.texts("#log-rank")[0]
-    assert "56 events, taken from event<b> = 1" in page.texts(".note")[0]
-
-
-def test_several_labels_have_figures_and_curves_each(trained, page, study):
-    report, rows = open_evaluation(trained, page, study, "multilabel")
-    assert page.texts("#labels td:nth-child(2)") == ["80", "78"]
-    assert page.texts("#labels td:nth-child(4)") == [f"{one['threshold']:.3f}" for one in report["targets"].values()]
-    for name in report["targets"]:
-        Select(page.all("select")[0]).select_by_visible_text(name)
-        known = [(row[f"label_{name}"], row[f"probability_{name}"]) for row in rows if row[f"label_{name}"]]
-        assert page.area_under("roc") == pytest.approx(roc_auc_score(*np.array(known, float).T), abs=2e-3)
-
-
 @pytest.mark.parametrize("task", TASK_FLAGS)
-def test_heat_maps_of_every_task_share_one_scale(trained, page, study, task):
+def test_every_task_on_every_screen(trained, page, study, task):
     data, flags = marked_up(study, task)
-    trained.cli("train", task, *data, *flags)
+    trained.cli("train", task, *data, *flags, *CHEAP)
     path = study.folder / f"localization-{task}.html"
-    target = ["--target", "BRAF<b>"] if task == "multilabel" else []
-    bags = trained.cli("localize", task, *data, *target, "--report", path)["bags"]
-    page.open(path)
-    assert bags[0]["score_unit"] in page.texts("#detail > p")[0]
-    assert page.texts("#covariates td:first-child") == ["age<b>", "sex<b>"]
-    assert len(page.all("#legend .cut-off")) == ("flag_above" in bags[0]) == (task in ("classes", "multilabel"))
-    assert ("--target" in page.texts(".note")[0]) == bool(target)
-    legend, highest = page.texts("#legend"), max(bags, key=lambda bag: bag["instances"][0]["score"])
-    lowest = min(bags, key=lambda bag: bag["instances"][0]["score"])
-    for bag in (lowest, highest):
-        page.all(f"#bags button[title={bag['bag_id']}]")[0].click()
-        assert page.texts("#legend") == legend
-        assert (page.heat_map() == STRONGEST).all(axis=2).any() == (bag is highest)
-    if "flag_above" in highest:
-        page.all("input[value=flags]")[0].click()
-        flagged = [one["flagged"] for one in sorted(highest["instances"], key=lambda one: one["index"])]
-        assert (page.heat_map()[20, 20::40] == STRONGEST).all(axis=1).tolist() == flagged
-        assert page.texts("#best td:nth-child(4)").count("yes") == sum(flagged) > 0
+    bags = trained.cli("localize", task, *data, "--report", path)["bags"]
+    for screen in SCREENS:
+        page.open(path, screen)
+        page.check(path.stem)
+        assert bags[0]["score_unit"] in page.text("#score")
+        assert page.table("#covariates")["Covariate"] == ["age<b>", "sex<b>"]
+        assert len(page.all(".cut-off")) == ("flag_above" in bags[0]) == (task in ("classes", "multilabel"))
+        legend, first = page.text(".colour-bar"), page.text("#detail h2")
+        page.tab_to("#bags button")
+        page.press(Keys.END)
+        assert page.text("#detail h2") == page.texts("#bags .id")[-1] != first
+        assert page.text(".colour-bar") == legend
+
+    bag = next(one for one in bags if one["bag_id"] == page.text("#detail h2"))
+    cohort = page.save_rows("#cohort")
+    assert len(cohort) == len(bags)
+    if task == "survival":
+        curve = [[float(cell) for cell in row.values()] for row in page.save_rows("#survival")]
+        np.testing.assert_allclose(curve, [list(point.values()) for point in bag["survival"]], rtol=1e-5, atol=1e-12)
+    if task == "regression":
+        assert [float(cell) for cell in list(cohort[-1].values())[1:]] == pytest.approx(
+            [bag["value"], *bag["interval"]]
+        )
+    if task == "multilabel":
+        assert {row["Name"]: float(row["Probability"]) for row in page.save_rows("#probabilities")} == pytest.approx(
+            bag["probabilities"]
+        )
+        for witness, name in enumerate(["KRAS<b>", "BRAF<b>"]):
+            page.choose("#target", name)
+            page.click("#bags button")
+            assert name in page.text(".colour-bar")
+            assert page.table("#best")["Instance"][0] == f"#{witness}"
 
 
-def test_several_labels_have_a_heat_map_each(trained, page, study):
-    data, flags = marked_up(study, "multilabel")
-    trained.cli("train", "labels", *data, *flags)
-    trained.cli("localize", "labels", *data, "--report", study.folder / "labels.html")
-    page.open(study.folder / "labels.html")
-    for witness, name in enumerate(["KRAS<b>", "BRAF<b>"]):
-        Select(page.all("#target")[0]).select_by_visible_text(name)
-        page.all("#bags button")[0].click()
-        assert name in page.texts("#legend")[0]
-        assert page.texts("#best td:first-child")[0] == f"#{witness}"
-
-
-def test_geojson_has_flags_and_may_be_written_again(trained, data, tmp_path):
-    trained.cli("train", "flags", data, "--positive", CLASSES[1])
-    slide = save_slide(tmp_path / "s.h5", 3, 2, witness=(2, 1), patch_size=256)
-    for _ in range(2):
-        (bag,) = trained.cli("localize", "flags", slide, "--geojson", tmp_path)["bags"]
-        tiles = json.loads((tmp_path / "s.geojson").read_text())["features"]
-        assert [one["properties"]["measurements"]["flagged"] for one in tiles] == [1, 0, 0, 0, 0, 0]
-        assert [one["flagged"] for one in bag["instances"]] == [True] + [False] * 5
+def test_scores_of_three_classes_are_not_called_log_odds(trained, page, study):
+    data = study.data(
+        label=[
+            ("a", "b", "c")[kras + braf]
+            for kras, braf in zip(study.columns["KRAS"], study.columns["BRAF"], strict=True)
+        ]
+    )
+    trained.cli("train", "three", *data, *CHEAP)
+    trained.cli("localize", "three", *data, "--report", study.folder / "three.html")
+    page.open(study.folder / "three.html")
+    page.check("three")
+    assert "log-odds" not in page.text("main")
+    assert "Instance score (logits)" in page.texts(".colour-bar text")
+    assert sum(float(row["Probability"]) for row in page.save_rows("#probabilities")) == pytest.approx(1)

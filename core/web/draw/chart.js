@@ -42,6 +42,7 @@ const KEYS = {
   reference: () => svg("path", { d: "M0 0h20", ...DASHED }),
   dot: (colour) => svg("circle", { cx: 10, r: 4, fill: colour }),
   box: (colour) => svg("rect", { x: 4, y: -6, width: 12, height: 12, fill: colour, stroke: GREY, "stroke-width": 0.5 }),
+  frame: () => svg("rect", { x: 5, y: -5, width: 10, height: 10, fill: "none", stroke: INK, "stroke-width": 1.5 }),
   tick: (colour) => svg("path", { d: "M10 -4v8", stroke: colour }),
 };
 
@@ -108,10 +109,11 @@ export class Chart {
     const marks = [...xs.map((at) => `M${at} ${bottom}v4`), ...ys.map((at) => `M${left} ${at}h-4`)];
     const widest = Math.max(0, ...x.ticks.map((tick) => widthOf(tickLabel(x, tick))));
     const every = xs.length > 1 ? Math.ceil((widest + 6) / Math.abs(xs[1] - xs[0])) : 1;
+    const fits = (i) => Math.min(xs[i], this.width - xs[i]) >= widthOf(tickLabel(x, x.ticks[i])) / 2;
     const middle = Math.max(left + this.plotWidth / 2, widthOf(this.xName) / 2);
     return [
       svg("path", { d: `M${left} ${this.top}V${bottom}h${this.plotWidth}${marks.join("")}`, fill: "none", stroke: INK }),
-      svg("g", { class: "x-ticks" }, x.ticks.map((tick, i) => i % every === 0 && text(xs[i], bottom + 17, tickLabel(x, tick)))),
+      svg("g", { class: "x-ticks" }, x.ticks.map((tick, i) => i % every === 0 && fits(i) && text(xs[i], bottom + 17, tickLabel(x, tick)))),
       svg("g", { class: "y-ticks" }, y.ticks.map((tick, i) =>
         text(left - 7, ys[i] + 4, tickLabel(y, tick), { anchor: "end", room: left - (this.yName ? 22 : 8) }))),
       text(Math.min(middle, Math.max(this.width / 2, this.width - widthOf(this.xName) / 2)), bottom + 36, this.xName, { room: this.width }),

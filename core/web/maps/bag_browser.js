@@ -14,6 +14,7 @@ export class BagBrowser {
   constructor(open) {
     this.open = open;
     this.search = new Search("bag", (bag) => bag.id, () => this.#list());
+    this.search.input.addEventListener("keydown", ({ key }) => key === "Enter" && this.list.firstChild?.click());
     this.list = html("div", { id: "bags", role: "group", "aria-label": "Bags", keydown: (event) => this.#move(event) });
     this.more = moreButton(() => {
       this.#limit *= 2;

@@ -20,7 +20,7 @@ function colourBar({ name, scale, ends, cutOff }, left, top, room) {
       text(Math.max(half, Math.min(width - half, at)), 27, words));
   };
   const barTop = cutOff === undefined ? 20 : 35;
-  return svg("g", { class: "legend", transform: `translate(${left} ${top})` }, svg("linearGradient", { id }, stops),
+  return svg("g", { class: "legend colour-bar", transform: `translate(${left} ${top})` }, svg("linearGradient", { id }, stops),
     text(0, 11, name, { anchor: "start", room, "font-weight": "bold" }),
     svg("rect", { y: barTop, width, height: 12, fill: `url(#${id})`, stroke: GREY, "stroke-width": 0.5 }),
     cutOff !== undefined && marker(),

@@ -4,7 +4,7 @@ import { extent } from "../draw/axis.js";
 import { scaleOver } from "../draw/colour.js";
 import { button, html, note, put, row } from "../draw/dom.js";
 import { numbers, table, words } from "../draw/table.js";
-import { capital, count, fixed, measured, percent, signed } from "../draw/text.js";
+import { capital, count, fixed, measured, percent, signed, whole } from "../draw/text.js";
 import { byFlag, byValue } from "./colourings.js";
 import { HeatMap } from "./heat_map.js";
 import { Instances, bestRows } from "./instances.js";
@@ -14,7 +14,7 @@ const FRAMED_INSTANCES = 3;
 const VIEW_NAMES = { scores: "Instance score", contributions: "Contribution", flags: "Flagged" };
 
 // What the user chose holds for the next bag too.
-const chosen = { view: "scores", opacity: 0.6, framing: true };
+const chosen = { view: "scores", opacity: 0.5, framing: true };
 
 class EvidenceView {
   constructor({ map, task, scales, thumbnailOf = () => undefined }) {
@@ -33,7 +33,7 @@ class EvidenceView {
     const { rows, flagging } = this.instances;
     return [
       html("p", { id: "score" }, `In ${this.task.unit(className)}, the score is ${measured(score)}: a base of ${measured(base)} plus the ` +
-        `contributions of ${count(rows, "instance")}.${flagging ? ` ${count(this.instances.countFlags(), "instance")} flagged.` : ""}`),
+        `contributions of ${count(rows, "instance")}.${flagging ? ` Flagged: ${whole(this.instances.countFlags())}.` : ""}`),
       this.#controls(), this.meaning,
       html("div", { class: "maps" }, this.maps.map((map) => map.node)),
       row(this.best, this.#types(), this.#covariates(), this.#concepts()),
@@ -82,12 +82,16 @@ class EvidenceView {
       if (choice.view) this.#colour();
       for (const map of this.maps) map.restyle(this.#look());
     };
+    const fade = ({ target }) => {
+      chosen.opacity = target.value / 100;
+      for (const map of this.maps) map.fade(chosen.opacity);
+    };
     const views = Object.entries(VIEW_NAMES).filter(([view]) => view !== "flags" || this.instances.flagging).map(([view, name]) =>
       html("label", {}, html("input", { type: "radio", name: "view", value: view, checked: view === this.#view, change: () => set({ view }) }), name));
     return html("div", { class: "controls" },
       html("span", { class: "switch", role: "radiogroup", "aria-label": "Colour by" }, views),
       this.overPicture && html("label", {}, "Opacity", html("input", { id: "opacity", type: "range", min: 0, max: 100, step: 5,
-        value: Math.round(100 * chosen.opacity), input: ({ target }) => set({ opacity: target.value / 100 }) })),
+        value: Math.round(100 * chosen.opacity), input: fade })),
       html("label", {}, html("input", { type: "checkbox", checked: chosen.framing, change: ({ target }) => set({ framing: target.checked }) }),
         "Frame the highest"));
   }

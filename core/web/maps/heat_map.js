@@ -14,7 +14,6 @@ import { Viewport } from "./viewport.js";
 // Lengths are in CSS pixels.
 const SAVED = { width: 720, height: 640, ratio: 4 };
 const LEAST_WIDTH = 400;
-const RIGHT_MARGIN = 24;
 const FINGER_REACH = 12;
 const CLOSE_UP_TILE = 32;
 const NO_TILE = "#dfe3e8";
@@ -37,17 +36,21 @@ export class HeatMap {
       html("figcaption", { class: "heading" }, html("h3", {}, instances.joined ? slide.id : "Heat map"),
         html("span", { class: "tools" }, zoomButton("\u2212", "Zoom out", 0.5), zoomButton("+", "Zoom in", 2), zoomButton("All", "Show all", 0)),
         saveButtons({ title, picture: () => this.#picture(), rows: () => instances.cells(slide) })),
-      html("div", { class: "stage" }, this.frame, this.canvas), this.readout, html("p", { class: "note keys" }, KEY_HINT));
+      this.readout, html("div", { class: "stage" }, this.frame, this.canvas), html("p", { class: "note keys" }, KEY_HINT));
     this.#fit(pageWidth());
     if (thumbnail) this.#loadThumbnail();
   }
 
   // `look` has the `colouring`, the rows of the bag that are `framed`, and the tiles' `opacity` over a thumbnail.
   restyle(look) {
-    const recoloured = look.colouring !== this.look.colouring;
     this.look = look;
-    if (recoloured) this.#draw();
-    else this.#compose();
+    this.#draw();
+  }
+
+  // Far quicker, for a slider.
+  fade(opacity) {
+    this.look = { ...this.look, opacity };
+    this.#compose();
   }
 
   get zoomed() {
@@ -131,18 +134,19 @@ export class HeatMap {
   // The frame has the slide's shape, as far as it can within that room.
   #plan(width, height) {
     const { bounds, tile, largestTile } = this.layout;
-    const left = this.instances.placed ? 72 : 44;
+    // A phone has no room for the y axis of a slide.
+    const [left, right] = !this.instances.placed ? [44, 12] : width < LEAST_WIDTH ? [0, 0] : [72, 24];
     const [across, down] = bounds.map(([low, high]) => high - low);
-    const scale = Math.min((width - left - RIGHT_MARGIN) / across, height / down, largestTile / tile);
-    const size = [across, down].map((side) => Math.round(Math.max(this.instances.placed ? 160 : 20, side * scale)));
-    return { left, width: Math.min(width, Math.max(LEAST_WIDTH, left + size[0] + RIGHT_MARGIN)),
+    const scale = Math.min((width - left - right) / across, height / down, largestTile / tile);
+    const size = [across, down].map((side) => Math.round(Math.max(this.instances.placed ? 200 : 20, side * scale)));
+    return { left, width: Math.min(width, Math.max(LEAST_WIDTH, left + size[0] + right)),
       viewport: this.viewport?.resized(size) ?? new Viewport(bounds, tile, size) };
   }
 
   #fit(room) {
     if (room === this.room) return;
     this.room = room;
-    Object.assign(this, this.#plan(room, Math.max(360, innerHeight - 320)));
+    Object.assign(this, this.#plan(room, Math.max(360, innerHeight - 400)));
     this.#draw();
   }
 
@@ -150,10 +154,12 @@ export class HeatMap {
   #chart({ width, left, viewport }, inside = () => []) {
     const [plotWidth, plotHeight] = viewport.size;
     const axes = this.layout.axes(...viewport.ranges, [Math.max(2, plotWidth / 80), Math.max(2, plotHeight / 60)]);
-    const chart = new Chart({ width, left, plotWidth, plotHeight, ...axes });
+    const bare = left === 0 && { y: { ...axes.y, ticks: [] }, yName: undefined };
+    const chart = new Chart({ width, left, plotWidth, plotHeight, ...axes, ...bare });
     const { legend, height } = this.look.colouring;
     const indent = width < LEAST_WIDTH ? 0 : left;
-    return chart.finish([inside(chart), legend(indent, chart.foot, width - indent - 2)], { below: height });
+    const frames = this.look.framed.some((row) => this.#tileOf(row) >= 0) ? [{ name: "the highest instances", key: "frame" }] : [];
+    return chart.finish([inside(chart), legend(indent, chart.foot, width - indent - 2)], { below: height, legend: frames });
   }
 
   #drawSoon() {
@@ -191,7 +197,7 @@ export class HeatMap {
     context.globalAlpha = 1;
     const frame = (tile, colour, thickness) => {
       const [left, top, right, bottom] = raster.box(tile);
-      const margin = right - left < 8 * ratio ? 5 * ratio : -ratio;
+      const margin = right - left < 6 * ratio ? 4 * ratio : 0;
       Object.assign(context, { strokeStyle: colour, lineWidth: thickness * ratio });
       context.strokeRect(left - margin, top - margin, right - left + 2 * margin, bottom - top + 2 * margin);
     };

@@ -7,18 +7,23 @@ import { rounded } from "../draw/text.js";
 // The commonest step between neighbours in a row or a column of the grid. Points that are on no
 // grid, such as cells, get half of their usual distance.
 function inferTileSize(xs, ys) {
-  const steps = new Map();
+  const exact = new Map();
+  const add = (counts, step, times) => counts.set(step, (counts.get(step) ?? 0) + times);
   for (const [along, across] of [[xs, ys], [ys, xs]]) {
     const order = Uint32Array.from(along.keys()).sort((a, b) => across[a] - across[b] || along[a] - along[b]);
     for (let i = 1; i < order.length; i++) {
       const step = across[order[i]] === across[order[i - 1]] ? along[order[i]] - along[order[i - 1]] : 0;
-      if (step > 0) steps.set(step, (steps.get(step) ?? 0) + 1);
+      if (step > 0) add(exact, step, 1);
     }
   }
-  const alike = new Map();
-  for (const [step, times] of steps) alike.set(rounded(step, 4), (alike.get(rounded(step, 4)) ?? 0) + times);
-  const [step, times] = [...alike].reduce((a, b) => (b[1] > a[1] ? b : a), [0, 0]);
-  return times > xs.length / 10 ? step : Math.max(extent(xs).size, extent(ys).size) / Math.sqrt(xs.length) / 2 || 1;
+  const steps = new Map();
+  for (const [step, times] of exact) add(steps, rounded(step, 4), times);
+  const [commonest, times] = [...steps].reduce((a, b) => (b[1] > a[1] ? b : a), [0, 0]);
+  // In a sample of a slide's tiles few are neighbours, but their steps are still multiples of one.
+  const least = extent(steps.keys()).low;
+  const sampled = steps.size > 2 && least > 1 && [...exact.keys()].every((step) => step % least === 0);
+  if (times > xs.length / 10) return commonest;
+  return sampled ? least : Math.max(extent(xs).size, extent(ys).size) / Math.sqrt(xs.length) / 2 || 1;
 }
 
 function onSlide(instances, { firstRow, rows, tileSize, unit }) {

@@ -26,6 +26,7 @@ function signatureSection({ signature, card = {} }) {
       ["Features", `${whole(features)}${featureNames ? `: ${listText(featureNames, 10)}` : ""}`],
       ["Encoder", encoder],
       ["Bags joined by", bagBy],
+      ["Cost", card.workPerInstance && `${whole(card.workPerInstance)} multiplications for each instance`],
       ["Missing values", imputes ? "take their training mean" : "are refused"],
     ]),
     row(

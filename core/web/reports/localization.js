@@ -1,6 +1,7 @@
 // The report of `localize`: bags by their answer, and the chosen one's evidence.
 
 import { choice, code, facts, html, note, put, section, warnings } from "../draw/dom.js";
+import { table, words } from "../draw/table.js";
 import { count, dateText } from "../draw/text.js";
 import { BagBrowser } from "../maps/bag_browser.js";
 import { evidenceView } from "../maps/evidence_view.js";
@@ -13,7 +14,9 @@ import { embedded, listsOf, report, showReport, thumbnailOf } from "./embedded.j
 const { version, signature, card = {} } = embedded("model");
 const task = taskOf(signature);
 const cohort = html("div");
-const answers = embedded("answer-0").bags.map(({ prediction }, index) => ({ ...prediction, index })).filter(({ error }) => !error);
+const predictions = embedded("answer-0").bags.map(({ prediction }, index) => ({ ...prediction, index }));
+const answers = predictions.filter(({ error }) => !error);
+const failures = predictions.filter(({ error }) => error);
 
 function open({ id, answer, explanation, lists }, parent) {
   const map = { ...explanation, ...lists(), bagId: id };
@@ -49,8 +52,7 @@ function show(shown) {
 }
 
 function bagsPart() {
-  if (answers.length === 0) return note("No bag has an answer. The warnings above say why.");
-  return [
+  return answers.length > 0 && [
     choice({ id: "target", label: "Label", names: report.maps > 1 ? task.classes : [] }, show),
     report.maps === 1 && (task.kind === "TASK_MULTILABEL" || task.classes.length > 2) &&
       note("Each bag has the map of one class or label. For another, run localize with ", code("--target"), "."),
@@ -70,7 +72,10 @@ showReport("Where the evidence lies",
     ["Date", dateText(report.time)],
   ]),
   warnings(report.warnings),
+  failures.length > 0 && warnings([`There is no answer for ${count(failures.length, "bag")}, listed under the others.`]),
   bagsPart(),
+  failures.length > 0 && section("Bags without an answer", table({ id: "failures", title: "Why", rows: failures,
+    columns: [words("Bag", ({ bagId }) => bagId), words("Error", ({ error }) => error.message)] })),
   featuresSection(card.featureFindings, task, "training"),
   provenanceSection({ dataDigest: card.datasetId, settings: card.settings ?? {}, ...card.provenance },
     [["Model digest", version.id.digest], ["Trained on", card.bags && count(card.bags, "bag")]]));

@@ -25,8 +25,8 @@ function picture(classes, matrix) {
   const cells = matrix.map((counts, i) => coloursOf(counts, i).map((fill, j) => (counts[j] > 0 || classes.length <= 8) &&
     [svg("rect", { x: left + side * j, y: side * i, width: side, height: side, fill, stroke: "#fff" }), text(left + middle(j), middle(i) + 4, counts[j])]));
   const legend = [["right", -1], ["wrong", 1]].map(([name, sign]) =>
-    ({ name: `${name}; deeper for a larger share of the row`, key: "box", colour: `rgb(${diverging(sign * MOST_COLOUR)})` }));
-  const width = Math.max(left + size, 280);
+    ({ name: `${name}, by share of the row`, key: "box", colour: `rgb(${diverging(sign * MOST_COLOUR)})` }));
+  const width = Math.max(left + size, 220);
   return drawing(width, foot + 64, svg("rect", { x: left, width: size, height: size, fill: `rgb(${diverging(0)})` }), cells,
     classes.map((name, i) => [text(left - 6, middle(i) + 4, name, { anchor: "end", room: LABEL_ROOM }),
       upright ? text(left + middle(i), size + 16, name)

@@ -1,13 +1,13 @@
 // An evaluation, in a report or on the server's pages: what every task has, around the parts of its own.
 
-import { button, facts, html, note, section, warnings } from "../draw/dom.js";
-import { numbers, ranges, table, words } from "../draw/table.js";
+import { button, facts, warnings } from "../draw/dom.js";
+import { words } from "../draw/table.js";
 import { count, dateText, durationText } from "../draw/text.js";
 import { classesParts } from "./classes.js";
+import { figuresSection, foldsSection } from "./figures.js";
 import { featuresSection, typesSection } from "./findings.js";
 import { heldOutMaps } from "./held_out_maps.js";
 import { labelsParts } from "./labels.js";
-import { intervalOf, metricColumns, metricKeys, metricName, metricText, valueOf } from "./metrics.js";
 import { algorithmText, modelText, provenanceSection, thresholdText } from "./provenance.js";
 import { regressionParts } from "./regression.js";
 import { subgroupsSection } from "./subgroups.js";
@@ -15,27 +15,6 @@ import { survivalParts } from "./survival.js";
 import { taskOf } from "./task.js";
 
 const PARTS = { TASK_CLASSES: classesParts, TASK_MULTILABEL: labelsParts, TASK_REGRESSION: regressionParts, TASK_SURVIVAL: survivalParts };
-
-function figuresSection({ figures, baseline, covariatesAlone, pooled, verdicts = [] }) {
-  const keys = metricKeys(figures, pooled);
-  const values = (name, from) => numbers(name, (key) => valueOf(from, key), metricText);
-  const onlyPooled = keys.some((key) => !figures?.[key]);
-  return section("Figures", verdicts.map((verdict) => html("p", { class: "verdict" }, verdict)),
-    table({ id: "figures", title: "On held-out bags", rows: keys, columns: [
-      words("Figure", metricName),
-      values("Value", figures),
-      ranges("95% interval", (key) => intervalOf(figures, key), metricText),
-      baseline && values("Baseline", baseline),
-      covariatesAlone && values("Covariates alone", covariatesAlone),
-      pooled && values("Pooled", pooled),
-      onlyPooled && ranges("Pooled 95% interval", (key) => intervalOf(pooled, key), metricText),
-    ] }),
-    note("A value is the mean over the test folds.", baseline && " The baseline is a linear model on the bags' means.",
-      pooled && " A pooled value takes all held-out predictions at once, so it also suffers where the folds' models disagree on the scale of their scores."));
-}
-
-const foldsSection = (folds) => section("Folds", table({ id: "folds", title: "Figures of each fold", rows: folds, columns: [
-  numbers("Repeat", ({ repeat }) => repeat), words("Fold", ({ fold }) => fold), numbers("Bags", ({ bags = 0 }) => Number(bags)), ...metricColumns(folds)] }));
 
 function thresholdOf({ threshold, thresholdMethod, targets, folds = [] }) {
   if (threshold === undefined) return targets && "one for each label, below";

@@ -13,6 +13,7 @@ const byProbability = (noun, classes) => ({
 
 function ofClasses({ classes }) {
   const brief = (answer) => answer.label ?? classes[answer.predictedClass ?? 0];
+  const chance = (probability) => (probability > 0.999 ? "above 0.999" : `of ${fixed(probability)}`);
   return {
     ...byProbability("class", classes),
     // Probabilities are the softmax of the scores, so with more than two no score is a log-odds.
@@ -20,7 +21,7 @@ function ofClasses({ classes }) {
     about: classes.length === 2 ? `${classes[1]} (positive) against ${classes[0]}` : `${classes.length} classes: ${listText(classes)}`,
     usualTarget: classes.length === 2 ? classes[1] : undefined,
     brief,
-    sentence: (answer) => `Predicted: ${brief(answer)}, with a probability of ${fixed(answer.probabilities[classes.indexOf(brief(answer))])}.`,
+    sentence: (answer) => `Predicted: ${brief(answer)}, with a probability ${chance(answer.probabilities[classes.indexOf(brief(answer))])}.`,
     truth: ({ trueClass = 0 }) => classes[trueClass],
   };
 }
