@@ -8,6 +8,7 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
+#include "client/cpp/heat_maps.h"
 #include "client/report/colour_scale.h"
 #include "client/report/html_file.h"
 #include "core/base/status.h"
@@ -91,23 +92,6 @@ std::set<std::string> TargetsOf(std::span<const v1::LocalizeResponse> answers) {
   return targets;
 }
 
-v1::InstanceDetails DetailsOf(const BagCollection& /*data*/, const Bag& bag) {
-  v1::InstanceDetails details;
-  for (const Coords at : bag.coords) {
-    details.add_x(static_cast<float>(at.x));
-    details.add_y(static_cast<float>(at.y));
-  }
-  details.mutable_ids()->Add(bag.instance_ids.begin(), bag.instance_ids.end());
-  for (const Slide& slide : bag.slides) {
-    v1::SlidePart& part = *details.add_slides();
-    part.set_id(slide.id);
-    part.set_first_row(slide.first_row);
-    part.set_rows(slide.rows);
-    part.set_tile_size(slide.tile_size.value_or(0));
-  }
-  return details;
-}
-
 void WriteScale(const ColourScale& scale, JsonWriter& json) {
   json.Field("low", scale.low).Field("high", scale.high).Field("ofModel", scale.of_model);
 }
@@ -144,7 +128,9 @@ void WriteLocalizationPage(const LocalizationPage& page, std::ostream& out) {
   file.Add("model", page.model);
   for (size_t map = 0; map < page.answers.size(); ++map) AddAnswer(map, page.answers[map], file);
   for (size_t bag = 0; bag < page.data.bags.size(); ++bag) {
-    v1::InstanceDetails details = DetailsOf(page.data, page.data.bags[bag]);
+    v1::InstanceDetails details;
+    AddLayout(page.data.bags[bag], details);
+    AddTypes(page.data.bags[bag], page.data.roles.instance_type, details);
     for (v1::SlidePart& slide : *details.mutable_slides()) {
       if (page.tile_size) slide.set_tile_size(*page.tile_size);
     }
