@@ -238,7 +238,7 @@ def test_features_and_types_that_carry_the_difference(module_server, page, tmp_p
 def test_many_classes_keep_their_labels_in_view_and_print_whole(module_server, page, tmp_path):
     names = [f"kind{i:02}" for i in range(30)]
     random = np.random.default_rng(0)
-    rows = [[f"b{i}", names[i % 30], *random.normal([i % 30, i % 30 % 6], 0.1)] for i in range(120)]
+    rows = [[f"b{i}", names[i % 30], *random.normal(size=2)] for i in range(120)]
     data = write_rows(tmp_path / "d.csv", [["bag_id", "label", "u", "v"], *rows])
     path, *_ = evaluate(
         module_server,
