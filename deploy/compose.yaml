@@ -7,7 +7,7 @@ services:
     restart: unless-stopped
     depends_on:
       postgres: {condition: service_healthy}
-    ports: ["50051:50051"]
+    ports: ["50051:50051", "8080:8080"]
     environment:
       MILSERVED_STORE: /data/store
       MILSERVED_DATABASE: postgresql://milserve@postgres/milserve

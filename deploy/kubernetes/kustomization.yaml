@@ -31,6 +31,7 @@ configMapGenerator:
     literals:
       - MILSERVED_STORE=/data/store
       - MILSERVED_LISTEN=0.0.0.0:50051
+      - MILSERVED_HTTP=0.0.0.0:8080
       # The kubelet's gRPC probes cannot speak TLS.
       - MILSERVED_HEALTH_LISTEN=0.0.0.0:50052
       - MILSERVED_METRICS_LISTEN=0.0.0.0:9090

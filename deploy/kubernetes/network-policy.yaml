@@ -10,6 +10,7 @@ spec:
   ingress:
     - ports:
         - port: grpc
+        - port: http
     - ports:
         - port: metrics
       from:

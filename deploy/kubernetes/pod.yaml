@@ -14,6 +14,7 @@ spec:
         runAsNonRoot: true
         runAsUser: 10001
         runAsGroup: 10001
+        # For the secrets. Many shared volumes ignore it; see store.yaml.
         fsGroup: 10001
         fsGroupChangePolicy: OnRootMismatch
         seccompProfile: {type: RuntimeDefault}
@@ -28,6 +29,7 @@ spec:
                 secretKeyRef: {name: milserve-database, key: uri}
           ports:
             - {name: grpc, containerPort: 50051}
+            - {name: http, containerPort: 8080}
             - {name: health, containerPort: 50052}
             - {name: metrics, containerPort: 9090}
           # Health does not depend on the database, because loaded models answer without it.
@@ -39,8 +41,9 @@ spec:
             grpc: {port: 50052}
             periodSeconds: 5
             timeoutSeconds: 3
+          # Not the health service: a stalled server says not serving, and recovers without a restart.
           livenessProbe:
-            grpc: {port: 50052}
+            httpGet: {path: /v2/health/live, port: http, scheme: HTTPS}
             timeoutSeconds: 5
             failureThreshold: 6
           securityContext:

@@ -43,6 +43,9 @@ def check_contents(container):
     libraries = run(*container.command("ldd", "/usr/local/bin/milserved", volumes={}))
     for name in ("libgrpc++", "libprotobuf", "libssl", "libcrypto"):
         assert f"=> /opt/grpc/lib/{name}.so" in libraries, libraries
+    for folder, library in [("opt/grpc", "libgrpc-*/LICENSE*"), ("usr/local/share", "libeigen3-dev/copyright")]:
+        assert list(Path(container.root, folder, "licenses").glob(library)), library
+    assert Path(container.root, "usr/share/doc/libpq5/copyright").exists()
     assert "Read-only" in outcome(container.command("touch", "/data/file", volumes={})).stderr
     refused = outcome(container.command(*container.config["Entrypoint"], volumes={}))
     assert refused.returncode == 2 and "needs TLS" in refused.stderr, refused
@@ -63,6 +66,7 @@ def serving(container, flags, **how):
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
             assert server.stdout.readline() == "listening on 0.0.0.0:50051\n"
+            assert server.stdout.readline() == "http on 0.0.0.0:8080\n"
             run(*health)
             yield
         finally:

@@ -13,6 +13,7 @@ import os
 import select
 import socket
 import socketserver
+import ssl
 import subprocess
 import sys
 import threading
@@ -22,7 +23,7 @@ from pathlib import Path
 from secrets import token_hex
 
 import grpc
-from support import credentials, documented, main_job, make_secrets, run, scratch, start_as_process, tool
+from support import LISTENERS, credentials, documented, main_job, make_secrets, run, scratch, start_as_process, tool
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
 from harness import BIN, ROOT, Api, Postgres, eventually
@@ -157,9 +158,8 @@ def start_pod(data, folder, database, pod, **changed_flags):
         for name, text in data[volume["secret"]["secretName"]].items() if "secret" in volume else []:
             (folder / volume["name"] / name).write_text(text)
     for port in container["ports"]:
-        variable = "MILSERVED_LISTEN" if port["name"] == "grpc" else f"MILSERVED_{port['name'].upper()}_LISTEN"
-        assert environment[variable] == f"0.0.0.0:{port['containerPort']}"
-    for probe in ("startupProbe", "readinessProbe", "livenessProbe"):
+        assert environment[LISTENERS[port["name"]]] == f"0.0.0.0:{port['containerPort']}"
+    for probe in ("startupProbe", "readinessProbe"):
         assert environment["MILSERVED_HEALTH_LISTEN"] == f"0.0.0.0:{container[probe]['grpc']['port']}"
 
     flags = dict(argument.split("=") for argument in container["args"])
@@ -214,6 +214,10 @@ def main(folder):
         start = functools.partial(start_pod, data, folder, postgres.new_database())
         serving = [stack.enter_context(start(pods["serve"], max_connection_age=1, shutdown_delay=0)) for _ in range(2)]
         for node in [*serving, stack.enter_context(start(pods["train"]))]:
+            probe = container_of(pods["serve"])["livenessProbe"]["httpGet"]
+            url = f"{probe['scheme'].lower()}://{node.next_address(probe['port'])}{probe['path']}"
+            trust = ssl.create_default_context(cafile=secrets / "server" / "tls.crt")
+            assert urllib.request.urlopen(url, context=trust).status == 200
             assert node.metric("milserve_database_up") == 1
             run(BIN / "milserve", "--server", node.next_address("health"), "health")
         reach = [BIN / "milserve", "--server", serving[0].address, *credentials(secrets)]

@@ -16,6 +16,13 @@ from harness import BIN, ROOT, Server, make_bags
 
 # Tools and images, kept between runs.
 CACHE = Path(os.environ.get("MILSERVE_DEPLOY_CACHE", Path.home() / ".cache" / "milserve" / "deploy"))
+# By the name of the port in the manifests.
+LISTENERS = {
+    "grpc": "MILSERVED_LISTEN",
+    "http": "MILSERVED_HTTP",
+    "health": "MILSERVED_HEALTH_LISTEN",
+    "metrics": "MILSERVED_METRICS_LISTEN",
+}
 
 
 def run(*command, **options):
@@ -90,6 +97,6 @@ def start_as_process(arguments, environment, mounts, database):
         if value.startswith("/"):
             [mount] = [mount for mount in mounts if Path(value).is_relative_to(mount)]
             value = str(mounts[mount] / Path(value).relative_to(mount))
-        moved[name] = "127.0.0.1:0" if name.endswith("_LISTEN") else value
+        moved[name] = "127.0.0.1:0" if name in LISTENERS.values() else value
     assert "MILSERVED_DATABASE" in moved
     return Server(None, *arguments, env=moved | {"MILSERVED_DATABASE": database})

@@ -40,7 +40,9 @@ def test_keep_going_gives_each_bag_an_answer_or_an_error(module_client):
 
 
 @pytest.mark.parametrize("task", ["multilabel", "regression", "survival"])
-def test_every_task_keeps_a_row_for_a_bag_without_an_answer(module_client, task):
+def test_every_task_keeps_a_row_for_a_failed_bag_and_finds_the_changes_of_models_diff(
+    module_server, module_client, tmp_path, task
+):
     study = make_study(60)
     labels = {
         "multilabel": {"a": np.arange(60) % 2, "b": np.arange(60) % 3 == 0},
@@ -52,11 +54,19 @@ def test_every_task_keeps_a_row_for_a_bag_without_an_answer(module_client, task)
     sound = module_client.predict(model, study.bags[:2]).to_frame().select_dtypes("number")
     assert mixed.loc[0, sound.columns].isna().all()
     assert np.array_equal(mixed.loc[1, sound.columns].astype(float), sound.loc[1], equal_nan=True)
-    other = module_client.train(task, study.bags, labels[task], task=task, seed=1, **SMALL | {"landmarks": 8})
+    assert len(module_client.predict(model, [with_nan(study.bags[0])], keep_going=True).to_frame()) == 1
+
+    other = module_client.train(task, study.bags[::-1], labels[task], task=task, **SMALL)
     assert not module_client.changed_answers(model, model, study.bags, tolerance=0)
     changes = module_client.changed_answers(model, other, [with_nan(study.bags[0]), *study.bags[1:]], tolerance=0)
     assert 0 not in changes.bag_indexes and len(changes.to_frame()) > 50 and (changes.sizes > 0).all()
-    assert len(module_client.predict(model, [with_nan(study.bags[0])], keep_going=True).to_frame()) == 1
+    for position, bag in enumerate(study.bags):
+        np.save(tmp_path / f"{position}.npy", bag)
+    listed = module_server.cli("models", "diff", model, other, tmp_path)["changed"]
+    changes = module_client.changed_answers(model, other, study.bags)
+    assert listed and dict(zip(changes.bag_ids, changes.sizes, strict=True)) == pytest.approx(
+        {one["bag_id"]: one["change"] for one in listed}
+    )
 
 
 def test_a_dead_feature_is_refused_by_name_unless_it_is_allowed(module_client):

@@ -24,13 +24,14 @@ def find_program(program: FilePath) -> str:
 
 
 def flags_of(options: Mapping[str, object]) -> list[str]:
-    """`label_column="a"` is --label-column=a. True is a bare flag, a list repeats it, and None or False omits it."""
+    """`label_column="a"` is --label-column=a. A list repeats the flag, and None leaves it out."""
     words = []
     for name, value in options.items():
         flag = "--" + name.replace("_", "-")
-        if isinstance(value, bool) or value is None:
-            words += [flag] if value else []
-        else:
+        if isinstance(value, bool):
+            # This suits bare flags as well as --header.
+            words.append(f"{flag}={'yes' if value else 'no'}")
+        elif value is not None:
             items = value if isinstance(value, Iterable) and not isinstance(value, str | bytes) else [value]
             words += [f"{flag}={os.fsdecode(one) if isinstance(one, os.PathLike | bytes) else one}" for one in items]
     return words

@@ -36,7 +36,7 @@ def read(
 
     `labels` are label tables. Without `unlabelled`, every bag needs an outcome. `columns` keeps further columns of
     the tables, for `by` and `folds_by`. `folds` is a folds file, which `Client.evaluate` then follows. `flags` are
-    the other flags of docs/data.md: `label_column="TP53"` is --label-column TP53, and True gives a bare flag.
+    the other flags of docs/data.md: `label_column="TP53"` is --label-column TP53. A plain flag takes True.
 
     The features are copied to a file in the folder for temporary files, and mapped, so they need not fit in memory.
     """
@@ -47,7 +47,7 @@ def read(
     flags["labels"] = [os.path.abspath(path) for path in tables]
     with tempfile.TemporaryDirectory(prefix="milserve-") as name:
         folder = Path(name, "bags")
-        own = {"output": folder, "unlabelled": unlabelled, "columns": columns, "folds": folds}
+        own = {"output": folder, "unlabelled": unlabelled or None, "columns": columns, "folds": folds}
         run_command(program, ["convert", *flags_of(flags | own), "--", *paths])
         about = json.loads((folder / "bags.json").read_bytes())
         bags = _bags_of(about, _mapped(folder / "features.npy"))

@@ -17,9 +17,14 @@ from .models import ModelCalls
 
 
 class ReportCalls(ModelCalls):
-    def write_report(self, evaluation: JobLike, path: FilePath, *, program: FilePath = "milserve") -> None:
-        """Writes the HTML page of `milserve evaluate --report`. `program` is the command line."""
-        words = ["jobs", "show", *flags_of({"report": path}), "--", id_of(evaluation)]
+    def write_report(
+        self, evaluation: JobLike, path: FilePath, *, program: FilePath = "milserve", **flags: Any
+    ) -> None:
+        """Writes the HTML page of `milserve evaluate --report`. `program` is the command line.
+
+        `flags` are those of `milserve jobs show`, written as in `read`, such as `thumbnails="small/"`.
+        """
+        words = ["jobs", "show", *flags_of({"report": path} | flags), "--", id_of(evaluation)]
         run_command(program, words, endpoint=self._connection.endpoint)
 
     def write_heat_maps(
@@ -39,6 +44,7 @@ class ReportCalls(ModelCalls):
         in `read`, such as `geojson="qupath/"` or `tile_size=512`.
         """
         found = self.get_model(model)
+        # The page holds all instances whatever `top` is, and what the command prints is not needed.
         flags = {"report": path, "top": None if flags.keys() & {"geojson", "output"} else 1} | flags
         with tempfile.TemporaryDirectory(prefix="milserve-") as folder:
             if isinstance(bags, str | os.PathLike):
