@@ -1,5 +1,5 @@
 milserve_library(kernels
-  SOURCES distances.cc instruction_set.cc point_set.cc pooling.cc scaling.cc training.cc
+  SOURCES distances.cc instruction_set.cc point_set.cc pooling.cc scaling.cc splits.cc training.cc
   PUBLIC milserve::bags
   PRIVATE hwy::hwy)
 # Register tiles are arrays of vectors, which needs vectors of a fixed size.

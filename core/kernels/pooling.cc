@@ -124,13 +124,30 @@ struct Extremes {
 
 void AddRanges(Rows rows, MutableRows ranges) {
   for (size_t k = 0; k < rows.columns; k += kLanes) {
-    Extremes extremes = Extremes::Of(ranges, k);
-    Vec sum = Zeros();
-    for (size_t row = 0; row < rows.rows; ++row) {
+    Vec sum = Get(rows.Row(0) + k);
+    Extremes own{sum, sum, Zeros(), Zeros()};
+    for (size_t row = 1; row < rows.rows; ++row) {
       const Vec value = Get(rows.Row(row) + k);
       sum = hn::Add(sum, value);
-      extremes.Merge({value, value, Splat(1), Splat(1)});
+      own.least = hn::Min(own.least, value);
+      own.greatest = hn::Max(own.greatest, value);
     }
+    Extremes extremes = Extremes::Of(ranges, k);
+    // Deep in a large bag, few rows reach an extreme.
+    if (hn::AllFalse(kTag, hn::Or(hn::Le(own.least, extremes.least),
+                                  hn::Ge(own.greatest, extremes.greatest)))) {
+      Put(hn::Add(Get(ranges.Row(kTotal) + k), sum), ranges.Row(kTotal) + k);
+      continue;
+    }
+    for (size_t row = 0; row < rows.rows; ++row) {
+      const Vec value = Get(rows.Row(row) + k);
+      const auto tie = [&](Vec end) HWY_ATTR {
+        return hn::IfThenElseZero(hn::Eq(value, end), Splat(1));
+      };
+      own.least_ties = hn::Add(own.least_ties, tie(own.least));
+      own.greatest_ties = hn::Add(own.greatest_ties, tie(own.greatest));
+    }
+    extremes.Merge(own);
     extremes.Save(sum, ranges, k);
   }
 }

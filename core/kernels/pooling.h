@@ -18,6 +18,9 @@ enum PoolRow : size_t {
   kPoolRows
 };
 
+// Pooling one distance takes about as long as this many multiplications of a product.
+inline constexpr size_t kPoolingWork = 32;
+
 Matrix EmptyPool(size_t points);
 
 // Adds instances to a pool.
@@ -35,6 +38,7 @@ void ShareOut(Rows distances, const float* sharpness, Rows pool, const float* am
 enum RangeRow : size_t { kTotal, kLeast, kGreatest, kLeastTies, kGreatestTies, kRangeRows };
 
 Matrix EmptyRanges(size_t features);
+// Of at least one row.
 void AddRanges(Rows rows, MutableRows ranges);
 void MergeRanges(MutableRows ranges, Rows other);
 // For each row of a bag with these ranges, adds to `out` the sum over the features of

@@ -2,6 +2,7 @@
 #define MILSERVE_CORE_LEARNERS_BAG_SCAN_H_
 
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
@@ -27,8 +28,9 @@ struct BagTotals {
 // split over the caller's ThreadPool, in a way that does not depend on its size.
 class BagScan {
  public:
+  using Several = std::span<const BagScan* const>;
   // Gets a tile that begins at row `first` of those given. Threads may call it at once.
-  using Visitor = absl::FunctionRef<void(size_t scorer, const Tile& tile, size_t first)>;
+  using Visitor = absl::FunctionRef<void(size_t scan, size_t scorer, const Tile& tile, size_t first)>;
 
   BagScan(std::shared_ptr<const Preprocessor> preprocessor, std::vector<ScorerPtr> scorers);
 
@@ -37,12 +39,13 @@ class BagScan {
   size_t work_per_row() const { return work_per_row_; }
 
   BagTotals Start() const;
-  // Adds the next rows of a bag to `totals`, which an error leaves useless.
-  absl::Status Add(BagView rows, BagTotals& totals, Progress progress = {}) const;
-  // The same, and shows each tile to `visit`.
-  absl::Status Add(BagView rows, BagTotals& totals, Visitor visit, Progress progress) const;
-  // Makes the same tiles as Add, to the last bit, but adds only to the totals' counts.
-  absl::Status Visit(BagView rows, BagTotals& totals, Visitor visit, Progress progress) const;
+  // Adds the next rows of a bag to the totals of each scan, which an error leaves useless. The rows
+  // come from memory once for all scans.
+  static absl::Status Add(Several scans, BagView rows, std::span<BagTotals> totals,
+                          Progress progress = {});
+  // The same, and shows each tile to `visit`. Totals without states get only their counts.
+  static absl::Status Add(Several scans, BagView rows, std::span<BagTotals> totals, Visitor visit,
+                          Progress progress);
 
   // Calls `take` with the totals of each bag, in parallel.
   absl::Status ForEachBag(std::span<const BagView> bags,
@@ -50,10 +53,9 @@ class BagScan {
                           Progress progress) const;
 
  private:
-  absl::Status Run(BagView rows, BagTotals& totals, bool reduce, Visitor visit,
-                   Progress progress) const;
-  absl::Status RunChunk(BagView rows, size_t rows_before, BagTotals& part, Visitor visit,
-                        Progress progress) const;
+  static absl::Status AddChunk(Several scans, BagView rows, size_t rows_before,
+                               std::span<BagTotals> parts, Visitor visit, Progress progress);
+  void Merge(BagTotals& totals, BagTotals later) const;
 
   std::shared_ptr<const Preprocessor> preprocessor_;
   std::vector<ScorerPtr> scorers_;

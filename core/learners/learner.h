@@ -1,6 +1,7 @@
 #ifndef MILSERVE_CORE_LEARNERS_LEARNER_H_
 #define MILSERVE_CORE_LEARNERS_LEARNER_H_
 
+#include <cstdint>
 #include <map>
 #include <memory>
 #include <string>
@@ -88,6 +89,8 @@ class Learner {
   virtual Effort effort() const { return Effort::kCheap; }
   // Whether its members are made to tell single instances apart.
   virtual bool localizes() const { return true; }
+  // The default gives it data of more features than this only as principal components.
+  virtual size_t most_features() const { return SIZE_MAX; }
   virtual Forecast Foresee(const FitSize& size) const = 0;
 
   // Adds to the workspace what the next two need.

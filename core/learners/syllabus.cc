@@ -7,6 +7,11 @@
 #include "core/outcome/linear_fit.h"
 
 namespace milserve {
+namespace {
+
+constexpr double kSmallMeritGain = 1e-7;
+
+}  // namespace
 
 Syllabus::Syllabus(const Targets& targets, std::span<const uint32_t> bags,
                    std::vector<uint32_t> fold_of, Weighting weighting,
@@ -29,6 +34,10 @@ Syllabus::Syllabus(const Targets& targets, std::span<const uint32_t> bags,
     output.response = even->Response();
     for (const float weight : even->weights()) output.known.push_back(weight > 0);
     output.judge = targets.MakeObjective(index, bags, Weighting::kSoftened, output.offsets);
+    const LinearHead without =
+        *FitLinear(Matrix(bags.size(), 0).view(), *output.judge, 0, {}, {}, kSmallMeritGain);
+    output.bias = without.bias;
+    output.loss = without.loss;
   }
 }
 
@@ -50,17 +59,14 @@ double Syllabus::Correlate(size_t output, std::span<const double> scores) const 
 }
 
 double Syllabus::Merit(size_t output, std::span<const double> scores) const {
-  constexpr double kSmallGain = 1e-7;
+  const Output& own = outputs_[output];
   const double centre = MeanOf(scores);
   const double spread = std::max(DeviationOf(scores), 1e-9);
   Matrix column(bags(), 1);
   for (size_t bag = 0; bag < bags(); ++bag) *column.Row(bag) = (scores[bag] - centre) / spread;
-  const LinearHead without =
-      *FitLinear({column.Row(0), bags(), 0}, *outputs_[output].judge, 0, {}, {}, kSmallGain);
-  const LinearHead with =
-      *FitLinear(column.view(), *outputs_[output].judge, 0, {{0}, without.bias}, {}, kSmallGain);
+  const LinearHead with = *FitLinear(column.view(), *own.judge, 0, {{0}, own.bias}, {}, kSmallMeritGain);
   // The root of the likelihood ratio's statistic, with more room where the loss nears 0.
-  const double gain = without.loss * std::log((without.loss + 1e-6) / (with.loss + 1e-6));
+  const double gain = own.loss * std::log((own.loss + 1e-6) / (with.loss + 1e-6));
   return std::copysign(std::sqrt(2 * std::max(gain, 0.0) * CountKnown(output)), with.weights[0]);
 }
 

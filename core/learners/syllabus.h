@@ -52,6 +52,9 @@ class Syllabus {
     std::vector<uint8_t> known = {};
     // That Merit calibrates under.
     ObjectivePtr judge = {};
+    // The best that it can do without scores.
+    double bias = 0;
+    double loss = 0;
   };
 
   const Targets* targets_;

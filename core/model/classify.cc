@@ -33,8 +33,8 @@ BagScorer::BagScorer(const Model& model, Progress progress, const CovariateValue
     : model_(model),
       progress_(progress),
       covariates_(EncodeCovariates(model.signature(), covariates)) {
-  totals_.reserve(model.stacks().size());
-  for (const MemberStack& stack : model.stacks()) totals_.push_back(stack.scan().Start());
+  totals_.reserve(model.bag_scans().size());
+  for (const BagScan* scan : model.bag_scans()) totals_.push_back(scan->Start());
 }
 
 absl::Status BagScorer::Add(BagView rows) {
@@ -42,10 +42,7 @@ absl::Status BagScorer::Add(BagView rows) {
   MILSERVE_RETURN_IF_ERROR(covariates_.status());
   rows_ += rows.rows();
   if (rows_ > kMaxBagRows) return Invalid("it has more than ", kMaxBagRows, " instances");
-  for (size_t i = 0; i < totals_.size(); ++i) {
-    MILSERVE_RETURN_IF_ERROR(model_.stacks()[i].scan().Add(rows, totals_[i], progress_));
-  }
-  return absl::OkStatus();
+  return BagScan::Add(model_.bag_scans(), rows, totals_, progress_);
 }
 
 std::vector<double> BagScorer::CovariateTerms(size_t output) const {
@@ -69,8 +66,9 @@ std::vector<double> BagScorer::Scores() const {
   for (const Model::Score& score : model_.scores()) {
     double sum = score.intercept;
     for (const double term : CovariateTerms(scores.size())) sum += term;
-    for (const Model::Part& part : score.parts)
-      sum += part.weight * of_members[part.stack][part.member];
+    for (const Model::Part& part : score.parts) {
+      if (part.weight != 0) sum += part.weight * of_members[part.stack][part.member];
+    }
     scores.push_back(sum);
   }
   return scores;

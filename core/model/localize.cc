@@ -50,6 +50,7 @@ void BagExplainer::SplitScore() {
   }
 
   passes_.resize(model.stacks().size());
+  seen_.resize(passes_.size());
   bool labelled = true;
   for (size_t index = 0; index < passes_.size(); ++index) {
     const MemberStack& stack = model.stacks()[index];
@@ -82,18 +83,15 @@ absl::Status BagExplainer::Add(BagView rows) {
   if (rows_ + rows.rows() > scorer_->rows()) {
     return Invalid("the second pass has more rows than the first");
   }
-  for (size_t index = 0; index < passes_.size(); ++index) {
-    const MemberStack& stack = model.stacks()[index];
-    Pass& pass = passes_[index];
-    const auto visit = [&](size_t scorer, const Tile& tile, size_t first) {
-      if (pass.explainers[scorer]) pass.explainers[scorer](tile, rows_ + first);
-      for (const Model::Part& part : pass.parts) {
-        stack.AddInstanceScores(scorer, tile, part.member, part.instance_weight,
-                                &result_.instance_scores[rows_ + first]);
-      }
-    };
-    MILSERVE_RETURN_IF_ERROR(stack.scan().Visit(rows, pass.seen, visit, progress_));
-  }
+  const auto visit = [&](size_t stack, size_t scorer, const Tile& tile, size_t first) {
+    const Pass& pass = passes_[stack];
+    if (pass.explainers[scorer]) pass.explainers[scorer](tile, rows_ + first);
+    for (const Model::Part& part : pass.parts) {
+      model.stacks()[stack].AddInstanceScores(scorer, tile, part.member, part.instance_weight,
+                                              &result_.instance_scores[rows_ + first]);
+    }
+  };
+  MILSERVE_RETURN_IF_ERROR(BagScan::Add(model.scans(), rows, seen_, visit, progress_));
   rows_ += rows.rows();
   return absl::OkStatus();
 }
@@ -120,9 +118,9 @@ absl::StatusOr<Localization> BagExplainer::Finish() && {
       std::accumulate(result_.contributions.begin(), result_.contributions.end(), result_.base);
   bool same = rows_ == scorer_->rows() && std::abs(sum - result_.score) <= 1e-2 * magnitude &&
               std::ranges::count(result_.matches, Match::kNotFound, &Match::instance) == 0;
-  for (size_t i = 0; i < passes_.size(); ++i) {
+  for (size_t i = 0; i < scorer_->model().bag_scans().size(); ++i) {
     const double radius = scorer_->totals(i).radius;
-    same &= std::abs(passes_[i].seen.radius - radius) <= 1e-9 * radius;
+    same &= std::abs(seen_[i].radius - radius) <= 1e-9 * radius;
   }
   if (!same) return Invalid("the second pass did not bring the rows of the first");
   LabelInstances();

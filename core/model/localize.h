@@ -62,7 +62,6 @@ class BagExplainer {
     std::vector<Model::Part> parts = {};
     // For each scorer; null if it has no part in the score.
     std::vector<Scorer::Explainer> explainers = {};
-    BagTotals seen = {};
   };
 
   BagExplainer(const BagScorer& scorer, Progress progress)
@@ -75,6 +74,7 @@ class BagExplainer {
   Localization result_;
   std::unique_ptr<Evidence> evidence_ = std::make_unique<Evidence>();
   std::vector<Pass> passes_;
+  std::vector<BagTotals> seen_;
   size_t rows_ = 0;
 };
 

@@ -89,6 +89,32 @@ absl::Status CheckSize(const v1::ModelData& data) {
   return floats <= kMaxModelFloats ? absl::OkStatus() : Invalid("it is too large to load");
 }
 
+// Whether a stack's members only score instances, and its preprocessing.
+using StackKey = std::pair<bool, uint32_t>;
+
+// The first preprocessing tells whether a bag is familiar, so it sees bags even if no member of it does.
+StackKey StackOf(const v1::MemberData& member, bool first_sees_bags) {
+  return {member.weight() == 0 && (first_sees_bags || member.preprocessing() > 0),
+          member.preprocessing()};
+}
+
+bool FirstSeesBags(const v1::ModelData& data) {
+  return std::ranges::any_of(data.scores(), [](const v1::ClassScore& score) {
+    return std::ranges::any_of(score.members(), [](const v1::MemberData& member) {
+      return member.preprocessing() == 0 && member.weight() != 0;
+    });
+  });
+}
+
+// Ascending.
+std::vector<StackKey> ListStacks(const v1::ModelData& data, bool first_sees_bags) {
+  std::set<StackKey> keys;
+  for (const v1::ClassScore& score : data.scores()) {
+    for (const v1::MemberData& member : score.members()) keys.insert(StackOf(member, first_sees_bags));
+  }
+  return {keys.begin(), keys.end()};
+}
+
 absl::StatusOr<Model::Score> LoadScore(const v1::ClassScore& data, size_t covariate_columns) {
   // A measurement may be large, and a covariate small.
   constexpr double kMaxFactor = 1e30;
@@ -154,13 +180,18 @@ absl::Status Model::LoadMembers(const v1::ModelData& data) {
     shared.push_back(std::make_shared<v1::SharedPart>(part));
   }
   std::deque<Member> members;
-  std::vector<std::vector<const Member*>> of_stack(preprocessors.size());
+  const bool first_sees_bags = FirstSeesBags(data);
+  const std::vector<StackKey> keys = ListStacks(data, first_sees_bags);
+  for (uint32_t i = 0; i < preprocessors.size(); ++i) {
+    if (std::ranges::count(keys, i, &StackKey::second) == 0) return Invalid("a preprocessing has no members");
+  }
+  std::vector<std::vector<const Member*>> of_stack(keys.size());
   for (const v1::ClassScore& score : data.scores()) {
     MILSERVE_ASSIGN_OR_RETURN(scores_.emplace_back(),
                               LoadScore(score, CovariateColumns(signature())));
     size_t points = 0;
     for (const v1::MemberData& member : score.members()) {
-      const size_t stack = member.preprocessing();
+      const size_t stack = std::ranges::find(keys, StackOf(member, first_sees_bags)) - keys.begin();
       const double instance_weight =
           member.has_instance_weight() ? member.instance_weight() : member.weight();
       if (!AllWithin(std::array{member.weight(), instance_weight}, kMaxCoefficient)) {
@@ -171,17 +202,18 @@ absl::Status Model::LoadMembers(const v1::ModelData& data) {
                                       score.slope() * instance_weight});
       of_stack[stack].push_back(&members.emplace_back(Member{member}));
       for (const uint32_t index : member.shared()) members.back().shared.push_back(shared[index]);
-      points += member.points_size() / preprocessors[stack]->width();
+      points += member.points_size() / preprocessors[member.preprocessing()]->width();
     }
     most_matches_ = std::max(most_matches_, points);
   }
   for (size_t stack = 0; stack < of_stack.size(); ++stack) {
-    if (of_stack[stack].empty()) return Invalid("a preprocessing has no members");
     MILSERVE_ASSIGN_OR_RETURN(MemberStack made,
-                              MemberStack::Create(preprocessors[stack], of_stack[stack]));
+                              MemberStack::Create(preprocessors[keys[stack].second], of_stack[stack]));
     work_per_row_ += made.scan().work_per_row();
     stacks_.push_back(std::move(made));
   }
+  for (const MemberStack& stack : stacks_) scans_.push_back(&stack.scan());
+  bag_stacks_ = std::ranges::count(keys, false, &StackKey::first);
   return absl::OkStatus();
 }
 

@@ -42,6 +42,9 @@ class Model final {
   // number out of range.
   static absl::StatusOr<std::shared_ptr<const Model>> Create(const v1::ModelData& data);
 
+  Model(const Model&) = delete;
+  Model& operator=(const Model&) = delete;
+
   const v1::ModelSignature& signature() const { return link_.signature(); }
   const v1::ModelCard& card() const { return records_.card(); }
   size_t features() const { return signature().features(); }
@@ -54,14 +57,18 @@ class Model final {
   bool IsFamiliar(double mean_radius) const;
 
   const Link& link() const { return link_; }
+  // First those that score bags, and then those whose members only score instances.
   const std::vector<MemberStack>& stacks() const { return stacks_; }
+  // Of all stacks, and of the first kind.
+  BagScan::Several scans() const { return scans_; }
+  BagScan::Several bag_scans() const { return scans().first(bag_stacks_); }
   // One for each of the link's outputs.
   const std::vector<Score>& scores() const { return scores_; }
   // What the file holds about training, and the simple models beside this one.
   const v1::ModelData& records() const { return records_; }
   // No explanation has more matches.
   size_t most_matches() const { return most_matches_; }
-  // Multiplications that each instance costs.
+  // Multiplications that each instance costs, in all stacks.
   size_t work_per_row() const { return work_per_row_; }
 
  private:
@@ -71,6 +78,8 @@ class Model final {
   Link link_;
   v1::ModelData records_;
   std::vector<MemberStack> stacks_;
+  std::vector<const BagScan*> scans_;
+  size_t bag_stacks_ = 0;
   std::vector<Score> scores_;
   size_t most_matches_ = 0;
   size_t work_per_row_ = 0;

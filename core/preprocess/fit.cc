@@ -5,6 +5,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/strip.h"
+#include "core/base/statistics.h"
 #include "core/base/status.h"
 #include "core/preprocess/pca.h"
 
@@ -48,19 +49,30 @@ absl::StatusOr<Preprocessor> FitPreprocessor(std::span<const BagView> bags,
                                              const PreprocessPlan& plan, Random random,
                                              Progress progress) {
   constexpr size_t kSampleFloats = 16 << 20;
+  constexpr size_t kRowsPerComponent = 128;
   const size_t features = moments.mean.size();
   v1::Preprocessing data = FitScaling(moments, plan);
   MILSERVE_ASSIGN_OR_RETURN(Preprocessor scaler, Preprocessor::Create(data, features, plan.gaps));
   if (plan.components == 0) return scaler;
 
-  MILSERVE_ASSIGN_OR_RETURN(
-      Matrix sample,
-      SampleInstances(bags, scaler, kSampleFloats / Padded(scaler.width()), random.Fork(0)));
+  const size_t rows = std::min(kSampleFloats / Padded(scaler.width()),
+                               kRowsPerComponent * std::max<size_t>(plan.components, 32));
+  MILSERVE_ASSIGN_OR_RETURN(Matrix sample, SampleInstances(bags, scaler, rows, random.Fork(0)));
   MILSERVE_ASSIGN_OR_RETURN(const Matrix axes, PrincipalAxes(std::move(sample), plan.components,
                                                              random.Fork(1), progress));
   const std::vector<float> dense = axes.ToDense<float>();
   data.mutable_projection()->Add(dense.begin(), dense.end());
   return Preprocessor::Create(data, features, plan.gaps);
+}
+
+absl::StatusOr<double> Likeness(std::span<const BagView> bags, const Preprocessor& one,
+                                const Preprocessor& other) {
+  constexpr size_t kRows = 256;
+  MILSERVE_ASSIGN_OR_RETURN(const Matrix first, SampleInstances(bags, one, kRows, Random(0)));
+  MILSERVE_ASSIGN_OR_RETURN(const Matrix second, SampleInstances(bags, other, kRows, Random(0)));
+  const std::vector<double> values = first.ToDense<double>();
+  return Correlation(values, second.ToDense<double>(), std::vector<uint8_t>(values.size(), 1))
+      .value_or(1);
 }
 
 absl::StatusOr<Matrix> SampleInstances(std::span<const BagView> bags,

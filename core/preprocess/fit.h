@@ -31,6 +31,10 @@ absl::StatusOr<Preprocessor> FitPreprocessor(std::span<const BagView> bags,
                                              const PreprocessPlan& plan, Random random,
                                              Progress progress = {});
 
+// The correlation between what two preprocessors of one width make of some instances.
+absl::StatusOr<double> Likeness(std::span<const BagView> bags, const Preprocessor& one,
+                                const Preprocessor& other);
+
 // About `count` instances, drawn evenly from all bags, in compacted form.
 absl::StatusOr<Matrix> SampleInstances(std::span<const BagView> bags,
                                        const Preprocessor& preprocessor, size_t count,

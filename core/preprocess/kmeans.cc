@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 #include <numeric>
+#include <utility>
 #include <vector>
 
 #include "core/base/parallel.h"
@@ -12,28 +13,46 @@
 namespace milserve {
 namespace {
 
+// So many centres serve to cover the data, and need not be exact.
+constexpr size_t kMany = 128;
+
 struct Clustering {
   Matrix centres;
   double inertia = std::numeric_limits<double>::infinity();
 };
 
-// Each centre is a row drawn in proportion to its squared distance from the earlier ones.
+// Each centre is a row drawn in proportion to its squared distance from the earlier ones. Of many
+// centres, the later ones are drawn a few at a time, and share a pass over the rows.
 absl::StatusOr<Matrix> SeedCentres(Rows rows, const float* norms, size_t count, Random random,
                                    Progress progress) {
   Matrix centres(count, rows.columns);
   std::vector<float> nearest(rows.rows, std::numeric_limits<float>::max());
   std::vector<float> distances(rows.rows);
-  size_t chosen = random.Below(rows.rows);
-  for (size_t k = 0; k < count; ++k) {
+  std::vector<uint32_t> unused(rows.rows);
+  Matrix table(count >= kMany ? rows.rows : 0, kPadding);
+  centres.SetRow(0, rows.Row(random.Below(rows.rows)));
+  for (size_t measured = 0, drawn = 1; drawn < count;) {
     MILSERVE_RETURN_IF_ERROR(progress.Check());
-    centres.SetRow(k, rows.Row(chosen));
-    SquaredDistancesToPoint(rows, norms, centres.Row(k), distances.data());
+    if (drawn - measured == 1) {
+      SquaredDistancesToPoint(rows, norms, centres.Row(measured), distances.data());
+    } else {
+      SquaredDistances(rows, norms, PointSet(centres.view().Slice(measured, kPadding)),
+                       table.mutable_view());
+      RowMinima(table.view(), distances.data(), unused.data());
+    }
     double total = 0;
     for (size_t row = 0; row < rows.rows; ++row) {
       total += nearest[row] = std::min(nearest[row], distances[row]);
     }
-    double left = random.Uniform() * total;
-    for (chosen = 0; chosen + 1 < rows.rows && (left -= nearest[chosen]) >= 0;) ++chosen;
+    measured = drawn;
+    const size_t batch = count >= kMany && drawn >= kPadding ? kPadding : 1;
+    for (; drawn < std::min(count, measured + batch); ++drawn) {
+      double left = random.Uniform() * total;
+      size_t chosen = 0;
+      while (chosen + 1 < rows.rows && (left -= nearest[chosen]) >= 0) ++chosen;
+      centres.SetRow(drawn, rows.Row(chosen));
+      total -= std::exchange(nearest[chosen], 0.0F);
+    }
   }
   return centres;
 }
@@ -75,13 +94,13 @@ class ClusterSums {
 };
 
 absl::StatusOr<Clustering> Lloyd(Rows rows, const float* norms, Matrix centres, Progress progress) {
-  constexpr size_t kMaxIterations = 50;
+  const size_t most_iterations = centres.rows() >= kMany ? 3 : 50;
   constexpr double kTolerance = 3e-4;
   constexpr size_t kBlock = 96;
   ClusterSums sums(rows, centres.rows());
   Matrix table(kBlock, centres.rows());
   double last = std::numeric_limits<double>::infinity();
-  for (size_t iteration = 0; iteration < kMaxIterations; ++iteration) {
+  for (size_t iteration = 0; iteration < most_iterations; ++iteration) {
     const PointSet points(centres.view());
     double inertia = 0;
     for (size_t first = 0; first < rows.rows; first += kBlock) {

@@ -64,7 +64,7 @@ absl::StatusOr<Matrix> Scatter(Rows rows, const Matrix& axes, Progress progress)
 
 absl::StatusOr<Matrix> PrincipalAxes(Matrix rows, size_t count, Random random, Progress progress) {
   constexpr size_t kSpareAxes = 16;
-  constexpr size_t kIterations = 10;
+  constexpr size_t kIterations = 4;
   count = std::min(count, rows.columns());
   auto data = AsEigen(rows);
   data.rowwise() -= data.colwise().mean().eval();

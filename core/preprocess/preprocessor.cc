@@ -45,7 +45,7 @@ absl::StatusOr<Preprocessor> Preprocessor::Create(const v1::Preprocessing& data,
 
 absl::StatusOr<size_t> Preprocessor::Apply(const BagView& raw, size_t rows_before,
                                            const MutableRows& out, float* norms,
-                                           float* radii) const {
+                                           float* radii, absl::string_view upcoming) const {
   thread_local Floats unprojected;
   const MutableRows scaled = projected() ? Reuse(unprojected, raw.rows(), features_) : out;
   size_t filled = 0;
@@ -63,7 +63,7 @@ absl::StatusOr<size_t> Preprocessor::Apply(const BagView& raw, size_t rows_befor
     }
   }
   if (projected()) {
-    Products(scaled, projection_, out);
+    Products(scaled, projection_, out, upcoming);
     SquaredNorms(out, norms);
   }
   return filled;
@@ -104,13 +104,20 @@ absl::StatusOr<Matrix> Preprocessor::WidenAll(std::span<const float> points, siz
 
 absl::Status Preprocessor::ApplyAndCompact(BagView bag, std::span<const uint32_t> rows,
                                            MutableRows out) const {
-  Matrix applied(1, applied_width());
-  for (size_t i = 0; i < rows.size(); ++i) {
-    float norm = 0;
-    float radius = 0;
-    MILSERVE_RETURN_IF_ERROR(
-        Apply(bag.Rows(rows[i], 1), rows[i], applied.mutable_view(), &norm, &radius).status());
-    Compact(applied.Row(0), out.Row(i));
+  Matrix applied(std::min(rows.size(), kRowTile), applied_width());
+  float norms[kRowTile];
+  float radii[kRowTile];
+  for (size_t first = 0, count = 0; first < rows.size(); first += count) {
+    // Neighbouring rows go together.
+    count = 1;
+    while (count < kRowTile && first + count < rows.size() &&
+           rows[first + count] == rows[first] + count) {
+      ++count;
+    }
+    MILSERVE_RETURN_IF_ERROR(Apply(bag.Rows(rows[first], count), rows[first],
+                                   applied.mutable_view().Slice(0, count), norms, radii)
+                                 .status());
+    for (size_t i = 0; i < count; ++i) Compact(applied.Row(i), out.Row(first + i));
   }
   return absl::OkStatus();
 }

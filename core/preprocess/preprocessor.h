@@ -35,9 +35,9 @@ class Preprocessor {
   // Fills `out`, each row's squared length in `norms`, and its squared distance from the centre in
   // `radii`. Where gaps are allowed they take the centre's value, and it returns how many did.
   // InvalidArgument for a value that is not finite or too large; `rows_before` rows of the bag
-  // precede `raw`.
+  // precede `raw`. It may draw the bytes of `upcoming` into the cache.
   absl::StatusOr<size_t> Apply(const BagView& raw, size_t rows_before, const MutableRows& out,
-                               float* norms, float* radii) const;
+                               float* norms, float* radii, absl::string_view upcoming = {}) const;
   // From a row of applied_width() to one of width(), and the reverse.
   void Compact(const float* applied, float* out) const;
   void Widen(const float* point, float* out) const;

@@ -7,7 +7,7 @@
 
 namespace milserve {
 
-WorkModel::WorkModel(std::span<const BagView> bags, size_t folds, size_t outputs) {
+WorkModel::WorkModel(std::span<const BagView> bags, size_t folds, size_t outputs) : bags_(bags) {
   size_.bags = bags.size();
   for (const BagView& bag : bags) size_.instances += bag.rows();
   size_.rows = WorkingSetSize::Of(bags, bags.front().features()).rows;
@@ -19,7 +19,10 @@ WorkModel::WorkModel(std::span<const BagView> bags, size_t folds, size_t outputs
 Forecast WorkModel::Foresee(const Candidate& candidate) const {
   const PreprocessPlan& plan = candidate.preprocess;
   FitSize size = size_;
-  if (plan.components > 0) size.columns = Padded(plan.components);
+  if (plan.components > 0) {
+    size.columns = Padded(plan.components);
+    size.rows = WorkingSetSize::Of(bags_, plan.components).rows;
+  }
   Forecast own = candidate.learner->Foresee(size);
   // Passes over a working set that outgrows the caches wait for memory.
   if (candidate.learner->localizes()) {
@@ -29,15 +32,15 @@ Forecast WorkModel::Foresee(const Candidate& candidate) const {
     own.whole *= slowdown;
   }
   const double floats = size_.instances * size_.columns;
-  const double sampled = std::min(floats, 16e6);
+  // Of scaling and projecting all instances once.
+  const double pass = floats * (kReadSeconds + plan.components * kProductSeconds);
   own.shared["preprocessing"] = {
-      floats * kReadSeconds + (4 * floats + 20 * sampled) * plan.components * kProductSeconds, 0};
+      pass + 8 * std::min(floats, 4096 * size_.columns) * plan.components * kProductSeconds, 0};
   // Scoring the held-out bags.
   if (candidate.learner->localizes()) {
-    own.validation += floats * kReadSeconds / 2 +
-                      size_.instances *
-                          (own.model_floats / std::max(size.folds, 1.0) + 300 * size.outputs) * 2 *
-                          kProductSeconds;
+    own.validation += pass / 2 + size_.instances *
+                                     (own.model_floats / std::max(size.folds, 1.0) + 300 * size.outputs) *
+                                     2 * kProductSeconds;
   }
   Forecast named = own;
   named.shared.clear();

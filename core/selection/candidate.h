@@ -23,6 +23,7 @@ struct Candidate {
 // Adds up the forecasts of candidates on some bags, counting what they share once.
 class WorkModel {
  public:
+  // `bags` must outlive this.
   WorkModel(std::span<const BagView> bags, size_t folds, size_t outputs);
 
   // Whether learners see every instance.
@@ -42,6 +43,7 @@ class WorkModel {
  private:
   Forecast Foresee(const Candidate& candidate) const;
 
+  std::span<const BagView> bags_;
   FitSize size_;
   std::set<std::string> prepared_;
   double seconds_ = 0;

@@ -1,12 +1,12 @@
 #include <algorithm>
 
 #include "core/base/statistics.h"
+#include "core/selection/mixer.h"
 #include "core/selection/recipe.h"
 
 namespace milserve {
 namespace {
 
-constexpr double kInstanceTolerance = 1.25;
 // The share of the bags that lack a class in which an instance may be flagged for it.
 constexpr double kFalseFlags = 0.05;
 
@@ -31,7 +31,7 @@ Mix MixForInstances(const Findings& findings, size_t output, ScorePlan& plan) {
                          std::ranges::max(InstanceMerits(findings, output, true)) >
                              std::ranges::max(InstanceMerits(findings, output, false));
   const std::vector<double> shares =
-      SharesOf(InstanceMerits(findings, output, plan.witnesses_lower), kInstanceTolerance);
+      SharesOf(InstanceMerits(findings, output, plan.witnesses_lower));
   Mix mix;
   for (size_t i = 0; i < shares.size(); ++i) {
     const Validated& source = findings.candidates[i];
@@ -81,6 +81,9 @@ absl::Status BlendInstances(const Findings& findings, const TrainingSplit& split
     // is.
     plan.instance_intercept =
         calibration.intercept - (findings.targets.yes_or_no() ? 0 : MeanOf(calibration.fitted));
+    plan.instance_range.emplace();
+    plan.instance_range->set_low(calibration.slope * Quantile(own.lows, 0.1) + *plan.instance_intercept);
+    plan.instance_range->set_high(calibration.slope * Quantile(own.highs, 0.9) + *plan.instance_intercept);
     if (!findings.targets.yes_or_no()) continue;
     const std::vector<double> values = findings.targets.Values(output, findings.bags);
     plan.flag_above =

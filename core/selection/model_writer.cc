@@ -7,6 +7,7 @@
 #include "core/base/parallel.h"
 #include "core/base/statistics.h"
 #include "core/evaluation/metrics.h"
+#include "core/model/model.h"
 #include "core/outcome/link.h"
 
 namespace milserve {
@@ -199,8 +200,15 @@ absl::Status WriteFamiliarRadii(std::span<const BagView> bags, v1::ModelData& mo
 absl::Status WriteCard(const DataSet& data, const Findings& findings,
                        const std::vector<ScorePlan>& plans, v1::ModelData& model) {
   WriteCounts(data, findings, model);
-  MILSERVE_ASSIGN_OR_RETURN(const Link link, Link::Create(model));
+  MILSERVE_ASSIGN_OR_RETURN(const ModelPtr loaded, Model::Create(model));
+  const Link& link = loaded->link();
   v1::ModelCard& card = *model.mutable_card();
+  for (const BagScan* scan : loaded->bag_scans()) {
+    card.set_work_per_instance(card.work_per_instance() + scan->work_per_row());
+  }
+  for (const ScorePlan& plan : plans) {
+    if (plan.instance_range) *card.add_instance_score_ranges() = *plan.instance_range;
+  }
   std::vector<std::span<const double>> scores(plans.size());
   for (const Validated& source : findings.candidates) {
     v1::Candidate& candidate = *card.add_candidates();

@@ -56,7 +56,7 @@ absl::StatusOr<MemberStack> FitAll(const DataSet& data, const Targets& targets,
   const Syllabus syllabus(targets, bags, {}, Weighting::kEven);
   TrainingSplit split(data, targets, bags, random);
   for (const Candidate& candidate : candidates) {
-    MILSERVE_RETURN_IF_ERROR(split.Prepare(candidate, syllabus, progress));
+    MILSERVE_RETURN_IF_ERROR(split.Prepare({&candidate, 1}, syllabus, progress));
   }
   const Workspace& space = split.workspace(candidates.front().preprocess);
   const size_t outputs = targets.outputs();

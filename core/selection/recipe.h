@@ -34,6 +34,8 @@ struct ScorePlan {
   std::optional<double> instance_intercept = {};
   std::optional<double> flag_above = {};
   std::optional<double> flag_below = {};
+  // As in v1::ModelCard.
+  std::optional<v1::ScoreRange> instance_range = {};
   // Whether the witnesses were found to lower the score.
   bool witnesses_lower = false;
 };
@@ -45,6 +47,7 @@ struct Findings {
   const Syllabus& syllabus;
   const Calibrator& calibrator;
   std::span<const Validated> candidates;
+  size_t features;
 };
 
 // The papers' validation, in which each inner fold begins again from the scaling. `syllabus` has
@@ -59,19 +62,12 @@ absl::StatusOr<std::vector<Validated>> ValidateFromScratch(const DataSet& data,
 // The papers' way: for each score, the one candidate and stage that classifies best.
 std::vector<ScorePlan> ChooseBest(const Findings& findings);
 
-// The tuned way: a calibrated mix of all candidates that are not clearly worse than the best. With
-// no candidates, that leaves the covariates alone.
+// The tuned way: a calibrated mix of candidates; see MixOutput. With no candidates, that leaves the covariates alone.
 absl::StatusOr<std::vector<ScorePlan>> Blend(const Findings& findings, Progress progress);
 
 // Gives the plans a second mix for the scores of single instances, and the cut-offs for flags.
 absl::Status BlendInstances(const Findings& findings, const TrainingSplit& split,
                             std::vector<ScorePlan>& plans, Progress progress);
-
-// The shares of candidates with these merits. They add up to 1, and clearly worse ones get 0.
-std::vector<double> SharesOf(std::vector<double> merits, double tolerance);
-
-// The weight that gives some scores a share of a mix: each counts in units of its own spread.
-double WeightOf(double share, std::span<const double> scores);
 
 }  // namespace milserve
 

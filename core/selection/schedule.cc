@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <chrono>
 #include <cmath>
-#include <set>
 
 #include "core/model/model.h"
 
@@ -15,10 +14,14 @@ constexpr double kOwnBudget = 900;
 // In the default, what follows the cheap candidates may take this share of their time for one
 // output, or on small data this long, or with many classes this long for each.
 constexpr double kShareOfCheap = 1;
-constexpr double kLeastBudget = 2.5;
-constexpr double kBudgetPerClass = 1.5;
+constexpr double kLeastBudget = 0.3;
+constexpr double kBudgetPerClass = 0.15;
+// It may take this many times as long once a trial is clearly the best candidate: by this many
+// standard errors.
+constexpr double kWinnersFactor = 4;
+constexpr double kClearWin = 3;
 // A trial shows promise if it falls short of the best by no more standard errors than this.
-constexpr double kPromise = 2;
+constexpr double kPromise = 1;
 
 bool IsTrial(const Candidate& candidate) { return candidate.learner->effort() == Effort::kTrial; }
 
@@ -43,7 +46,7 @@ struct Standard {
   size_t output;
   Merits best = {};
   // Of the candidate that scores the bags best.
-  PreprocessPlan preprocess = {};
+  v1::Scaling scaling = {};
 };
 
 // For the output that the candidates so far find neither easiest nor hardest.
@@ -53,7 +56,7 @@ Standard TypicalStandard(std::span<const Validated> so_far, const Syllabus& syll
     Standard& standard = standards.emplace_back(Standard{output});
     for (const Validated& one : so_far) {
       const Merits own = MeritsIn(one, syllabus, output);
-      if (own.of_bags > standard.best.of_bags) standard.preprocess = one.candidate.preprocess;
+      if (own.of_bags > standard.best.of_bags) standard.scaling = one.candidate.preprocess.scaling;
       standard.best = {std::max(standard.best.of_bags, own.of_bags),
                        std::max(standard.best.of_instances, own.of_instances)};
     }
@@ -124,7 +127,7 @@ class Schedule::Runner {
     std::vector<Candidate> trials;
     std::ranges::copy_if(wanted, std::back_inserter(trials), IsTrial);
     const auto has_best_plan = [&](const Candidate& one) {
-      return one.preprocess == standard.preprocess;
+      return one.preprocess.scaling == standard.scaling;
     };
     std::ranges::stable_partition(trials, has_best_plan);
     WorkModel work = work_.ForOneOutput();
@@ -138,14 +141,18 @@ class Schedule::Runner {
 
     std::vector<Candidate> promising;
     Standard leader{0};
+    double lead = 0;
     for (const Validated& one : tried) {
       const Merits own = MeritsIn(one, alone, 0);
-      if (own.of_bags > leader.best.of_bags) leader = {0, own, one.candidate.preprocess};
+      if (own.of_bags > leader.best.of_bags) leader = {0, own, one.candidate.preprocess.scaling};
+      lead = std::max({lead, own.of_bags - standard.best.of_bags,
+                       own.of_instances - standard.best.of_instances});
       if (own.of_bags > standard.best.of_bags - kPromise ||
           own.of_instances > standard.best.of_instances) {
         promising.push_back(one.candidate);
       }
     }
+    if (lead > kClearWin) left_ += (kWinnersFactor - 1) * schedule_.budget_;
     std::erase_if(wanted, [&](const Candidate& candidate) {
       return (final && IsTrial(candidate)) ||
              std::ranges::none_of(promising, [&](const Candidate& one) {
@@ -153,7 +160,7 @@ class Schedule::Runner {
              });
     });
     std::ranges::stable_partition(
-        wanted, [&](const Candidate& one) { return one.preprocess == leader.preprocess; });
+        wanted, [&](const Candidate& one) { return one.preprocess.scaling == leader.scaling; });
     if (final) std::ranges::move(tried, std::back_inserter(done_));
     return absl::OkStatus();
   }
@@ -200,18 +207,20 @@ Schedule::Schedule(const std::vector<Candidate>& candidates, const v1::TrainingS
     time_budget_ = settings.time_budget_seconds();
     budget_ = HUGE_VAL;
   }
-  const double sure = most_.seconds();
-  std::vector<Candidate> trials;
-  std::ranges::copy_if(later_, std::back_inserter(trials), IsTrial);
-  std::ranges::stable_partition(
-      trials, [&](const Candidate& one) { return one.preprocess == first_.front().preprocess; });
-  WorkModel unpromising = most_.ForOneOutput();
-  Afford(trials, 2, budget_ / 2, unpromising);
-  Afford(later_, 0, std::max(budget_, unpromising.seconds() - sure), most_);
-  // The trials decide between two times, so this is between them by ratio. With many classes, the
-  // trials nearly always show promise.
-  const double shortest = on_trial_ && classes <= 2 ? unpromising.seconds() : most_.seconds();
-  seconds_ = std::sqrt(shortest * std::max(shortest, most_.seconds()));
+  // The shortest run has one scaling, and trials that show no promise.
+  const auto has_other_scaling = [&](const Candidate& one) {
+    return one.preprocess.scaling != first_.front().preprocess.scaling;
+  };
+  std::vector<Candidate> fewest = first_;
+  std::ranges::copy_if(later_, std::back_inserter(fewest), IsTrial);
+  std::erase_if(fewest, has_other_scaling);
+  WorkModel shortest = work_;
+  Afford(fewest, fewest.size(), 0, shortest);
+  WorkModel usual = most_;
+  Afford(later_, 0, budget_, usual);
+  Afford(later_, 0, on_trial_ ? kWinnersFactor * budget_ : budget_, most_);
+  seconds_ = on_trial_ ? std::sqrt(shortest.seconds() * std::max(shortest.seconds(), usual.seconds()))
+                       : usual.seconds();
 }
 
 std::vector<Candidate> Schedule::Afford(std::span<const Candidate> wanted, size_t least,

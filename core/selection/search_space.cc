@@ -15,6 +15,8 @@ namespace milserve {
 namespace {
 
 constexpr float kLeastClip = 3;
+// Principal components for learners that would be slow on all features.
+constexpr size_t kProjectedComponents = 32;
 
 // Noise alone reaches further in larger bags, and a witness must still stand out from it.
 float ClipFor(const DataSet& data) {
@@ -107,7 +109,11 @@ absl::StatusOr<std::vector<Candidate>> ListCandidates(const v1::TrainingSettings
     for (size_t i = 0; i < learners.size(); ++i) {
       // Given settings can make two alike.
       if (!seen.insert(learners[i]->Describe()).second) continue;
-      for (const PreprocessPlan& plan : plans) {
+      const bool projects = settings.algorithm() == v1::ALGORITHM_AUTO &&
+                            settings.recipe() == v1::RECIPE_TUNED && !settings.has_pca() &&
+                            data.features() > learners[i]->most_features();
+      for (PreprocessPlan plan : plans) {
+        if (projects) plan.components = kProjectedComponents;
         ordered.emplace_back(1.0 * i / learners.size(), Candidate{plan, learners[i], family.id});
       }
     }

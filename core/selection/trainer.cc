@@ -118,9 +118,10 @@ absl::StatusOr<size_t> Trainer::CountFolds(std::span<const uint32_t> bags) const
 
 absl::StatusOr<Cost> Trainer::Estimate(std::span<const uint32_t> bags, size_t threads) const {
   MILSERVE_ASSIGN_OR_RETURN(const size_t folds, CountFolds(bags));
+  const std::vector<BagView> views = data_->Views(bags);
   const Schedule schedule(
       candidates_, settings_, classes().names.size(),
-      WorkModel(data_->Views(bags), validates() ? folds : 0, targets_.outputs()));
+      WorkModel(views, validates() ? folds : 0, targets_.outputs()));
   // The paper recipe keeps one member for each class.
   if (schedule.most().model_floats() / (tuned() || !validates() ? 1 : folds * candidates_.size()) >
       kMaxModelFloats / 2.0) {
@@ -169,7 +170,9 @@ absl::StatusOr<v1::ModelData> Trainer::TrainScreened(std::span<const uint32_t> b
   const double search_share = tuned() ? 0.96 : validates() ? 0.8 : 0;
   std::vector<Validated> validated = {{candidates_.front()}};
   if (tuned()) {
-    const Schedule schedule(candidates_, settings_, classes().names.size(), work);
+    MILSERVE_ASSIGN_OR_RETURN(const std::vector<Candidate> distinct,
+                              split.WithoutTwins(candidates_, progress));
+    const Schedule schedule(distinct, settings_, classes().names.size(), work);
     MILSERVE_ASSIGN_OR_RETURN(validated,
                               schedule.Run(split, syllabus, progress.Part(search_share)));
   } else if (validates()) {
@@ -178,7 +181,7 @@ absl::StatusOr<v1::ModelData> Trainer::TrainScreened(std::span<const uint32_t> b
         ValidateFromScratch(*data_, targets_, bags, syllabus, candidates_,
                             random.Fork(kValidationStream), progress.Part(search_share)));
   }
-  const Findings findings{targets_, bags, syllabus, calibrator, validated};
+  const Findings findings{targets_, bags, syllabus, calibrator, validated, data_->features()};
   std::vector<ScorePlan> plans(targets_.outputs(),
                                {{{validated.data(), candidates_.front().learner}}});
   if (tuned()) {
@@ -189,7 +192,7 @@ absl::StatusOr<v1::ModelData> Trainer::TrainScreened(std::span<const uint32_t> b
   }
   for (const ScorePlan& plan : plans) {
     MILSERVE_RETURN_IF_ERROR(
-        split.Prepare(plan.parts.front().source->candidate, syllabus, progress));
+        split.Prepare({&plan.parts.front().source->candidate, 1}, syllabus, progress));
   }
 
   MILSERVE_ASSIGN_OR_RETURN(v1::ModelData model,
@@ -211,7 +214,7 @@ void Trainer::WriteNotes(size_t folds, size_t validated, bool complete, v1::Mode
   if (!tuned()) card.add_notes("The paper recipe does not calibrate its probabilities.");
   if (validated < candidates_.size()) {
     card.add_notes(
-        absl::StrCat("The budget allowed ", validated, " of ", candidates_.size(), " candidates."));
+        absl::StrCat("Tried ", validated, " of ", candidates_.size(), " possible candidates."));
   }
   if (!complete) {
     card.add_notes(

@@ -33,21 +33,22 @@ class FoldModel {
                      Progress progress) const {
     constexpr size_t kPieceRows = 4096;
     std::vector<BagTotals> totals;
-    totals.reserve(stacks_.size());
-    for (const auto& [stack, uses] : stacks_) totals.push_back(stack.scan().Start());
+    std::vector<const BagScan*> scans;
+    for (const auto& [stack, uses] : stacks_) {
+      scans.push_back(&stack.scan());
+      totals.push_back(stack.scan().Start());
+    }
     for (size_t first = 0; first < bag.rows(); first += kPieceRows) {
       const BagView piece = bag.Rows(first, std::min(kPieceRows, bag.rows() - first));
       Matrix scores(out.size(), piece.rows());
-      for (size_t i = 0; i < stacks_.size(); ++i) {
-        const auto visit = [&](size_t scorer, const Tile& tile, size_t row) {
-          const auto& [stack, uses] = stacks_[i];
-          for (size_t member = 0; member < uses.size(); ++member) {
-            stack.AddInstanceScores(scorer, tile, member, uses[member].ingredient->weight,
-                                    scores.Row(uses[member].mix) + row);
-          }
-        };
-        MILSERVE_RETURN_IF_ERROR(stacks_[i].first.scan().Add(piece, totals[i], visit, progress));
-      }
+      const auto visit = [&](size_t scan, size_t scorer, const Tile& tile, size_t row) {
+        const auto& [stack, uses] = stacks_[scan];
+        for (size_t member = 0; member < uses.size(); ++member) {
+          stack.AddInstanceScores(scorer, tile, member, uses[member].ingredient->weight,
+                                  scores.Row(uses[member].mix) + row);
+        }
+      };
+      MILSERVE_RETURN_IF_ERROR(BagScan::Add(scans, piece, totals, visit, progress));
       for (size_t mix = 0; mix < out.size(); ++mix) {
         const auto [low, high] = std::ranges::minmax(std::span(scores.Row(mix), piece.rows()));
         out[mix].lows[position] = std::min<double>(out[mix].lows[position], low);
@@ -71,6 +72,20 @@ class FoldModel {
   std::vector<std::pair<MemberStack, std::vector<Use>>> stacks_;
 };
 
+// From one member, for the members that an output would have.
+absl::StatusOr<std::vector<ServingCost>> ServingCostsOf(const Validated& one, const Workspace& space) {
+  const Member* const member = &one.trial.members.front().front();
+  MILSERVE_ASSIGN_OR_RETURN(const MemberStack stack,
+                            MemberStack::Create(space.preprocessor(), {&member, 1}));
+  const Preprocessor* const preprocessor = space.preprocessor().get();
+  const size_t work = stack.scan().scorer(0).work_per_row();
+  return std::vector<ServingCost>{
+      {preprocessor, nullptr, preprocessor->work_per_row()},
+      member->shared.empty()
+          ? ServingCost{preprocessor, one.candidate.learner.get(), work * one.trial.members.size()}
+          : ServingCost{preprocessor, member->shared.front().get(), work}};
+}
+
 }  // namespace
 
 double Validated::Merit(const Syllabus& syllabus, size_t output) const {
@@ -89,22 +104,61 @@ size_t TrainingSplit::IndexOf(const PreprocessPlan& plan) const {
   return std::ranges::find(plans_, plan) - plans_.begin();
 }
 
-absl::Status TrainingSplit::Prepare(const Candidate& candidate, const Syllabus& syllabus,
-                                    Progress progress) {
-  const PreprocessPlan& plan = candidate.preprocess;
-  if (!moments_.contains(plan.outliers)) {
+absl::Status TrainingSplit::AddWorkspaces(std::span<const PreprocessPlan> plans, Progress progress) {
+  std::vector<PreprocessPlan> added;
+  for (const PreprocessPlan& plan : plans) {
+    if (IndexOf(plan) == plans_.size() && std::ranges::count(added, plan) == 0) added.push_back(plan);
+    if (moments_.contains(plan.outliers)) continue;
     MILSERVE_ASSIGN_OR_RETURN(moments_[plan.outliers],
                               ComputeMoments(views_, plan.outliers, progress));
   }
-  if (IndexOf(plan) == plans_.size()) {
-    const Random own = random_.Fork(plan.scaling);
-    MILSERVE_ASSIGN_OR_RETURN(Preprocessor made, FitPreprocessor(views_, moments_[plan.outliers],
-                                                                 plan, own.Fork(0), progress));
-    workspaces_.emplace_back(views_, strata_, stratum_count_,
-                             std::make_shared<const Preprocessor>(std::move(made)), own);
-    plans_.push_back(plan);
+  std::vector<std::shared_ptr<const Preprocessor>> fitted(added.size());
+  MILSERVE_RETURN_IF_ERROR(ParallelFor(added.size(), [&](size_t i) {
+    MILSERVE_ASSIGN_OR_RETURN(Preprocessor made,
+                              FitPreprocessor(views_, moments_.at(added[i].outliers), added[i],
+                                              random_.Fork(added[i].scaling).Fork(0), progress));
+    fitted[i] = std::make_shared<const Preprocessor>(std::move(made));
+    return absl::OkStatus();
+  }));
+  for (size_t i = 0; i < added.size(); ++i) {
+    workspaces_.emplace_back(views_, strata_, stratum_count_, fitted[i], random_.Fork(added[i].scaling));
+    plans_.push_back(added[i]);
   }
-  return candidate.learner->Prepare(workspaces_[IndexOf(plan)], syllabus, progress);
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::vector<Candidate>> TrainingSplit::WithoutTwins(std::vector<Candidate> candidates,
+                                                                   Progress progress) {
+  constexpr double kTwinLikeness = 0.975;
+  std::vector<PreprocessPlan> plans;
+  for (const Candidate& candidate : candidates) {
+    PreprocessPlan plan = candidate.preprocess;
+    plan.components = 0;
+    if (std::ranges::count(plans, plan) == 0) plans.push_back(plan);
+  }
+  MILSERVE_RETURN_IF_ERROR(AddWorkspaces(plans, progress));
+  for (const PreprocessPlan& plan : std::span(plans).subspan(1)) {
+    MILSERVE_ASSIGN_OR_RETURN(const double likeness,
+                              Likeness(views_, *workspace(plans.front()).preprocessor(),
+                                       *workspace(plan).preprocessor()));
+    if (likeness < kTwinLikeness) continue;
+    std::erase_if(candidates, [&](const Candidate& one) { return one.preprocess.scaling == plan.scaling; });
+  }
+  return candidates;
+}
+
+absl::Status TrainingSplit::Prepare(std::span<const Candidate> candidates, const Syllabus& syllabus,
+                                    Progress progress) {
+  std::vector<PreprocessPlan> plans(candidates.size());
+  std::ranges::transform(candidates, plans.begin(), &Candidate::preprocess);
+  MILSERVE_RETURN_IF_ERROR(AddWorkspaces(plans, progress));
+  return ParallelFor(plans_.size(), [&](size_t i) {
+    for (const Candidate& candidate : candidates) {
+      if (candidate.preprocess != plans_[i]) continue;
+      MILSERVE_RETURN_IF_ERROR(candidate.learner->Prepare(workspaces_[i], syllabus, progress));
+    }
+    return absl::OkStatus();
+  });
 }
 
 absl::StatusOr<std::vector<Validated>> TrainingSplit::Validate(
@@ -113,17 +167,18 @@ absl::StatusOr<std::vector<Validated>> TrainingSplit::Validate(
   // Of a candidate's progress.
   constexpr double kPreparation = 0.25;
   if (candidates.empty()) return std::vector<Validated>();
+  MILSERVE_RETURN_IF_ERROR(Prepare(candidates, syllabus, progress.front()));
   std::vector<Validated> all;
   for (size_t i = 0; i < candidates.size(); ++i) {
-    MILSERVE_RETURN_IF_ERROR(Prepare(candidates[i], syllabus, progress[i]));
     MILSERVE_RETURN_IF_ERROR(progress[i].Advance(kPreparation));
     all.push_back(
         {.candidate = candidates[i], .held_out = std::vector<HeldOutScores>(syllabus.outputs())});
   }
   MILSERVE_RETURN_IF_ERROR(ParallelFor(all.size(), [&](size_t i) {
+    const Workspace& space = workspace(candidates[i].preprocess);
     MILSERVE_ASSIGN_OR_RETURN(
-        all[i].trial, candidates[i].learner->Validate(workspace(candidates[i].preprocess), syllabus,
-                                                      progress[i].Part(1 - kPreparation)));
+        all[i].trial, candidates[i].learner->Validate(space, syllabus, progress[i].Part(1 - kPreparation)));
+    MILSERVE_ASSIGN_OR_RETURN(all[i].costs, ServingCostsOf(all[i], space));
     return absl::OkStatus();
   }));
   std::vector<Mix> alone;

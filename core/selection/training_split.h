@@ -24,6 +24,17 @@ struct HeldOutScores {
   std::vector<double> lows = {};
 };
 
+// Work that a candidate adds to each instance of a prediction. Equal ones are paid once.
+struct ServingCost {
+  bool operator==(const ServingCost&) const = default;
+
+  const Preprocessor* preprocessor;
+  // A summary or a learner; null for the preprocessing itself.
+  const void* owner;
+  // In multiplications.
+  size_t work;
+};
+
 struct Validated {
   // Syllabus::Merit of the out-of-fold scores. Each of those is from one fold's member, and the
   // mean of all folds' members does better than that, which is allowed for.
@@ -33,6 +44,7 @@ struct Validated {
   Trial trial = {};
   // For each output; empty if there were no folds.
   std::vector<HeldOutScores> held_out = {};
+  std::vector<ServingCost> costs = {};
 };
 
 // One output of a candidate, as part of a mix.
@@ -50,6 +62,10 @@ class TrainingSplit {
   TrainingSplit(const DataSet& data, const Targets& targets, std::span<const uint32_t> bags,
                 Random random);
 
+  // Leaves out those whose scaling makes nearly the same of these bags as that of the first.
+  absl::StatusOr<std::vector<Candidate>> WithoutTwins(std::vector<Candidate> candidates,
+                                                      Progress progress);
+
   // `progress` has a share for each candidate. Instances are measured where the learner localizes,
   // or with `all_instances`.
   absl::StatusOr<std::vector<Validated>> Validate(std::span<const Candidate> candidates,
@@ -61,7 +77,7 @@ class TrainingSplit {
                                                           Progress progress) const;
 
   // Validate does this for its candidates.
-  absl::Status Prepare(const Candidate& candidate, const Syllabus& syllabus, Progress progress);
+  absl::Status Prepare(std::span<const Candidate> candidates, const Syllabus& syllabus, Progress progress);
   const Workspace& workspace(const PreprocessPlan& plan) const {
     return workspaces_[IndexOf(plan)];
   }
@@ -69,6 +85,7 @@ class TrainingSplit {
 
  private:
   size_t IndexOf(const PreprocessPlan& plan) const;
+  absl::Status AddWorkspaces(std::span<const PreprocessPlan> plans, Progress progress);
 
   std::vector<BagView> views_;
   std::vector<uint32_t> strata_;

@@ -49,6 +49,17 @@ def table(header: Sequence[object], rows: Iterable[Sequence[object]]) -> str:
     return "\n".join("| " + " | ".join(map(str, line)) + " |" for line in lines)
 
 
+def duration(microseconds: float) -> str:
+    value, unit = microseconds, 0
+    while value >= 999.5 and unit < 2:
+        value, unit = value / 1000, unit + 1
+    return f"{value:.3g} {('µs', 'ms', 's')[unit]}"
+
+
+def versus(work: str, peer: float, ours: float) -> list[str]:
+    return [work, duration(peer), duration(ours), f"**{peer / ours:.1f}**"]
+
+
 def publish(page: str, name: str, text: str, write: bool) -> None:
     """Prints `text` and, with `write`, puts it between the marks of that name in docs/`page`."""
     print(text, end="\n\n", flush=True)

@@ -15,36 +15,9 @@ from typing import Any
 
 import numpy as np
 from common import PAPER_FIT, harness, processor, publish, table
+from tissue import Tissue
 
 PAGE = "scale.md"
-
-
-class Tissue:
-    """Instances are unit noise around one of 12 centres, mixed differently in every bag.
-
-    A witness is an ordinary instance moved by `shift` in one fixed direction.
-    """
-
-    def __init__(self, features: int, shift: float) -> None:
-        self.rng = np.random.default_rng(0)
-        self.centres = self.rng.standard_normal((12, features), np.float32)
-        direction = self.rng.standard_normal(features, np.float32)
-        self.offset = shift * direction / np.linalg.norm(direction)
-
-    def bag(self, rows: int, witnesses: int) -> np.ndarray:
-        kinds = self.rng.choice(12, rows, p=self.rng.dirichlet([2] * 12))
-        values = self.rng.standard_normal((rows, len(self.offset)), np.float32) + self.centres[kinds]
-        values[self.rng.choice(rows, witnesses, replace=False)] += self.offset
-        return values
-
-    def cohort(self, folder: Path, bags: int, rows: int, one_positive_in: int) -> list[object]:
-        """Positive bags have 1% witnesses. Returns the arguments that name the data."""
-        folder.mkdir()
-        labels = [int(i % one_positive_in == 0) for i in range(bags)]
-        for i, label in enumerate(labels):
-            np.save(folder / f"{i}.npy", self.bag(rows, label * rows // 100))
-        folder.with_suffix(".csv").write_text("slide_id,label\n" + "".join(f"{i},{y}\n" for i, y in enumerate(labels)))
-        return [folder, "--labels", folder.with_suffix(".csv")]
 
 
 @dataclass

@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""Times milserve beside the peers in ../shared/baseline, and prints the tables of docs/speed.md.
+"""Times scoring and serving beside the peers in ../shared/baseline, and prints those tables of docs/speed.md.
 
 Needs an otherwise idle machine, tests/run, tests/install-tools and `deploy/install-packages bench`.
 """
@@ -7,40 +7,19 @@ Needs an otherwise idle machine, tests/run, tests/install-tools and `deploy/inst
 import argparse
 import json
 import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
 from typing import Any
 
-from common import (
-    BASELINE,
-    DATA,
-    ONE_THREAD,
-    PAPER_FIT,
-    harness,
-    one_repeat,
-    output_of,
-    processor,
-    publish,
-    study,
-    table,
-)
+from common import BASELINE, ONE_THREAD, duration, harness, output_of, processor, publish, table, versus
+from tissue import Tissue
 
 PAGE = "speed.md"
 PEER_PYTHON = harness.TOOLS / "python"
 SERVED = [(8, 230), (10_000, 1024)]
-
-
-def duration(microseconds: float) -> str:
-    value, unit = microseconds, 0
-    while value >= 999.5 and unit < 2:
-        value, unit = value / 1000, unit + 1
-    return f"{value:.3g} {('µs', 'ms', 's')[unit]}"
-
-
-def versus(work: str, peer: float, ours: float) -> list[str]:
-    return [work, duration(peer), duration(ours), f"**{peer / ours:.1f}**"]
+# For the default model of each: bags, their instances, and how far a witness is moved.
+TRAINED_ON = [(600, 8, 8), (240, 200, 12)]
 
 
 def load(server: harness.Server, shape: tuple[int, int], seconds: float, rate: float) -> dict[str, Any]:
@@ -119,78 +98,53 @@ class Bench:
     def file_server(self, features: int, store: Path | None = None) -> harness.Server:
         return harness.Server(store, "--model", f"m={self.folder / f'{features}-20.model'}")
 
+    def peer_cost(self, shape: tuple[int, int]) -> float:
+        command = [PEER_PYTHON, BASELINE / "serving.py", "peer", "--features", str(shape[1])]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=ONE_THREAD) as peer:
+            try:
+                assert peer.stdout
+                return self.meter(peer.stdout.readline().split()[-1], peer.pid, "peer", shape)
+            finally:
+                peer.terminate()
+
     def serving(self) -> None:
-        rows = []
-        for shape in SERVED:
-            command = [PEER_PYTHON, BASELINE / "serving.py", "peer", "--features", str(shape[1])]
-            with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=ONE_THREAD) as peer:
-                try:
-                    assert peer.stdout
-                    theirs = self.meter(peer.stdout.readline().split()[-1], peer.pid, "peer", shape)
-                finally:
-                    peer.terminate()
-            with self.file_server(shape[1]) as server:
-                rows.append(
-                    versus(
-                        f"{shape[0]:,} x {shape[1]:,}, 20",
-                        theirs,
-                        self.meter(server.address, server.process.pid, "m", shape),
-                    )
+        rows, models = [], []
+        for shape, (bags, instances, shift) in zip(SERVED, TRAINED_ON, strict=True):
+            name, size = f"default{shape[1]}", f"{shape[0]:,} x {shape[1]:,}"
+            tissue = Tissue(shape[1], shift)
+            with self.file_server(shape[1], self.folder / "serving") as server:
+                server.cli("train", name, *tissue.two_causes(self.folder / name, bags, instances))
+                tested = server.cli(
+                    "evaluate", *tissue.two_causes(self.folder / f"new{name}", 200, instances), "--model", name
                 )
-        publish(
-            PAGE, "serving", table(["server CPU per request", "Python peer", "milserve", "ratio"], rows), self.write
-        )
-
-    def fitting(self) -> None:
-        rows = []
-        with harness.Server(self.folder / "fitting", "--threads", 1) as server:
-            for name in ("fox", "musk2"):
-                data = DATA / "benchmarks" / f"{name}.csv"
-                for algorithm, flags in PAPER_FIT.items():
-                    peer = json.loads(
-                        output_of(sys.executable, BASELINE / "evaluate.py", f"{algorithm}-once", data, "--repeats", 1)
-                    )
-                    ours = server.cli("evaluate", data, *flags, "--folds", one_repeat(data, 1, self.folder))
-                    times = versus(
-                        f"{algorithm} on {name.title()}", peer["fit_seconds"] * 1e6, ours["fit_seconds"] * 1e6
-                    )
-                    rows.append([*times, f"{peer['auc']:.3f}", f"{ours['auc']:.3f}"])
-        publish(
-            PAGE,
-            "fitting",
-            table(["one fit", "NumPy", "milserve", "ratio", "NumPy's AUC", "milserve's AUC"], rows),
-            self.write,
-        )
-
-    def default(self) -> None:
-        rows = []
-        with harness.Server(self.folder / "default", "--threads", 1) as server:
-            for name in ("slides/lung", "slides/kidney"):
-                peer = json.loads(output_of(sys.executable, BASELINE / "study.py", DATA / name, "--columns", "subtype"))
-                ours = server.cli("evaluate", *study(name, "--label-column", "subtype"))
-                times = versus(f"`{name}`", peer["fit_seconds"] * 1e6, ours["fit_seconds"] * 1e6)
-                rows.append([*times, f"{peer['auc']:.3f}", f"{ours['auc']:.3f}"])
-            five, one = (
-                server.cli("evaluate", *study("outcomes/scenes", "--label-column", columns))["fit_seconds"]
-                for columns in (",".join(f"label_{i}" for i in range(1, 6)), "label_1")
+                card = server.api.GetModel(model={"name": name}).card
+                theirs = self.peer_cost(shape)
+                default, one = (self.meter(server.address, server.process.pid, model, shape) for model in (name, "m"))
+            rows.append([*versus(size, theirs, default), duration(one), f"{theirs / one:.1f}"])
+            members = "<br>".join(f"{one.weight:.2f} {one.description}" for one in card.candidates if one.weight > 0)
+            models.append(
+                [
+                    f"{bags} bags of {instances} x {shape[1]:,}",
+                    f"{tested['auc']:.3f}",
+                    f"{card.work_per_instance:,}",
+                    members,
+                ]
             )
-        header = ["one default fit", "portfolio", "milserve", "ratio", "portfolio's AUC", "milserve's AUC"]
-        labels = f"On `outcomes/scenes`, five labels take {five / one:.1f} times as long as the first alone."
-        publish(PAGE, "default", f"{table(header, rows)}\n\n{labels}", self.write)
+        header = [
+            "server CPU per request",
+            "Python peer",
+            "default model",
+            "ratio",
+            "one member of 20 concepts",
+            "ratio",
+        ]
+        publish(PAGE, "serving", table(header, rows), self.write)
+        header = ["trained on", "AUC on new bags", "multiplications per instance", "shares of the score"]
+        publish(PAGE, "served", table(header, models), self.write)
 
     def threads(self) -> None:
-        scored = [run["real_time"] for run in self.kernels("^threads").values()]
-        jobs = []
-        for count in (1, 2):
-            with harness.Server(self.folder / f"threads{count}", "--threads", count) as server:
-                jobs.append(server.cli("train", "m", DATA / "benchmarks" / "corel2000.csv"))
-        assert jobs[0]["digest"] == jobs[1]["digest"]
-        one, two = (job["fit_seconds"] for job in jobs)
-        rows = [
-            versus("score 200,000 x 1,024, 20", *scored),
-            ["default `train` on Corel-2000", f"{one:.0f} s", f"{two:.0f} s", f"**{one / two:.1f}**"],
-        ]
-        publish(PAGE, "threads", table(["work", "one thread", "two", "ratio"], rows), self.write)
+        row = versus("200,000 x 1,024, 20", *(run["real_time"] for run in self.kernels("^threads").values()))
+        publish(PAGE, "threads", table(["scoring one bag", "one thread", "two", "ratio"], [row]), self.write)
 
     def latency(self) -> None:
         rows = []
@@ -214,34 +168,9 @@ class Bench:
         header = ["bag", "most requests/s", "p50", "p99", "p50 while training", "p99 while training"]
         publish(PAGE, "latency", table(header, rows), self.write)
 
-    def tuned(self) -> None:
-        rows = []
-        with harness.Server(self.folder / "tuned") as server:
-            took = server.cli("train", "fox", DATA / "benchmarks" / "fox.csv")["fit_seconds"]
-            server.api.train("wide", server.api.upload(*harness.make_bags(60, 10, 1024)), {})
-            for name, shape in zip(("fox", "wide"), SERVED, strict=True):
-                model = server.api.GetModel(model={"name": name})
-                cost = duration(self.meter(server.address, server.process.pid, name, shape))
-                rows.append(
-                    [
-                        f"{shape[0]:,} x {shape[1]:,}",
-                        model.card.members[0],
-                        model.card.points[0],
-                        f"{model.version.file_bytes / 1e6:.1f} MB",
-                        cost,
-                    ]
-                )
-        text = table(["bag", "members", "points", "model file", "server CPU per request"], rows)
-        publish(
-            PAGE,
-            "tuned",
-            f"{text}\n\nThe first is the default model of Fox, which took {took:.1f} s to train.",
-            self.write,
-        )
-
 
 def main() -> None:
-    parts = ["scoring", "serving", "default", "fitting", "threads", "latency", "tuned"]
+    parts = ["scoring", "serving", "threads", "latency"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     parser.add_argument("--write", action="store_true", help="also update the docs")

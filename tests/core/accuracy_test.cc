@@ -62,6 +62,23 @@ TEST(Accuracy, AShiftedProportionIsFound) {
   EXPECT_GE(CrossValidated(sample, "").figures().auc().value(), 0.92);
 }
 
+TEST(Accuracy, WideBagsWithAWitnessOrAShiftedProportionGetACheapModelThatFindsBoth) {
+  constexpr size_t kFeatures = 512;
+  constexpr size_t kRows = 40;
+  SampleBags sample = SampleBags::Make({.bags = 160, .rows = kRows, .features = kFeatures, .witnesses = 0});
+  for (size_t bag = 0; bag < 160; ++bag) {
+    const auto shift = [&](size_t row, size_t first) {
+      for (size_t i = first; i < first + 64; ++i) sample.values[bag][row * kFeatures + i] += 1.5F;
+    };
+    if (bag % 4 == 1) shift(0, 0);
+    for (size_t row = 1; row < (bag % 4 == 3 ? 20 : 8) + bag % 7; ++row) shift(row, 64);
+  }
+  EXPECT_GE(CrossValidated(sample, "").figures().auc().value(), 0.97);
+  const v1::ModelCard card = TrainOnAll(sample, "").card();
+  EXPECT_GT(card.work_per_instance(), 16 * kFeatures);
+  EXPECT_LT(card.work_per_instance(), 150 * kFeatures);
+}
+
 TEST(Accuracy, SparseCountsAreLearned) {
   // A post has a few of 100 words. A witness has four more, from a topic of 15.
   SampleBags sample = SampleBags::Make({.bags = 120, .rows = 25, .features = 100});

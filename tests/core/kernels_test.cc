@@ -9,6 +9,7 @@
 #include "core/kernels/instruction_set.h"
 #include "core/kernels/pooling.h"
 #include "core/kernels/scaling.h"
+#include "core/kernels/splits.h"
 #include "core/kernels/training.h"
 #include "tests/core/samples.h"
 
@@ -208,6 +209,45 @@ TEST_P(Kernels, RangesInPiecesAndSharingThem) {
       }
     }
     for (size_t j = 0; j < 11; ++j) ASSERT_TRUE(Close(shares[j], plain[j]));
+  }
+}
+
+// By how much a split lowers the squared error about the means of its sides.
+double PlainGain(const Matrix& responses, std::span<const uint32_t> bags,
+                 const std::vector<bool>& left) {
+  const auto squares = [&](const auto& counts) {
+    return SumOf(responses.columns(), [&](size_t k) {
+      const double sum = SumOf(bags.size(), [&](size_t i) { return counts(i) * responses.Row(bags[i])[k]; });
+      return sum * sum / SumOf(bags.size(), counts);
+    });
+  };
+  return squares([&](size_t i) { return left[i] ? 1.0 : 0.0; }) +
+         squares([&](size_t i) { return left[i] ? 0.0 : 1.0; }) - squares([](size_t) { return 1.0; });
+}
+
+TEST_P(Kernels, SplitsOfNeighbouringColumns) {
+  constexpr size_t kFirst = 3;
+  const std::vector<uint32_t> bags = {0, 2, 3, 5, 6, 7, 10};
+  Matrix table = Any(11, kFirst + Splits::kCount);
+  for (const uint32_t bag : bags) table.Row(bag)[kFirst] = 2 + bag * 1e-6F;
+  Floats fractions(Splits::kCount);
+  for (float& fraction : fractions) fraction = 0.01 + 0.98 * random_.Uniform();
+  for (const size_t outputs : kSizes) {
+    const Matrix responses = Any(11, outputs);
+    Floats means(Padded(outputs));
+    for (size_t k = 0; k < outputs; ++k) {
+      means[k] = SumOf(bags.size(), [&](size_t i) { return responses.Row(bags[i])[k]; }) / bags.size();
+    }
+    const Splits splits = TrySplits(table.view(), kFirst, bags, responses.view(), means.data(), fractions.data());
+    EXPECT_EQ(splits.gains[0], -1);
+    for (size_t i = 1; i < Splits::kCount; ++i) {
+      const std::vector<float> values = Column(table.Take(bags), kFirst + i, 0, bags.size());
+      const auto [least, most] = std::ranges::minmax(values);
+      ASSERT_TRUE(Close(splits.thresholds[i], std::lerp(least, most, fractions[i])));
+      std::vector<bool> left(values.size());
+      for (size_t j = 0; j < left.size(); ++j) left[j] = values[j] <= splits.thresholds[i];
+      ASSERT_TRUE(Close(splits.gains[i], PlainGain(responses, bags, left)));
+    }
   }
 }
 

@@ -112,6 +112,34 @@ TEST(Model, GivesALargeBagOneAnswerInPiecesAndOnAnyThreads) {
   }
 }
 
+TEST(Model, LeavesMembersThatOnlyScoreInstancesOutOfAPrediction) {
+  v1::ModelData data = RandomModel(7, 3);
+  const size_t work = Must(Model::Create(data))->work_per_row();
+  v1::MemberData& added = *data.mutable_scores(0)->add_members() = RandomModel(7, 70).scores(0).members(0);
+  added.set_weight(0);
+  added.set_instance_weight(1);
+  const ModelPtr model = Must(Model::Create(data));
+  ASSERT_EQ(model->bag_scans().size(), 1);
+  EXPECT_EQ(model->bag_scans()[0]->work_per_row(), work);
+  ExpectPlainAnswers(data, Faint().View(1));
+}
+
+TEST(Model, RecordsARangeThatHoldsMostInstanceScores) {
+  const SampleBags sample = SampleBags::Make({.bags = 100});
+  const ModelPtr model = Must(Model::Create(TrainOnAll(sample, kSmallMix)));
+  const v1::ScoreRange& range = model->card().instance_score_ranges(0);
+  const SampleBags fresh = SampleBags::Make({.bags = 100, .seed = 1});
+  size_t below = 0;
+  size_t above = 0;
+  for (size_t bag = 0; bag < 100; ++bag) {
+    const auto [low, high] = std::ranges::minmax(Must(Localize(*model, fresh.View(bag))).instance_scores);
+    below += low < range.low();
+    above += high > range.high();
+  }
+  EXPECT_LE(std::max(below, above), 25);
+  EXPECT_GT(below + above, 0);
+}
+
 TEST(Model, FillsAGapWithTheTrainingCentreOnlyIfItWasTrainedTo) {
   SampleBags sample = SampleBags::Make({});
   sample.values[3][8] = NAN;

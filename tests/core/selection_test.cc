@@ -5,6 +5,7 @@
 #include "core/base/parallel.h"
 #include "core/learners/misboost/learner.h"
 #include "core/model/localize.h"
+#include "core/selection/mixer.h"
 #include "core/selection/recipe.h"
 #include "core/selection/trainer.h"
 #include "tests/core/samples.h"
@@ -87,7 +88,7 @@ TEST(Training, NeverSeesTheBagsOfTheTestFold) {
 class Recipe : public testing::Test {
  protected:
   Findings With(std::span<const Validated> candidates) const {
-    return {targets_, bags_, syllabus_, calibrator_, candidates};
+    return {targets_, bags_, syllabus_, calibrator_, candidates, data_.features()};
   }
 
   const SampleBags sample_ = SampleBags::Make({.bags = 100});
@@ -116,6 +117,70 @@ TEST_F(Recipe, BlendDropsWeakCandidatesAndCalibratesTheRest) {
   // Two unit normals at -1 and 1 have log-odds of twice the value.
   EXPECT_NEAR(plan.calibration.slope * 2 * plan.parts[0].weight, 2, 0.6);
   EXPECT_NEAR(plan.calibration.intercept, 0, 0.4);
+}
+
+// Candidates on many bags, whose scores are the class plus noise.
+class Mixing : public testing::Test {
+ protected:
+  Validated Scoring(double signal, size_t work = 0) {
+    Validated one{.candidate = {}, .held_out = {{}}, .costs = {{nullptr, nullptr, work}}};
+    std::vector<double>& scores = one.held_out[0].scores;
+    for (const float noise : Noise(kBags, random_)) {
+      scores.push_back(noise + (scores.size() % 2 == 1 ? signal : -signal));
+    }
+    return one;
+  }
+
+  std::vector<double> Shares(const std::vector<Validated>& candidates) const {
+    std::vector<double> merits(candidates.size());
+    for (size_t i = 0; i < merits.size(); ++i) merits[i] = syllabus_.Merit(0, candidates[i].held_out[0].scores);
+    return MixOutput(candidates, merits, syllabus_, 0, data_.features());
+  }
+
+  // The same scores at another price.
+  static Validated Costing(Validated one, size_t work) {
+    one.costs[0].work = work;
+    return one;
+  }
+
+  static constexpr size_t kBags = 1000;
+  Random random_{0};
+  const SampleBags sample_ = SampleBags::Make({.bags = kBags, .rows = 1});
+  const DataSet data_ = sample_.Data();
+  const Targets targets_ = Must(Targets::Find(data_));
+  const Syllabus syllabus_{targets_, data_.All(), {}, Weighting::kEven};
+};
+
+TEST_F(Mixing, AWeakerCandidateJoinsOnlyIfItSeesSomethingElse) {
+  const Validated best = Scoring(0.8);
+  const Validated other = Scoring(0.45);
+  Validated blurred = Scoring(0);
+  for (size_t bag = 0; bag < kBags; ++bag) blurred.held_out[0].scores[bag] += best.held_out[0].scores[bag];
+  const std::vector<double> shares = Shares({best, other, blurred});
+  EXPECT_NEAR(shares[1], 1.0 / 3, 1e-9);
+  EXPECT_EQ(shares[2], 0);
+}
+
+TEST_F(Mixing, ACostlyCandidateGoesOnlyWhereItClearlyAddsLittle) {
+  const Validated clear = Scoring(1, 1'000);
+  EXPECT_EQ(Shares({clear, Costing(clear, 500'000)}), (std::vector{1.0, 0.0}));
+  EXPECT_EQ(Shares({clear, Costing(clear, 5'000)}), (std::vector{0.5, 0.5}));
+  EXPECT_GT(Shares({clear, Scoring(1, 500'000)})[1], 0.2);
+  const Validated faint = Scoring(0.2, 1'000);
+  EXPECT_EQ(Shares({faint, Costing(faint, 500'000)}), (std::vector{0.5, 0.5}));
+}
+
+TEST(Training, TriesASecondScalingOnlyIfItDiffersFromTheFirst) {
+  const auto tries_cosine = [](const SampleBags& sample) {
+    return std::ranges::any_of(TrainOnAll(sample, "algorithm: ALGORITHM_WITNESS").card().candidates(),
+                               [](const v1::Candidate& one) { return one.description().ends_with("cosine"); });
+  };
+  SampleBags sample = SampleBags::Make({.features = 60, .shift = 1});
+  EXPECT_FALSE(tries_cosine(sample));
+  for (std::vector<float>& values : sample.values) {
+    for (size_t i = 0; i < values.size(); i += 60) values[i] *= 100;
+  }
+  EXPECT_TRUE(tries_cosine(sample));
 }
 
 TEST_F(Recipe, ChooseBestKeepsTheLastStageWithinAStandardErrorOfTheFewestErrors) {

@@ -1,5 +1,6 @@
 #include "core/learners/jc2mil/concept_loss.h"
 
+#include <algorithm>
 #include <numeric>
 
 #include "core/base/status.h"
@@ -41,7 +42,7 @@ absl::StatusOr<Rows> ConceptLoss::Embed(const Matrix& concepts) {
 
 absl::StatusOr<double> ConceptLoss::Evaluate(const Matrix& concepts, const LinearHead& head,
                                              Matrix& gradient) {
-  MILSERVE_RETURN_IF_ERROR(Forward(concepts));
+  MILSERVE_RETURN_IF_ERROR(Embed(concepts).status());
   for (size_t bag = 0; bag < bags_.size(); ++bag) {
     scores_[bag] =
         std::transform_reduce(head.weights.begin(), head.weights.end(), phi_.Row(bag), head.bias);
@@ -55,7 +56,8 @@ absl::StatusOr<double> ConceptLoss::Evaluate(const Matrix& concepts, const Linea
   pulled_rows_.Zero();
   for (const BagBlock& block : bags_.blocks()) {
     MILSERVE_RETURN_IF_ERROR(progress_.Check());
-    const MutableRows shares = shares_.mutable_view().Slice(block.first_row, block.rows());
+    const MutableRows shares = Reuse(pulls_, block.rows(), shares_.columns());
+    std::copy_n(shares_.Row(block.first_row), shares.rows * shares.stride(), shares.data);
     chosen_.resize(std::max(chosen_.size(), block.rows()));
     const size_t count = Pulls(shares, block.starts, &residuals[block.first_bag], weights.data(),
                                phi_.view().Slice(block.first_bag, block.bags()), negligible,

@@ -41,6 +41,7 @@ class ConceptLoss {
   std::vector<double> scores_;
   std::vector<double> slopes_;
   std::vector<uint32_t> chosen_;
+  Floats pulls_;
 };
 
 }  // namespace milserve::jc2mil

@@ -54,9 +54,9 @@ std::vector<Options> TunedGrid() {
        .discriminative = true,
        .effort = Effort::kTrial},
       {.concepts = 60, .width = 4, .rounds = 3, .power = 1, .restarts = 1, .variant = 3},
-      {.discriminative = true, .variant = 5},
       {.concepts = 40, .width = 2, .rounds = 5, .ridge = 1e-4, .restarts = 1, .variant = 1},
-      {.concepts = 60, .width = 3, .rounds = 3, .power = 2, .discriminative = true, .variant = 4}};
+      {.concepts = 60, .width = 3, .rounds = 3, .power = 2, .discriminative = true, .variant = 4},
+      {.discriminative = true, .variant = 5}};
 }
 
 }  // namespace

@@ -33,8 +33,8 @@ class Jc2milLearner final : public PointLearner {
 
   double Work(const FitSize& size) const override {
     const double concepts = options_.concepts;
-    const double evaluation = size.rows * concepts * (size.columns + 30) * 4e-11 + size.bags * 5e-8;
-    const double head = size.bags * (concepts + 10) * (concepts + 10) * 5e-10;
+    const double evaluation = size.rows * concepts * (size.columns + 50) * 5e-11 + size.bags * 1e-7;
+    const double head = size.bags * (concepts + 10) * (concepts + 10) * 8e-10;
     return (options_.rounds + 1) * (evaluation * (options_.steps + 3) + head);
   }
 

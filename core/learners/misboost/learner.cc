@@ -100,7 +100,7 @@ class MisBoostLearner final : public PointLearner {
     const double refinements =
         std::min(options_.refined, options_.starts) * (options_.tolerance ? 5 : 1);
     const double screening =
-        size.bags * (options_.starts + 32) * 5e-9 + size.rows * size.columns * 4e-10;
+        size.bags * (options_.starts + 32) * 8e-9 + size.rows * size.columns * 4e-10;
     return options_.rounds * (refinements * (options_.steps + 4) * evaluation + screening);
   }
 

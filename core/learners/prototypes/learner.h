@@ -13,6 +13,7 @@ namespace milserve {
 // set, and get their head from all instances.
 class PointLearner : public Learner {
  public:
+  size_t most_features() const final { return 64; }
   Forecast Foresee(const FitSize& size) const final;
   absl::Status Prepare(Workspace& space, const Syllabus& syllabus, Progress progress) const final;
   absl::StatusOr<Trial> Validate(const Workspace& space, const Syllabus& syllabus,

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "core/kernels/point_set.h"
+#include "core/kernels/pooling.h"
 #include "core/learners/prototypes/member.h"
 #include "core/preprocess/preprocessor.h"
 
@@ -18,7 +19,7 @@ class PointScorer final : public Scorer {
   Pooled View(const ScorerState& state, size_t rows, size_t member) const;
 
   size_t columns() const override { return offsets_.back(); }
-  size_t work_per_row() const override { return columns() * Padded(width_); }
+  size_t work_per_row() const override { return columns() * (Padded(width_) + kPoolingWork); }
   void Project(const Rows& rows, const float* norms, const MutableRows& table,
                absl::string_view upcoming) const override;
   ScorerState Start() const override;

@@ -1,33 +1,24 @@
 #include "core/learners/summary/heads.h"
 
+#include <map>
+#include <numeric>
+
 #include "core/bags/limits.h"
 #include "core/base/numbers.h"
 #include "core/base/status.h"
 
 namespace milserve::summary {
-namespace {
 
-uint32_t NextNode(const v1::Forest& forest, uint32_t node, const float* columns) {
-  const auto at = static_cast<int>(node);
-  return node + (columns[forest.columns(at)] <= forest.thresholds(at) ? 1 : forest.skips(at));
-}
-
-bool IsLeaf(const v1::Forest& forest, uint32_t node) {
-  return forest.skips(static_cast<int>(node)) == 0;
-}
-
-}  // namespace
-
-absl::StatusOr<std::shared_ptr<const Heads::Trees>> Heads::LoadTrees(
-    std::shared_ptr<const v1::SharedPart> part, size_t columns) {
-  const v1::Forest& forest = part->forest();
+absl::StatusOr<std::shared_ptr<const Heads::Trees>> Heads::LoadTrees(const v1::Forest& forest,
+                                                                     size_t columns) {
   const size_t nodes = forest.skips_size();
   absl::Status misshapen = Invalid("a forest is misshapen");
   if (nodes == 0 || SpanOf(forest.columns()).size() != nodes ||
       SpanOf(forest.thresholds()).size() != nodes || !AllWithin(forest.columns(), columns - 1)) {
     return misshapen;
   }
-  auto trees = std::make_shared<Trees>(Trees{std::move(part)});
+  auto trees = std::make_shared<Trees>();
+  trees->nodes.reserve(nodes);
   // The second children that are still to come. Each must follow the last leaf of the first.
   std::vector<size_t> awaited;
   bool after_leaf = true;
@@ -38,8 +29,10 @@ absl::StatusOr<std::shared_ptr<const Heads::Trees>> Heads::LoadTrees(
       if (awaited.back() != node) return misshapen;
       awaited.pop_back();
     }
-    after_leaf = IsLeaf(forest, node);
-    if (!after_leaf) awaited.push_back(size_t{node} + forest.skips(static_cast<int>(node)));
+    const auto at = static_cast<int>(node);
+    trees->nodes.push_back({forest.columns(at), forest.thresholds(at), forest.skips(at)});
+    after_leaf = forest.skips(at) == 0;
+    if (!after_leaf) awaited.push_back(size_t{node} + forest.skips(at));
   }
   if (!awaited.empty()) return misshapen;
   return trees;
@@ -65,12 +58,12 @@ absl::StatusOr<Heads> Heads::Load(const v1::Summary& summary,
     if (!linear) {
       std::shared_ptr<const Trees>& trees = forests[member->shared[1].get()];
       if (!trees) {
-        MILSERVE_ASSIGN_OR_RETURN(trees, LoadTrees(member->shared[1], columns));
+        MILSERVE_ASSIGN_OR_RETURN(trees, LoadTrees(member->shared[1]->forest(), columns));
       }
       head.trees = trees;
     }
     const bool fits = linear ? head.first_column + head.values.size() <= columns
-                             : values.size() == head.trees->part->forest().skips_size();
+                             : head.values.size() == head.trees->nodes.size();
     if (!fits || !AllWithin(values, kMaxMagnitude)) {
       return Invalid("a summary member is misshapen, or holds a number that is out of range");
     }
@@ -79,10 +72,19 @@ absl::StatusOr<Heads> Heads::Load(const v1::Summary& summary,
 }
 
 std::vector<uint32_t> Heads::Leaves(const Trees& trees, const float* columns) {
-  const v1::Forest& forest = trees.part->forest();
   std::vector<uint32_t> nodes = trees.roots;
-  for (uint32_t& node : nodes) {
-    while (!IsLeaf(forest, node)) node = NextNode(forest, node, columns);
+  // All trees descend a level at a time, so that their waits for memory overlap.
+  std::vector<uint32_t> walking(nodes.size());
+  std::iota(walking.begin(), walking.end(), 0);
+  while (!walking.empty()) {
+    size_t still = 0;
+    for (const uint32_t tree : walking) {
+      const uint32_t step = trees.nodes[nodes[tree]].Step(columns);
+      nodes[tree] += step;
+      walking[still] = tree;
+      still += step > 0;
+    }
+    walking.resize(still);
   }
   return nodes;
 }
@@ -124,15 +126,14 @@ void Heads::AddCredits(size_t head, double weight, const float* columns, Credits
     return;
   }
   // Each split on a bag's path credits its column with the change in the node's value.
-  const v1::Forest& forest = own.trees->part->forest();
+  const std::vector<Node>& nodes = own.trees->nodes;
   const double share = weight / own.trees->roots.size();
   for (uint32_t node : own.trees->roots) {
     credits.base += share * own.values[node];
-    while (!IsLeaf(forest, node)) {
-      const uint32_t column = forest.columns(static_cast<int>(node));
-      const uint32_t next = NextNode(forest, node, columns);
-      const double rise =
-          own.values[node + forest.skips(static_cast<int>(node))] - own.values[node + 1];
+    while (nodes[node].skip > 0) {
+      const uint32_t column = nodes[node].column;
+      const uint32_t next = node + nodes[node].Step(columns);
+      const double rise = own.values[node + nodes[node].skip] - own.values[node + 1];
       credits.amounts[column] += share * (static_cast<double>(own.values[next]) - own.values[node]);
       credits.slopes[column] += share * rise / (2 * std::max(deviations_[column], 0.01F));
       node = next;

@@ -1,7 +1,8 @@
 #ifndef MILSERVE_CORE_LEARNERS_SUMMARY_HEADS_H_
 #define MILSERVE_CORE_LEARNERS_SUMMARY_HEADS_H_
 
-#include <map>
+#include <algorithm>
+#include <cstdint>
 #include <memory>
 #include <span>
 #include <vector>
@@ -36,9 +37,21 @@ class Heads {
   void AddCredits(size_t head, double weight, const float* columns, Credits& credits) const;
 
  private:
+  // As in v1::Forest.
+  struct Node {
+    // How far ahead the bag's next node lies; 0 at a leaf.
+    uint32_t Step(const float* columns) const {
+      const auto goes_on = static_cast<uint32_t>(columns[column] <= threshold);
+      return std::min(skip, goes_on | (goes_on - 1));
+    }
+
+    uint32_t column;
+    float threshold;
+    uint32_t skip;
+  };
   struct Trees {
-    std::shared_ptr<const v1::SharedPart> part;
-    std::vector<uint32_t> roots = {};
+    std::vector<Node> nodes;
+    std::vector<uint32_t> roots;
   };
   struct Head {
     size_t first_column;
@@ -48,8 +61,7 @@ class Heads {
     std::shared_ptr<const Trees> trees;
   };
 
-  static absl::StatusOr<std::shared_ptr<const Trees>> LoadTrees(
-      std::shared_ptr<const v1::SharedPart> part, size_t columns);
+  static absl::StatusOr<std::shared_ptr<const Trees>> LoadTrees(const v1::Forest& forest, size_t columns);
   static std::vector<uint32_t> Leaves(const Trees& trees, const float* columns);
   static double MeanAt(const Head& head, std::span<const uint32_t> nodes);
 

@@ -92,6 +92,7 @@ class LinearLearner final : public Learner {
   }
 
   bool localizes() const override { return false; }
+  size_t most_features() const override { return SummaryTable::MostFeatures(landmarks_); }
 
   Forecast Foresee(const FitSize& size) const override {
     const double width =

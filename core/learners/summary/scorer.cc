@@ -85,7 +85,7 @@ class LandmarkScorer final : public SummaryScorer {
         gammas_(PaddedCopy(std::vector<float>(landmarks.rows(), gamma))) {}
 
   size_t columns() const override { return landmarks_.size(); }
-  size_t work_per_row() const override { return columns() * Padded(width_); }
+  size_t work_per_row() const override { return columns() * (Padded(width_) + kPoolingWork); }
   size_t summary_columns() const override { return 2 * columns(); }
 
   void Project(const Rows& rows, const float* norms, const MutableRows& table,

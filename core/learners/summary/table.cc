@@ -86,7 +86,7 @@ absl::StatusOr<SummaryTable> SummaryTable::Create(const Workspace& space, size_t
 std::string SummaryTable::Name(size_t landmarks) { return absl::StrCat("summary ", landmarks); }
 
 Forecast::Shared SummaryTable::Foresee(const FitSize& size, size_t landmarks) {
-  constexpr double kIterations = 12;
+  constexpr double kIterations = 5;
   const double count = std::min<double>(landmarks, size.instances);
   const double sampled = std::min(kSampledPerLandmark * count, size.instances);
   const double per_row = count * (size.columns + 30) * kProductSeconds;

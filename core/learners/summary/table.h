@@ -15,6 +15,8 @@ struct SummaryTable {
                                              Progress progress);
   // Its name in a Workspace.
   static std::string Name(size_t landmarks);
+  // As Learner::most_features. Landmarks lose by a projection, so only wide data gets one.
+  static size_t MostFeatures(size_t landmarks) { return landmarks > 0 ? 256 : SIZE_MAX; }
   static Forecast::Shared Foresee(const FitSize& size, size_t landmarks);
 
   // A v1::Summary.

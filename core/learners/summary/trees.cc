@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <optional>
 
 #include "core/base/parallel.h"
 #include "core/base/statistics.h"
 #include "core/kernels/distances.h"
+#include "core/kernels/splits.h"
 #include "core/learners/summary/heads.h"
 #include "core/learners/summary/table.h"
 
@@ -16,9 +18,8 @@ namespace {
 // That one tree sees.
 constexpr size_t kMostBags = 8'192;
 
-size_t ColumnsToTry(double columns) {
-  return std::ceil(std::max(std::sqrt(columns), std::min(0.3 * columns, 12.0)));
-}
+// At least; they are tried Splits::kCount at a time.
+size_t ColumnsToTry(double columns) { return std::max(0.7 * std::sqrt(columns), 8.0); }
 
 // Nodes of fewer bags stay leaves, which bounds the model's size.
 size_t LeastToSplit(double bags, double trees, double outputs) {
@@ -44,70 +45,79 @@ struct Grove {
   std::vector<float> values;
 };
 
+// The columns of a summary that vary, in a random order that wraps around, so that any
+// Splits::kCount neighbours are a random choice.
+struct ShuffledColumns {
+  ShuffledColumns(const SummaryTable& table, Random random)
+      : order(random.Sample(table.columns.columns(), SIZE_MAX)) {
+    std::erase_if(order, [&](uint32_t column) {
+      return column > 0 && table.part->summary().deviations(static_cast<int>(column)) == 0;
+    });
+    distinct = order.size();
+    for (size_t i = 0; i < Splits::kCount; ++i) order.push_back(order[i]);
+    values = Matrix(table.columns.rows(), order.size());
+    for (size_t bag = 0; bag < values.rows(); ++bag) {
+      for (size_t i = 0; i < order.size(); ++i) values.Row(bag)[i] = table.columns.Row(bag)[order[i]];
+    }
+  }
+
+  std::vector<uint32_t> order;
+  size_t distinct = 0;
+  // [bag][position in `order`].
+  Matrix values;
+};
+
 class TreeGrower {
  public:
-  // `columns` is [column][bag], and `responses` is [bag][output]. They must outlive this.
-  TreeGrower(const Matrix& columns, const Matrix& responses, size_t least_to_split, Random random)
+  // `responses` is [bag][output]. The first two must outlive this.
+  TreeGrower(const ShuffledColumns& columns, const Matrix& responses, size_t least_to_split,
+             Random random)
       : columns_(columns),
         responses_(responses),
         least_to_split_(least_to_split),
         random_(random),
-        ones_(kMostBags, 1),
-        values_(kMostBags),
-        left_(kMostBags + 1),
-        total_(Padded(responses.columns())),
-        left_total_(total_) {}
+        fractions_(kFractions + Splits::kCount),
+        ones_(std::min(responses.rows(), kMostBags), 1),
+        right_(ones_.size()),
+        means_(Padded(responses.columns())) {
+    for (float& fraction : fractions_) fraction = 0.01 + 0.98 * random_.Uniform();
+  }
 
   void Grow(std::span<const uint32_t> training, Grove& grove) {
-    std::vector<uint32_t> bags = random_.Sample(training.size(), kMostBags);
-    for (uint32_t& bag : bags) bag = training[bag];
-    std::ranges::sort(bags);
+    std::vector<uint32_t> bags(training.begin(), training.end());
+    if (bags.size() > kMostBags) {
+      bags = random_.Sample(training.size(), kMostBags);
+      for (uint32_t& bag : bags) bag = training[bag];
+      std::ranges::sort(bags);
+    }
     GrowNode(bags, 0, grove);
   }
 
  private:
+  static constexpr size_t kFractions = 4096;
+
   struct Split {
-    double gain = 1e-6;
-    uint32_t column = 0;
-    float threshold = 0;
-    size_t left = 0;
+    size_t position;
+    float threshold;
   };
 
-  void Sum(std::span<const uint32_t> bags, Floats& total) const {
-    std::ranges::fill(total, 0.0F);
-    AddScaledRows(responses_.view(), bags, ones_.data(), total.data());
-  }
-
-  // False if the column is constant in these bags.
-  bool Try(uint32_t column, std::span<const uint32_t> bags, Split& best) {
-    const float* const values = columns_.Row(column);
-    float least = HUGE_VALF;
-    float most = -HUGE_VALF;
-    for (size_t i = 0; i < bags.size(); ++i) {
-      values_[i] = values[bags[i]];
-      least = std::min(least, values_[i]);
-      most = std::max(most, values_[i]);
+  std::optional<Split> FindSplit(std::span<const uint32_t> bags) {
+    constexpr size_t kMostDraws = 12;
+    std::optional<Split> best;
+    float best_gain = 1e-6F;
+    const size_t wanted = ColumnsToTry(columns_.distinct);
+    for (size_t draw = 0, tried = 0; tried < wanted && draw < kMostDraws; ++draw) {
+      const size_t first = random_.Below(columns_.distinct);
+      const Splits splits = TrySplits(columns_.values.view(), first, bags, responses_.view(),
+                                      means_.data(), &fractions_[random_.Below(kFractions)]);
+      for (size_t i = 0; i < std::min(Splits::kCount, columns_.distinct); ++i) {
+        tried += splits.gains[i] >= 0;
+        if (splits.gains[i] <= best_gain) continue;
+        best_gain = splits.gains[i];
+        best = {first + i, splits.thresholds[i]};
+      }
     }
-    // Another processor may round a column otherwise, and must not then take another path.
-    if (most - least <= 1e-4F * (std::abs(least) + std::abs(most))) return false;
-    const auto threshold =
-        static_cast<float>(std::lerp(least, most, 0.01 + 0.98 * random_.Uniform()));
-    size_t left = 0;
-    for (size_t i = 0; i < bags.size(); ++i) {
-      left_[left] = bags[i];
-      left += values_[i] <= threshold;
-    }
-    if (left == bags.size()) return false;
-    Sum({left_.data(), left}, left_total_);
-    const float share = static_cast<float>(left) / bags.size();
-    float square = 0;
-    for (size_t k = 0; k < responses_.columns(); ++k) {
-      const float excess = left_total_[k] - share * total_[k];
-      square += excess * excess;
-    }
-    const double gain = square / (left * (1 - share));
-    if (gain > best.gain) best = {gain, column, threshold, left};
-    return true;
+    return best;
   }
 
   bool IsPure(std::span<const uint32_t> bags) const {
@@ -117,41 +127,46 @@ class TreeGrower {
     });
   }
 
-  void GrowNode(std::span<uint32_t> bags, size_t depth, Grove& grove) {
-    constexpr size_t kMostDepth = 64;
-    Sum(bags, total_);
-    for (size_t k = 0; k < responses_.columns(); ++k)
-      grove.values.push_back(total_[k] / bags.size());
-    Split best;
-    if (bags.size() >= least_to_split_ && depth < kMostDepth && !IsPure(bags)) {
-      const size_t wanted = ColumnsToTry(columns_.rows());
-      for (size_t drawn = 0, tried = 0; tried < wanted && drawn < 8 * wanted; ++drawn) {
-        tried += Try(random_.Below(columns_.rows()), bags, best);
-      }
+  // As std::stable_partition, without its allocation and its branch. Returns how many go left.
+  size_t Divide(std::span<uint32_t> bags, Split split) {
+    size_t left = 0;
+    for (size_t i = 0; i < bags.size(); ++i) {
+      const uint32_t bag = bags[left] = right_[i - left] = bags[i];
+      left += columns_.values.Row(bag)[split.position] <= split.threshold;
     }
-    const int node = grove.forest.skips_size();
-    grove.forest.add_columns(best.column);
-    grove.forest.add_thresholds(best.threshold);
-    grove.forest.add_skips(0);
-    if (best.left == 0) return;
-    const float* const values = columns_.Row(best.column);
-    std::ranges::stable_partition(bags,
-                                  [&](uint32_t bag) { return values[bag] <= best.threshold; });
-    GrowNode(bags.first(best.left), depth + 1, grove);
-    grove.forest.set_skips(node, grove.forest.skips_size() - node);
-    GrowNode(bags.subspan(best.left), depth + 1, grove);
+    std::copy_n(right_.begin(), bags.size() - left, bags.subspan(left).begin());
+    return left;
   }
 
-  const Matrix& columns_;
+  void GrowNode(std::span<uint32_t> bags, size_t depth, Grove& grove) {
+    constexpr size_t kMostDepth = 64;
+    std::ranges::fill(means_, 0.0F);
+    AddScaledRows(responses_.view(), bags, ones_.data(), means_.data());
+    for (size_t k = 0; k < responses_.columns(); ++k)
+      grove.values.push_back(means_[k] /= bags.size());
+    const bool grows = bags.size() >= least_to_split_ && depth < kMostDepth && !IsPure(bags);
+    const std::optional<Split> split = grows ? FindSplit(bags) : std::nullopt;
+    const int node = grove.forest.skips_size();
+    grove.forest.add_columns(split ? columns_.order[split->position] : 0);
+    grove.forest.add_thresholds(split ? split->threshold : 0);
+    grove.forest.add_skips(0);
+    if (!split) return;
+    const size_t left = Divide(bags, *split);
+    GrowNode(bags.first(left), depth + 1, grove);
+    grove.forest.set_skips(node, grove.forest.skips_size() - node);
+    GrowNode(bags.subspan(left), depth + 1, grove);
+  }
+
+  const ShuffledColumns& columns_;
   const Matrix& responses_;
   size_t least_to_split_;
   Random random_;
+  // Drawn once, and read from a random place for each split.
+  std::vector<float> fractions_;
   std::vector<float> ones_;
   // Of the node at hand.
-  std::vector<float> values_;
-  std::vector<uint32_t> left_;
-  Floats total_;
-  Floats left_total_;
+  std::vector<uint32_t> right_;
+  Floats means_;
 };
 
 // [bag][output], less the mean over the fold's training bags.
@@ -179,15 +194,16 @@ class TreeLearner final : public Learner {
   }
 
   bool localizes() const override { return false; }
+  size_t most_features() const override { return SummaryTable::MostFeatures(landmarks_); }
 
   Forecast Foresee(const FitSize& size) const override {
     const double width = landmarks_ > 0 ? 2 * landmarks_ : 3 * size.columns;
     const double trees = size.folds * trees_;
     const double bags = std::min<double>(0.8 * size.bags, kMostBags);
     const double nodes = std::min(1.0, 3.0 / LeastToSplit(size.bags, trees, size.outputs)) * bags;
-    const double visit = 2e-9 + Padded(size.outputs) * 4e-11;
-    return {.validation =
-                trees * ColumnsToTry(width) * (bags * std::log2(bags + 1) * visit + nodes * 2e-8),
+    const double draws = std::ceil(1.0 * ColumnsToTry(width) / Splits::kCount);
+    const double visit = 2e-9 + draws * (4e-9 + (size.outputs > 1) * RoundUp(size.outputs, 8) * 6e-10);
+    return {.validation = trees * (bags * std::log2(bags + 1) * visit + nodes * 1e-7),
             .shared = {{SummaryTable::Name(landmarks_), SummaryTable::Foresee(size, landmarks_)}},
             .scratch_floats = size.bags * (width + Padded(size.outputs)),
             .model_floats = trees * nodes * (size.outputs + 3)};
@@ -205,7 +221,7 @@ class TreeLearner final : public Learner {
     const auto& table = space.Get<SummaryTable>(SummaryTable::Name(landmarks_));
     const size_t outputs = syllabus.outputs();
     const size_t folds = syllabus.folds();
-    const Matrix columns = table.columns.Transposed();
+    const ShuffledColumns columns(table, space.random().Fork(5));
     Trial trial{{folds, std::vector<Member>()}, {outputs, std::vector<double>(syllabus.bags())}};
     MILSERVE_RETURN_IF_ERROR(ParallelFor(folds, [&](size_t fold) {
       const Matrix responses = CentredResponses(syllabus, fold);

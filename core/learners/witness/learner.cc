@@ -39,7 +39,7 @@ class WitnessLearner final : public Learner {
       Matrix parameters = loss.Origin();
       MILSERVE_RETURN_IF_ERROR(
           Minimize([&](const Matrix& at, Matrix& gradient) { return loss.Evaluate(at, gradient); },
-                   kSteps, 1 / std::max(space.working_set().unit(), 1.0), parameters));
+                   kSteps, kFirstStep / std::max(space.working_set().unit(), 1.0), parameters));
       for (size_t fold = 0; fold < syllabus.folds(); ++fold) {
         trial.members[fold][output] = loss.Save(parameters, fold);
       }
@@ -49,7 +49,9 @@ class WitnessLearner final : public Learner {
   }
 
  private:
-  static constexpr size_t kSteps = 30;
+  static constexpr size_t kSteps = 10;
+  // Short enough that the first line search succeeds under a sharp softmax.
+  static constexpr double kFirstStep = 0.1;
 
   Options options_;
 };
