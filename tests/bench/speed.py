@@ -19,7 +19,7 @@ PAGE = "speed.md"
 PEER_PYTHON = harness.TOOLS / "python"
 SERVED = [(8, 230), (10_000, 1024)]
 # For the default model of each: bags, their instances, and how far a witness is moved.
-TRAINED_ON = [(600, 8, 8), (240, 200, 12)]
+TRAINED_ON = [(600, 8, 8), (240, 200, 20)]
 
 
 def load(server: harness.Server, shape: tuple[int, int], seconds: float, rate: float) -> dict[str, Any]:
