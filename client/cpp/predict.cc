@@ -11,7 +11,9 @@
 namespace milserve::client {
 namespace {
 
-constexpr size_t kBatchBytes = size_t{2} << 20;
+// A larger bag is streamed. Each stream or batch costs a round trip.
+constexpr size_t kBagBytes = size_t{2} << 20;
+constexpr size_t kBatchBytes = size_t{8} << 20;
 constexpr size_t kBatchBags = 1'000;
 // Instances and matches in one answer; half of what the server allows.
 constexpr size_t kBatchEntries = 500'000;
@@ -178,7 +180,7 @@ class Sender {
     size_t count = 0;
     for (size_t rows = 0; count < std::min(bags.size(), kBatchBags); ++count) {
       rows += bags[count].rows;
-      if (rows * data_.row_bytes() > kBatchBytes || rows + (count + 1) * matches > kBatchEntries) {
+      if (bags[count].rows * data_.row_bytes() > kBagBytes || rows * data_.row_bytes() > kBatchBytes || rows + (count + 1) * matches > kBatchEntries) {
         break;
       }
     }

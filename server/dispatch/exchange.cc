@@ -9,8 +9,6 @@
 namespace milserve::server {
 namespace {
 
-constexpr size_t kSmallChunk = (1 << 20) + kSmallMessage;
-
 absl::Status GoneError() { return absl::CancelledError("the client has gone"); }
 
 std::string RequestId(absl::string_view given) {
@@ -50,6 +48,7 @@ Exchange::Exchange(Dispatcher& dispatcher, CallThreads& threads)
 void Exchange::Begin(const Arrival& arrival) {
   began_ = Clock::now();
   deadline_ = arrival.deadline;
+  window_ = arrival.window;
   method_ = arrival.method;
   if (const absl::Status refusal = Guarded([&] { return Admit(arrival); }); !refusal.ok())
     return Interrupt(refusal);
@@ -219,6 +218,13 @@ void Exchange::Earn(size_t bytes) {
       std::min<Clock::duration>(patience_ + bytes * kPerByte, dispatcher_.options().idle_timeout);
 }
 
+// A prediction waits for threads, and its window fills meanwhile. Uploads go straight to the disk.
+size_t Exchange::MemoryForChunk(size_t bytes) const {
+  constexpr size_t kUploadChunk = (1 << 20) + kSmallMessage;
+  if (method_->lane != Lane::kPredict) return bytes > kUploadChunk ? bytes : 0;
+  return bytes > kSmallMessage ? std::max(bytes, window_) : 0;
+}
+
 absl::Status Exchange::WaitFor(const bool& pending, std::unique_lock<std::mutex>& lock) {
   const Clock::time_point end = Clock::now() + patience_;
   if (!changed_.wait_until(lock, end, [&] { return !pending || stage_ == Stage::kEnded; }))
@@ -237,7 +243,7 @@ absl::StatusOr<bool> Exchange::Read(Message& message) {
     MILSERVE_RETURN_IF_ERROR(WaitFor(reading_, lock));
     if (!read_bytes_) return false;
     Earn(*read_bytes_);
-    MILSERVE_RETURN_IF_ERROR(ticket_.HoldMessage(*read_bytes_ > kSmallChunk ? *read_bytes_ : 0));
+    MILSERVE_RETURN_IF_ERROR(ticket_.HoldMessage(MemoryForChunk(*read_bytes_)));
   }
   // A manifest of the most bags has 1.75 million.
   const size_t max_fields = method_->lane == Lane::kPredict ? 100'000 : 2'000'000;

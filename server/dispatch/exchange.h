@@ -32,6 +32,8 @@ class Exchange : public Call, public std::enable_shared_from_this<Exchange> {
     Clock::time_point deadline = Clock::time_point::max();
     // The size of the request, where the transport knows it beforehand.
     size_t bytes = 0;
+    // How much the transport lets a client send beyond what has been read.
+    size_t window = 0;
     // The transport's own objection.
     absl::Status refusal = absl::OkStatus();
   };
@@ -104,6 +106,7 @@ class Exchange : public Call, public std::enable_shared_from_this<Exchange> {
   // Waits until `pending` is cleared, for as long as the client has earned.
   absl::Status WaitFor(const bool& pending, std::unique_lock<std::mutex>& lock);
   void Earn(size_t bytes);
+  size_t MemoryForChunk(size_t bytes) const;
   bool audited() const { return method_->role >= Role::kTrain; }
   void NoteAnswer(const Message& message);
   void Audit(const absl::Status& status);
@@ -121,6 +124,7 @@ class Exchange : public Call, public std::enable_shared_from_this<Exchange> {
   std::string request_id_;
   Clock::time_point began_;
   Clock::time_point deadline_;
+  size_t window_ = 0;
 
   // For whichever thread runs the handler.
   bool has_unread_ = false;

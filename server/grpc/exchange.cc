@@ -47,7 +47,8 @@ void GrpcExchange::Accept() {
   Arrival arrival{
       .method = path.starts_with(shared_.path_prefix) ? shared_.dispatcher.Find(path) : nullptr,
       .authorization = Header("authorization"),
-      .request_id = Header("x-request-id")};
+      .request_id = Header("x-request-id"),
+      .window = shared_.window};
   const auto left = context_.deadline() - std::chrono::system_clock::now();
   if (left < std::chrono::years(1)) arrival.deadline = Clock::now() + left;
   Begin(arrival);

@@ -23,6 +23,8 @@ class GrpcExchange final : public Exchange {
     Dispatcher& dispatcher;
     // Methods whose paths begin otherwise are not offered.
     std::string path_prefix;
+    // What a call may send before any of it is read.
+    size_t window;
     Inflow inflow = {};
     CallThreads threads = {};
   };

@@ -16,6 +16,9 @@ namespace {
 
 using Exchanges = std::unordered_map<GrpcExchange*, std::shared_ptr<GrpcExchange>>;
 
+// A long link carries one window in each round trip, and each stream may leave one unread.
+size_t WindowFor(size_t max_bytes) { return std::clamp<size_t>(max_bytes / 32, 1 << 16, 16 << 20); }
+
 void Configure(const GrpcOptions& options, size_t max_bytes, grpc::ServerBuilder& builder) {
   // Otherwise a second server could start on the same port without a word.
   builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
@@ -28,7 +31,8 @@ void Configure(const GrpcOptions& options, size_t max_bytes, grpc::ServerBuilder
                                static_cast<int>(options.max_connection_age.count()));
   }
   builder.AddChannelArgument(GRPC_ARG_HTTP2_BDP_PROBE, 0);
-  builder.AddChannelArgument(GRPC_ARG_HTTP2_STREAM_LOOKAHEAD_BYTES, 2 << 20);
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_STREAM_LOOKAHEAD_BYTES,
+                             static_cast<int>(WindowFor(max_bytes)));
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_FRAME_SIZE, 2 << 20);
   builder.SetMaxReceiveMessageSize(static_cast<int>(options.max_message_bytes));
   // The last bound on messages that are on their way, should their size be misjudged.
@@ -61,7 +65,7 @@ void AdmitArrivals(const Exchanges& exchanges, Exchange::Clock::time_point now, 
 class GrpcListener final : public Listener {
  public:
   GrpcListener(const GrpcOptions& options, Dispatcher& dispatcher)
-      : shared_{dispatcher, options.path_prefix} {}
+      : shared_{dispatcher, options.path_prefix, WindowFor(dispatcher.admission().max_bytes())} {}
 
   ~GrpcListener() override {
     if (server_ != nullptr)

@@ -11,7 +11,9 @@ from ._records import Model
 from ._schema import Message, message_class
 from .errors import InvalidArgumentError, NotFoundError
 
-_BATCH_BYTES = 2 << 20
+# A larger bag is streamed. Each stream or batch costs a round trip.
+_BAG_BYTES = 2 << 20
+_BATCH_BYTES = 8 << 20
 _BATCH_BAGS = 1000
 # Instances and matches in one answer; half of what the server allows.
 _BATCH_ENTRIES = 500_000
@@ -123,7 +125,7 @@ class Scorer:
         for end in range(first, last):
             rows += len(self.bags[end])
             too_much = rows * row_bytes > _BATCH_BYTES or rows + (end - first + 1) * matches > _BATCH_ENTRIES
-            if too_much or end in self._faults:
+            if too_much or len(self.bags[end]) * row_bytes > _BAG_BYTES or end in self._faults:
                 return end
         return last
 
