@@ -180,7 +180,8 @@ class Sender {
     size_t count = 0;
     for (size_t rows = 0; count < std::min(bags.size(), kBatchBags); ++count) {
       rows += bags[count].rows;
-      if (bags[count].rows * data_.row_bytes() > kBagBytes || rows * data_.row_bytes() > kBatchBytes || rows + (count + 1) * matches > kBatchEntries) {
+      if (bags[count].rows * data_.row_bytes() > kBagBytes ||
+          rows * data_.row_bytes() > kBatchBytes || rows + (count + 1) * matches > kBatchEntries) {
         break;
       }
     }

@@ -141,9 +141,8 @@ void AddRanges(Rows rows, MutableRows ranges) {
     }
     for (size_t row = 0; row < rows.rows; ++row) {
       const Vec value = Get(rows.Row(row) + k);
-      const auto tie = [&](Vec end) HWY_ATTR {
-        return hn::IfThenElseZero(hn::Eq(value, end), Splat(1));
-      };
+      const auto tie = [&](Vec end)
+                           HWY_ATTR { return hn::IfThenElseZero(hn::Eq(value, end), Splat(1)); };
       own.least_ties = hn::Add(own.least_ties, tie(own.least));
       own.greatest_ties = hn::Add(own.greatest_ties, tie(own.greatest));
     }

@@ -55,9 +55,10 @@ absl::Status BagScan::AddChunk(Several scans, BagView rows, size_t rows_before,
       const BagScan& scan = *scans[index];
       BagTotals& part = parts[index];
       const MutableRows scaled = Reuse(scaled_buffer, count, scan.preprocessor_->applied_width());
-      MILSERVE_ASSIGN_OR_RETURN(const size_t filled,
-                                scan.preprocessor_->Apply(rows.Rows(first, count), rows_before + first,
-                                                          scaled, norms, radii, upcoming.bytes()));
+      MILSERVE_ASSIGN_OR_RETURN(
+          const size_t filled,
+          scan.preprocessor_->Apply(rows.Rows(first, count), rows_before + first, scaled, norms,
+                                    radii, upcoming.bytes()));
       part.rows += count;
       part.imputed += filled;
       for (size_t row = 0; row < count; ++row) part.radius += std::sqrt(radii[row]);
@@ -99,10 +100,12 @@ absl::Status BagScan::Add(Several scans, BagView rows, std::span<BagTotals> tota
     const std::span own = std::span(parts).subspan(chunk * scans.size(), scans.size());
     // Later chunks start afresh, which keeps their sums of floats short.
     for (size_t i = 0; reduces && i < scans.size(); ++i) {
-      own[i].states = rows_before + start == 0 ? std::move(totals[i].states) : scans[i]->Start().states;
+      own[i].states =
+          rows_before + start == 0 ? std::move(totals[i].states) : scans[i]->Start().states;
     }
     return AddChunk(
-        scans, rows.Rows(start, std::min(chunk_rows, rows.rows() - start)), rows_before + start, own,
+        scans, rows.Rows(start, std::min(chunk_rows, rows.rows() - start)), rows_before + start,
+        own,
         [&](size_t scan, size_t scorer, const Tile& tile, size_t first) {
           visit(scan, scorer, tile, start + first);
         },

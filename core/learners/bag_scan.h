@@ -30,7 +30,8 @@ class BagScan {
  public:
   using Several = std::span<const BagScan* const>;
   // Gets a tile that begins at row `first` of those given. Threads may call it at once.
-  using Visitor = absl::FunctionRef<void(size_t scan, size_t scorer, const Tile& tile, size_t first)>;
+  using Visitor =
+      absl::FunctionRef<void(size_t scan, size_t scorer, const Tile& tile, size_t first)>;
 
   BagScan(std::shared_ptr<const Preprocessor> preprocessor, std::vector<ScorerPtr> scorers);
 

@@ -64,7 +64,8 @@ double Syllabus::Merit(size_t output, std::span<const double> scores) const {
   const double spread = std::max(DeviationOf(scores), 1e-9);
   Matrix column(bags(), 1);
   for (size_t bag = 0; bag < bags(); ++bag) *column.Row(bag) = (scores[bag] - centre) / spread;
-  const LinearHead with = *FitLinear(column.view(), *own.judge, 0, {{0}, own.bias}, {}, kSmallMeritGain);
+  const LinearHead with =
+      *FitLinear(column.view(), *own.judge, 0, {{0}, own.bias}, {}, kSmallMeritGain);
   // The root of the likelihood ratio's statistic, with more room where the loss nears 0.
   const double gain = own.loss * std::log((own.loss + 1e-6) / (with.loss + 1e-6));
   return std::copysign(std::sqrt(2 * std::max(gain, 0.0) * CountKnown(output)), with.weights[0]);

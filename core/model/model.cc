@@ -92,7 +92,8 @@ absl::Status CheckSize(const v1::ModelData& data) {
 // Whether a stack's members only score instances, and its preprocessing.
 using StackKey = std::pair<bool, uint32_t>;
 
-// The first preprocessing tells whether a bag is familiar, so it sees bags even if no member of it does.
+// The first preprocessing tells whether a bag is familiar, so it sees bags even if no member of it
+// does.
 StackKey StackOf(const v1::MemberData& member, bool first_sees_bags) {
   return {member.weight() == 0 && (first_sees_bags || member.preprocessing() > 0),
           member.preprocessing()};
@@ -110,7 +111,8 @@ bool FirstSeesBags(const v1::ModelData& data) {
 std::vector<StackKey> ListStacks(const v1::ModelData& data, bool first_sees_bags) {
   std::set<StackKey> keys;
   for (const v1::ClassScore& score : data.scores()) {
-    for (const v1::MemberData& member : score.members()) keys.insert(StackOf(member, first_sees_bags));
+    for (const v1::MemberData& member : score.members())
+      keys.insert(StackOf(member, first_sees_bags));
   }
   return {keys.begin(), keys.end()};
 }
@@ -183,7 +185,8 @@ absl::Status Model::LoadMembers(const v1::ModelData& data) {
   const bool first_sees_bags = FirstSeesBags(data);
   const std::vector<StackKey> keys = ListStacks(data, first_sees_bags);
   for (uint32_t i = 0; i < preprocessors.size(); ++i) {
-    if (std::ranges::count(keys, i, &StackKey::second) == 0) return Invalid("a preprocessing has no members");
+    if (std::ranges::count(keys, i, &StackKey::second) == 0)
+      return Invalid("a preprocessing has no members");
   }
   std::vector<std::vector<const Member*>> of_stack(keys.size());
   for (const v1::ClassScore& score : data.scores()) {
@@ -207,8 +210,8 @@ absl::Status Model::LoadMembers(const v1::ModelData& data) {
     most_matches_ = std::max(most_matches_, points);
   }
   for (size_t stack = 0; stack < of_stack.size(); ++stack) {
-    MILSERVE_ASSIGN_OR_RETURN(MemberStack made,
-                              MemberStack::Create(preprocessors[keys[stack].second], of_stack[stack]));
+    MILSERVE_ASSIGN_OR_RETURN(
+        MemberStack made, MemberStack::Create(preprocessors[keys[stack].second], of_stack[stack]));
     work_per_row_ += made.scan().work_per_row();
     stacks_.push_back(std::move(made));
   }

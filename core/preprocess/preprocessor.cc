@@ -44,8 +44,8 @@ absl::StatusOr<Preprocessor> Preprocessor::Create(const v1::Preprocessing& data,
 }
 
 absl::StatusOr<size_t> Preprocessor::Apply(const BagView& raw, size_t rows_before,
-                                           const MutableRows& out, float* norms,
-                                           float* radii, absl::string_view upcoming) const {
+                                           const MutableRows& out, float* norms, float* radii,
+                                           absl::string_view upcoming) const {
   thread_local Floats unprojected;
   const MutableRows scaled = projected() ? Reuse(unprojected, raw.rows(), features_) : out;
   size_t filled = 0;

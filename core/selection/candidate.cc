@@ -38,9 +38,10 @@ Forecast WorkModel::Foresee(const Candidate& candidate) const {
       pass + 8 * std::min(floats, 4096 * size_.columns) * plan.components * kProductSeconds, 0};
   // Scoring the held-out bags.
   if (candidate.learner->localizes()) {
-    own.validation += pass / 2 + size_.instances *
-                                     (own.model_floats / std::max(size.folds, 1.0) + 300 * size.outputs) *
-                                     2 * kProductSeconds;
+    own.validation +=
+        pass / 2 + size_.instances *
+                       (own.model_floats / std::max(size.folds, 1.0) + 300 * size.outputs) * 2 *
+                       kProductSeconds;
   }
   Forecast named = own;
   named.shared.clear();

@@ -82,8 +82,10 @@ absl::Status BlendInstances(const Findings& findings, const TrainingSplit& split
     plan.instance_intercept =
         calibration.intercept - (findings.targets.yes_or_no() ? 0 : MeanOf(calibration.fitted));
     plan.instance_range.emplace();
-    plan.instance_range->set_low(calibration.slope * Quantile(own.lows, 0.1) + *plan.instance_intercept);
-    plan.instance_range->set_high(calibration.slope * Quantile(own.highs, 0.9) + *plan.instance_intercept);
+    plan.instance_range->set_low(calibration.slope * Quantile(own.lows, 0.1) +
+                                 *plan.instance_intercept);
+    plan.instance_range->set_high(calibration.slope * Quantile(own.highs, 0.9) +
+                                  *plan.instance_intercept);
     if (!findings.targets.yes_or_no()) continue;
     const std::vector<double> values = findings.targets.Values(output, findings.bags);
     plan.flag_above =

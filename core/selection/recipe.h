@@ -62,7 +62,8 @@ absl::StatusOr<std::vector<Validated>> ValidateFromScratch(const DataSet& data,
 // The papers' way: for each score, the one candidate and stage that classifies best.
 std::vector<ScorePlan> ChooseBest(const Findings& findings);
 
-// The tuned way: a calibrated mix of candidates; see MixOutput. With no candidates, that leaves the covariates alone.
+// The tuned way: a calibrated mix of candidates; see MixOutput. With no candidates, that leaves the
+// covariates alone.
 absl::StatusOr<std::vector<ScorePlan>> Blend(const Findings& findings, Progress progress);
 
 // Gives the plans a second mix for the scores of single instances, and the cut-offs for flags.

@@ -219,8 +219,9 @@ Schedule::Schedule(const std::vector<Candidate>& candidates, const v1::TrainingS
   WorkModel usual = most_;
   Afford(later_, 0, budget_, usual);
   Afford(later_, 0, on_trial_ ? kWinnersFactor * budget_ : budget_, most_);
-  seconds_ = on_trial_ ? std::sqrt(shortest.seconds() * std::max(shortest.seconds(), usual.seconds()))
-                       : usual.seconds();
+  seconds_ = on_trial_
+                 ? std::sqrt(shortest.seconds() * std::max(shortest.seconds(), usual.seconds()))
+                 : usual.seconds();
 }
 
 std::vector<Candidate> Schedule::Afford(std::span<const Candidate> wanted, size_t least,

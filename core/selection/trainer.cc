@@ -119,9 +119,8 @@ absl::StatusOr<size_t> Trainer::CountFolds(std::span<const uint32_t> bags) const
 absl::StatusOr<Cost> Trainer::Estimate(std::span<const uint32_t> bags, size_t threads) const {
   MILSERVE_ASSIGN_OR_RETURN(const size_t folds, CountFolds(bags));
   const std::vector<BagView> views = data_->Views(bags);
-  const Schedule schedule(
-      candidates_, settings_, classes().names.size(),
-      WorkModel(views, validates() ? folds : 0, targets_.outputs()));
+  const Schedule schedule(candidates_, settings_, classes().names.size(),
+                          WorkModel(views, validates() ? folds : 0, targets_.outputs()));
   // The paper recipe keeps one member for each class.
   if (schedule.most().model_floats() / (tuned() || !validates() ? 1 : folds * candidates_.size()) >
       kMaxModelFloats / 2.0) {

@@ -73,7 +73,8 @@ class FoldModel {
 };
 
 // From one member, for the members that an output would have.
-absl::StatusOr<std::vector<ServingCost>> ServingCostsOf(const Validated& one, const Workspace& space) {
+absl::StatusOr<std::vector<ServingCost>> ServingCostsOf(const Validated& one,
+                                                        const Workspace& space) {
   const Member* const member = &one.trial.members.front().front();
   MILSERVE_ASSIGN_OR_RETURN(const MemberStack stack,
                             MemberStack::Create(space.preprocessor(), {&member, 1}));
@@ -104,10 +105,12 @@ size_t TrainingSplit::IndexOf(const PreprocessPlan& plan) const {
   return std::ranges::find(plans_, plan) - plans_.begin();
 }
 
-absl::Status TrainingSplit::AddWorkspaces(std::span<const PreprocessPlan> plans, Progress progress) {
+absl::Status TrainingSplit::AddWorkspaces(std::span<const PreprocessPlan> plans,
+                                          Progress progress) {
   std::vector<PreprocessPlan> added;
   for (const PreprocessPlan& plan : plans) {
-    if (IndexOf(plan) == plans_.size() && std::ranges::count(added, plan) == 0) added.push_back(plan);
+    if (IndexOf(plan) == plans_.size() && std::ranges::count(added, plan) == 0)
+      added.push_back(plan);
     if (moments_.contains(plan.outliers)) continue;
     MILSERVE_ASSIGN_OR_RETURN(moments_[plan.outliers],
                               ComputeMoments(views_, plan.outliers, progress));
@@ -121,14 +124,15 @@ absl::Status TrainingSplit::AddWorkspaces(std::span<const PreprocessPlan> plans,
     return absl::OkStatus();
   }));
   for (size_t i = 0; i < added.size(); ++i) {
-    workspaces_.emplace_back(views_, strata_, stratum_count_, fitted[i], random_.Fork(added[i].scaling));
+    workspaces_.emplace_back(views_, strata_, stratum_count_, fitted[i],
+                             random_.Fork(added[i].scaling));
     plans_.push_back(added[i]);
   }
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::vector<Candidate>> TrainingSplit::WithoutTwins(std::vector<Candidate> candidates,
-                                                                   Progress progress) {
+absl::StatusOr<std::vector<Candidate>> TrainingSplit::WithoutTwins(
+    std::vector<Candidate> candidates, Progress progress) {
   constexpr double kTwinLikeness = 0.975;
   std::vector<PreprocessPlan> plans;
   for (const Candidate& candidate : candidates) {
@@ -142,7 +146,8 @@ absl::StatusOr<std::vector<Candidate>> TrainingSplit::WithoutTwins(std::vector<C
                               Likeness(views_, *workspace(plans.front()).preprocessor(),
                                        *workspace(plan).preprocessor()));
     if (likeness < kTwinLikeness) continue;
-    std::erase_if(candidates, [&](const Candidate& one) { return one.preprocess.scaling == plan.scaling; });
+    std::erase_if(candidates,
+                  [&](const Candidate& one) { return one.preprocess.scaling == plan.scaling; });
   }
   return candidates;
 }
@@ -177,7 +182,8 @@ absl::StatusOr<std::vector<Validated>> TrainingSplit::Validate(
   MILSERVE_RETURN_IF_ERROR(ParallelFor(all.size(), [&](size_t i) {
     const Workspace& space = workspace(candidates[i].preprocess);
     MILSERVE_ASSIGN_OR_RETURN(
-        all[i].trial, candidates[i].learner->Validate(space, syllabus, progress[i].Part(1 - kPreparation)));
+        all[i].trial,
+        candidates[i].learner->Validate(space, syllabus, progress[i].Part(1 - kPreparation)));
     MILSERVE_ASSIGN_OR_RETURN(all[i].costs, ServingCostsOf(all[i], space));
     return absl::OkStatus();
   }));

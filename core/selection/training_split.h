@@ -77,7 +77,8 @@ class TrainingSplit {
                                                           Progress progress) const;
 
   // Validate does this for its candidates.
-  absl::Status Prepare(std::span<const Candidate> candidates, const Syllabus& syllabus, Progress progress);
+  absl::Status Prepare(std::span<const Candidate> candidates, const Syllabus& syllabus,
+                       Progress progress);
   const Workspace& workspace(const PreprocessPlan& plan) const {
     return workspaces_[IndexOf(plan)];
   }

@@ -25,8 +25,8 @@ absl::StatusOr<std::vector<ScorePlan>> Blend(const Findings& findings, Progress 
   const std::vector<std::vector<double>> merits = MeritsOf(findings);
   std::vector<ScorePlan> plans(merits.size());
   MILSERVE_RETURN_IF_ERROR(ParallelFor(plans.size(), [&](size_t output) {
-    const std::vector<double> shares =
-        MixOutput(findings.candidates, merits[output], findings.syllabus, output, findings.features);
+    const std::vector<double> shares = MixOutput(findings.candidates, merits[output],
+                                                 findings.syllabus, output, findings.features);
     std::vector<double> mixed(shares.empty() ? 0 : findings.bags.size());
     for (size_t i = 0; i < shares.size(); ++i) {
       if (shares[i] == 0) continue;

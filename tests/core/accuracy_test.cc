@@ -65,7 +65,8 @@ TEST(Accuracy, AShiftedProportionIsFound) {
 TEST(Accuracy, WideBagsWithAWitnessOrAShiftedProportionGetACheapModelThatFindsBoth) {
   constexpr size_t kFeatures = 512;
   constexpr size_t kRows = 40;
-  SampleBags sample = SampleBags::Make({.bags = 160, .rows = kRows, .features = kFeatures, .witnesses = 0});
+  SampleBags sample =
+      SampleBags::Make({.bags = 160, .rows = kRows, .features = kFeatures, .witnesses = 0});
   for (size_t bag = 0; bag < 160; ++bag) {
     const auto shift = [&](size_t row, size_t first) {
       for (size_t i = first; i < first + 64; ++i) sample.values[bag][row * kFeatures + i] += 1.5F;

@@ -217,12 +217,14 @@ double PlainGain(const Matrix& responses, std::span<const uint32_t> bags,
                  const std::vector<bool>& left) {
   const auto squares = [&](const auto& counts) {
     return SumOf(responses.columns(), [&](size_t k) {
-      const double sum = SumOf(bags.size(), [&](size_t i) { return counts(i) * responses.Row(bags[i])[k]; });
+      const double sum =
+          SumOf(bags.size(), [&](size_t i) { return counts(i) * responses.Row(bags[i])[k]; });
       return sum * sum / SumOf(bags.size(), counts);
     });
   };
   return squares([&](size_t i) { return left[i] ? 1.0 : 0.0; }) +
-         squares([&](size_t i) { return left[i] ? 0.0 : 1.0; }) - squares([](size_t) { return 1.0; });
+         squares([&](size_t i) { return left[i] ? 0.0 : 1.0; }) -
+         squares([](size_t) { return 1.0; });
 }
 
 TEST_P(Kernels, SplitsOfNeighbouringColumns) {
@@ -236,9 +238,11 @@ TEST_P(Kernels, SplitsOfNeighbouringColumns) {
     const Matrix responses = Any(11, outputs);
     Floats means(Padded(outputs));
     for (size_t k = 0; k < outputs; ++k) {
-      means[k] = SumOf(bags.size(), [&](size_t i) { return responses.Row(bags[i])[k]; }) / bags.size();
+      means[k] =
+          SumOf(bags.size(), [&](size_t i) { return responses.Row(bags[i])[k]; }) / bags.size();
     }
-    const Splits splits = TrySplits(table.view(), kFirst, bags, responses.view(), means.data(), fractions.data());
+    const Splits splits =
+        TrySplits(table.view(), kFirst, bags, responses.view(), means.data(), fractions.data());
     EXPECT_EQ(splits.gains[0], -1);
     for (size_t i = 1; i < Splits::kCount; ++i) {
       const std::vector<float> values = Column(table.Take(bags), kFirst + i, 0, bags.size());

@@ -115,7 +115,8 @@ TEST(Model, GivesALargeBagOneAnswerInPiecesAndOnAnyThreads) {
 TEST(Model, LeavesMembersThatOnlyScoreInstancesOutOfAPrediction) {
   v1::ModelData data = RandomModel(7, 3);
   const size_t work = Must(Model::Create(data))->work_per_row();
-  v1::MemberData& added = *data.mutable_scores(0)->add_members() = RandomModel(7, 70).scores(0).members(0);
+  v1::MemberData& added = *data.mutable_scores(0)->add_members() =
+      RandomModel(7, 70).scores(0).members(0);
   added.set_weight(0);
   added.set_instance_weight(1);
   const ModelPtr model = Must(Model::Create(data));
@@ -132,7 +133,8 @@ TEST(Model, RecordsARangeThatHoldsMostInstanceScores) {
   size_t below = 0;
   size_t above = 0;
   for (size_t bag = 0; bag < 100; ++bag) {
-    const auto [low, high] = std::ranges::minmax(Must(Localize(*model, fresh.View(bag))).instance_scores);
+    const auto [low, high] =
+        std::ranges::minmax(Must(Localize(*model, fresh.View(bag))).instance_scores);
     below += low < range.low();
     above += high > range.high();
   }

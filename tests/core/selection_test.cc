@@ -133,7 +133,8 @@ class Mixing : public testing::Test {
 
   std::vector<double> Shares(const std::vector<Validated>& candidates) const {
     std::vector<double> merits(candidates.size());
-    for (size_t i = 0; i < merits.size(); ++i) merits[i] = syllabus_.Merit(0, candidates[i].held_out[0].scores);
+    for (size_t i = 0; i < merits.size(); ++i)
+      merits[i] = syllabus_.Merit(0, candidates[i].held_out[0].scores);
     return MixOutput(candidates, merits, syllabus_, 0, data_.features());
   }
 
@@ -155,7 +156,8 @@ TEST_F(Mixing, AWeakerCandidateJoinsOnlyIfItSeesSomethingElse) {
   const Validated best = Scoring(0.8);
   const Validated other = Scoring(0.45);
   Validated blurred = Scoring(0);
-  for (size_t bag = 0; bag < kBags; ++bag) blurred.held_out[0].scores[bag] += best.held_out[0].scores[bag];
+  for (size_t bag = 0; bag < kBags; ++bag)
+    blurred.held_out[0].scores[bag] += best.held_out[0].scores[bag];
   const std::vector<double> shares = Shares({best, other, blurred});
   EXPECT_NEAR(shares[1], 1.0 / 3, 1e-9);
   EXPECT_EQ(shares[2], 0);
@@ -172,8 +174,9 @@ TEST_F(Mixing, ACostlyCandidateGoesOnlyWhereItClearlyAddsLittle) {
 
 TEST(Training, TriesASecondScalingOnlyIfItDiffersFromTheFirst) {
   const auto tries_cosine = [](const SampleBags& sample) {
-    return std::ranges::any_of(TrainOnAll(sample, "algorithm: ALGORITHM_WITNESS").card().candidates(),
-                               [](const v1::Candidate& one) { return one.description().ends_with("cosine"); });
+    return std::ranges::any_of(
+        TrainOnAll(sample, "algorithm: ALGORITHM_WITNESS").card().candidates(),
+        [](const v1::Candidate& one) { return one.description().ends_with("cosine"); });
   };
   SampleBags sample = SampleBags::Make({.features = 60, .shift = 1});
   EXPECT_FALSE(tries_cosine(sample));

@@ -45,4 +45,7 @@ def small_disk(folder, size):
         enter = f"nsenter --target {holder.pid} --user --mount --preserve-credentials"
         inside.write_text(f'#!/bin/sh\nexec {enter} {shlex.quote(str(BIN / "milserved"))} "$@"\n')
         inside.chmod(0o700)
-        yield inside, Path(f"/proc/{holder.pid}/root{folder}")
+        seen = Path(f"/proc/{holder.pid}/root{folder}")
+        # The tests fill it, so it must not be the machine's own disk.
+        assert seen.stat().st_dev != folder.stat().st_dev
+        yield inside, seen

@@ -55,7 +55,8 @@ def mislabelled(module_server, tmp_path_factory):
 
 def on_axes(page, figure, pixels):
     """Pixels of a chart in the units of its axes, as a reader would find them from the ticks."""
-    script = "return [...document.querySelectorAll(arguments[0])].map((text) => [+text.getAttribute(arguments[1]), +text.textContent])"
+    script = """return [...document.querySelectorAll(arguments[0])]
+        .map((text) => [+text.getAttribute(arguments[1]), +text.textContent])"""
     xs, ys = (np.array(page.run(script, f"{figure} .{axis}-ticks text", axis)) for axis in "xy")
     # A label's baseline is 4 pixels below its tick.
     return np.polyval(np.polyfit(*xs.T, 1), pixels[:, 0]), np.polyval(np.polyfit(*ys.T, 1), pixels[:, 1] + 4)
@@ -160,7 +161,8 @@ def test_regression_plots_predicted_against_true(evaluations, page):
     path, _, rows = evaluations["regression"]
     page.open(path)
     dots = page.run(
-        "return [...document.querySelectorAll('#scatter .dot')].map((dot) => [dot.cx.baseVal.value, dot.cy.baseVal.value])"
+        "return [...document.querySelectorAll('#scatter .dot')]"
+        ".map((dot) => [dot.cx.baseVal.value, dot.cy.baseVal.value])"
     )
     expected = np.array([[row["label"], row["value"]] for row in rows], float)
     np.testing.assert_allclose(np.sort(on_axes(page, "#scatter", np.array(dots))), np.sort(expected.T), atol=0.05)

@@ -136,7 +136,8 @@ def test_a_thousand_jobs_are_shown_a_page_at_a_time_and_all_searched(page, tmp_p
         until(lambda: page.text(".search [role=status]") == "1 of 1,001 jobs")
 
         # Jobs that have ended are not read again.
-        sizes = "return performance.getEntriesByType('resource').filter(({name}) => name.endsWith('ListJobs')).map((entry) => entry.decodedBodySize)"
+        sizes = """return performance.getEntriesByType('resource')
+            .filter(({name}) => name.endsWith('ListJobs')).map((entry) => entry.decodedBodySize)"""
         calls = len(page.run(sizes))
         until(lambda: len(page.run(sizes)) > calls)
         assert page.run(sizes)[-1] < page.run(sizes)[0] / 20
@@ -158,7 +159,8 @@ def test_a_token_is_asked_for_and_stays_out_of_urls(page, tmp_path):
         page.loaded()
         assert page.text("h1") == "Jobs"
         places = page.run(
-            "return [location.href, document.cookie, JSON.stringify(localStorage), ...performance.getEntries().map(({name}) => name)]"
+            "return [location.href, document.cookie, JSON.stringify(localStorage),"
+            " ...performance.getEntries().map(({name}) => name)]"
         )
         assert token not in " ".join([*places, page.driver.page_source, server.logged()])
         follow(page, "#forget")

@@ -61,7 +61,8 @@ class Heads {
     std::shared_ptr<const Trees> trees;
   };
 
-  static absl::StatusOr<std::shared_ptr<const Trees>> LoadTrees(const v1::Forest& forest, size_t columns);
+  static absl::StatusOr<std::shared_ptr<const Trees>> LoadTrees(const v1::Forest& forest,
+                                                                size_t columns);
   static std::vector<uint32_t> Leaves(const Trees& trees, const float* columns);
   static double MeanAt(const Head& head, std::span<const uint32_t> nodes);
 

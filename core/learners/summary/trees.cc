@@ -57,7 +57,8 @@ struct ShuffledColumns {
     for (size_t i = 0; i < Splits::kCount; ++i) order.push_back(order[i]);
     values = Matrix(table.columns.rows(), order.size());
     for (size_t bag = 0; bag < values.rows(); ++bag) {
-      for (size_t i = 0; i < order.size(); ++i) values.Row(bag)[i] = table.columns.Row(bag)[order[i]];
+      for (size_t i = 0; i < order.size(); ++i)
+        values.Row(bag)[i] = table.columns.Row(bag)[order[i]];
     }
   }
 
@@ -202,7 +203,8 @@ class TreeLearner final : public Learner {
     const double bags = std::min<double>(0.8 * size.bags, kMostBags);
     const double nodes = std::min(1.0, 3.0 / LeastToSplit(size.bags, trees, size.outputs)) * bags;
     const double draws = std::ceil(1.0 * ColumnsToTry(width) / Splits::kCount);
-    const double visit = 2e-9 + draws * (4e-9 + (size.outputs > 1) * RoundUp(size.outputs, 8) * 6e-10);
+    const double visit =
+        2e-9 + draws * (4e-9 + (size.outputs > 1) * RoundUp(size.outputs, 8) * 6e-10);
     return {.validation = trees * (bags * std::log2(bags + 1) * visit + nodes * 1e-7),
             .shared = {{SummaryTable::Name(landmarks_), SummaryTable::Foresee(size, landmarks_)}},
             .scratch_floats = size.bags * (width + Padded(size.outputs)),
