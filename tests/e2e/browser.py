@@ -185,6 +185,8 @@ class Page:
         )
         content = path.read_bytes()
         path.unlink()
+        # Chromium drops a page's downloads past ten a second.
+        time.sleep(0.1)
         return path.name, content
 
     def save(self, selector, kind):

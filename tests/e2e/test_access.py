@@ -112,7 +112,7 @@ def test_the_audit_log_says_who_did_what(server, tmp_path):
         ("lung-team", "CreateJob", "lung-a", job.id, server.dataset, "OK"),
         (unnamed, "ExportModel", "lung-a:1", "", "", "OK"),
         ("lung-team", "DeleteModel", "", "", "", "PERMISSION_DENIED"),
-        ("lung-admin", "PromoteModel", "lung-a:1", "", "", "OK"),
+        ("lung-admin", "PromoteModel", "lung-a:1", job.id, "", "OK"),
         ("root@lab", "DeleteModel", "lung-a", "", "", "OK"),
     ]
     assert all(entry["time"].endswith("Z") and "127.0.0.1" in entry["peer"] for entry in entries)

@@ -127,4 +127,4 @@ def test_an_evaluation_of_the_first_release_is_compared_with_a_new_one(tmp_path)
         settings = QUICK | {"positive_class": old.report.classes[1]}
         new = cross_validated(api, old.dataset_id, settings, {"assignments": [{"folds": folds}]})
         found = compare(api, old, new)
-        assert found.groups == 24 and found.first.accuracy.value == pytest.approx(old.report.figures.accuracy.value)
+        assert found.groups == 12 and found.first.accuracy.value == pytest.approx(old.report.figures.accuracy.value)

@@ -76,9 +76,8 @@ def pairs(labels, operator):
 
 
 def test_the_manuals_name_every_flag_of_the_server():
-    pages = "".join(
-        (ROOT / "docs" / f"{name}.md").read_text() for name in ("operations", "deployment", "security", "api", "http")
-    )
+    names = ("operations", "deployment", "security", "storage", "api", "http")
+    pages = "".join((ROOT / "docs" / f"{name}.md").read_text() for name in names)
     flags = set(re.findall(r"--[a-z-]+", output_of(BIN / "milserved", "--help"))) - {"--help", "--version"}
     assert flags - set(re.findall(r"--[a-z-]+", pages)) == set()
 

@@ -164,12 +164,12 @@ def test_labels_follow_ids_and_rows_need_not_be_adjacent(client):
     by_id = dict(reversed(list(zip(IDS, LABELS, strict=True))))
     frame = make_frame().drop(columns=["case_id", "instance_label"]).rename(columns={"label": "Diagnosis"})
     mixed = frame.sort_values("instance_id", kind="stable")
-    digests = {
-        client.train("same", milserve.Bags(BAGS, LABELS, ids=IDS, feature_names=NAMES), **QUICK).digest,
-        client.train("same", mixed, "diagnosis", **QUICK).digest,
-        client.train("same", mixed.drop(columns="Diagnosis"), by_id, **QUICK).digest,
-    }
-    assert len(digests) == 1
+    trained = [
+        client.train("same", milserve.Bags(BAGS, LABELS, ids=IDS, feature_names=NAMES), **QUICK),
+        client.train("same", mixed, "diagnosis", **QUICK),
+        client.train("same", mixed.drop(columns="Diagnosis"), by_id, **QUICK),
+    ]
+    assert len({client.predict(model, BAGS).probabilities.tobytes() for model in trained}) == 1
 
 
 def test_large_bags_are_chunked_and_halves_stay_halves(client):

@@ -101,7 +101,8 @@ def test_the_page_says_what_the_terminal_said_and_what_it_is_of(trained, page, t
 def test_a_normal_slide_alone_has_the_scale_of_a_tumour_and_stays_cold(trained, slide_report, page, tmp_path):
     report, tumour = slide_report
     page.open(report)
-    legend = page.texts(".colour-bar text")
+    # The last text is a class's name, cut to the width of the map.
+    legend = page.texts(".colour-bar text")[:-1]
     assert float(page.text(".cut-off").split()[-1]) == pytest.approx(tumour["flag_above"], rel=1e-2)
     hottest(page)
     page.click("input[value=flags]")
@@ -112,7 +113,7 @@ def test_a_normal_slide_alone_has_the_scale_of_a_tumour_and_stays_cold(trained, 
     save_h5(tmp_path / "normal.h5", features=features, coords=[[0, 0], [256, 0], [0, 256], [256, 256]])
     trained.cli("localize", "tuned", tmp_path / "normal.h5", "--report", tmp_path / "normal.html")
     page.open(tmp_path / "normal.html")
-    assert page.texts(".colour-bar text") == legend
+    assert page.texts(".colour-bar text")[:-1] == legend
     image = page.heat_map()
     assert (image[..., 0] <= image[..., 2]).all()
 
