@@ -42,6 +42,7 @@ double ExplainedShare(const BagColumn& column, const BagIndexes& bags,
 std::vector<std::pair<std::string, std::vector<double>>> AspectsOf(const Targets& targets,
                                                                    const BagIndexes& bags) {
   std::vector<std::pair<std::string, std::vector<double>>> aspects;
+  aspects.reserve(targets.outputs());
   const v1::Outcome& outcome = targets.outcome();
   for (size_t output = 0; output < targets.outputs(); ++output) {
     aspects.emplace_back(

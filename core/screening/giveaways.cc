@@ -161,7 +161,7 @@ absl::StatusOr<std::vector<std::string>> FindCopies(const DataSet& data, const T
   return copies;
 }
 
-absl::Status Refuse(const std::vector<std::string>& features, const char* fault) {
+absl::Status RefuseFeatures(const std::vector<std::string>& features, const char* fault) {
   if (features.empty()) return absl::OkStatus();
   return Invalid(features.size() == 1 ? "feature " : "each of the features ", Listed(features, 20),
                  fault, "; leave it out with --ignore, or, if it is sound and known for new bags ",
@@ -177,7 +177,7 @@ absl::Status CheckFeatureNames(const DataSet& data, std::span<const std::string>
     const std::string& name = data.feature_names()[i];
     if (!sound.contains(i) && NamesASubject(name)) ids.push_back(name);
   }
-  return Refuse(ids, " is named like a patient's id, which belongs in the bags' `group`");
+  return RefuseFeatures(ids, " is named like a patient's id, which belongs in the bags' `group`");
 }
 
 absl::Status CheckGiveaways(const DataSet& data, const Targets& targets,
@@ -185,8 +185,8 @@ absl::Status CheckGiveaways(const DataSet& data, const Targets& targets,
   MILSERVE_ASSIGN_OR_RETURN(const std::set<size_t> sound, FindKept(data, kept));
   MILSERVE_ASSIGN_OR_RETURN(const std::vector<std::string> copies,
                             FindCopies(data, targets, sound, progress));
-  return Refuse(copies,
-                " gives the label away: it copies the outcome, so any estimate would be too good");
+  return RefuseFeatures(
+      copies, " gives the label away: it copies the outcome, so any estimate would be too good");
 }
 
 absl::Status CheckCovariateGiveaways(const DataSet& data, const Targets& targets,

@@ -42,11 +42,12 @@ absl::Status AuditLog::Open(const std::string& path) {
   const int opened =
       open(path.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0600);
   if (opened < 0) return absl::ErrnoToStatus(errno, "cannot open " + path);
-  const std::lock_guard lock(mutex_);
-  file_.reset(new int(opened), [](const int* file) {
-    close(*file);
-    delete file;
+  std::shared_ptr<const int> file(new int(opened), [](const int* descriptor) {
+    close(*descriptor);
+    delete descriptor;
   });
+  const std::lock_guard lock(mutex_);
+  file_ = std::move(file);
   return absl::OkStatus();
 }
 

@@ -132,7 +132,7 @@ class BeastConnection final : public HttpConnection,
         router_(router),
         pause_(std::min<Clock::duration>(kLongestPause, router.idle_timeout())) {
     error_code ignored;
-    wire_.socket.set_option(tcp::no_delay(true), ignored);
+    std::ignore = wire_.socket.set_option(tcp::no_delay(true), ignored);
     const tcp::endpoint remote = wire_.socket.remote_endpoint(ignored);
     const std::string host = remote.address().to_string();
     peer_ = remote.address().is_v4() ? absl::StrCat("ipv4:", host, ":", remote.port())
@@ -170,7 +170,7 @@ class BeastConnection final : public HttpConnection,
   void Close() override {
     state_ = State::kClosed;
     error_code ignored;
-    wire_.socket.close(ignored);
+    std::ignore = wire_.socket.close(ignored);
     if (const auto exchange = std::exchange(exchange_, nullptr)) exchange->OnGone();
   }
   bool closed() const override { return state_ == State::kClosed; }
@@ -346,8 +346,8 @@ class BeastConnection final : public HttpConnection,
     HttpBody dropped;
     std::swap<HttpBody>(dropped, parser_->get().body());
     error_code ignored;
-    wire_.socket.cancel(ignored);
-    wire_.socket.shutdown(tcp::socket::shutdown_send, ignored);
+    std::ignore = wire_.socket.cancel(ignored);
+    std::ignore = wire_.socket.shutdown(tcp::socket::shutdown_send, ignored);
     Discard({}, 0);
   }
 

@@ -66,7 +66,7 @@ absl::Status DetailsUpload::Add(const v1::UploadInstanceDetailsRequest& bag) {
 }
 
 absl::Status FindDetails(const Blobs& blobs, const std::string& id) {
-  const absl::Status status = RecordFile::Open(blobs, id).status();
+  absl::Status status = RecordFile::Open(blobs, id).status();
   if (!absl::IsDataLoss(status)) return status;
   return absl::NotFoundError(
       "there are no instance details of that id; upload them, and create the job soon after");

@@ -15,7 +15,7 @@ namespace {
 
 struct Fault {
   explicit Fault(const char* name) {
-    snprintf(path, sizeof path, "%s/%s", getenv("MILSERVE_FAULTS"), name);
+    snprintf(path, sizeof path, "%s/%s", secure_getenv("MILSERVE_FAULTS"), name);
   }
   bool IsOn() const { return access(path, F_OK) == 0; }
   // Whether `text` holds what the file does.
@@ -52,13 +52,13 @@ void ThrowAt(const char* statement) {
 extern "C" {
 
 // "nfs": the file system calls itself NFS, and has no holes.
-int fstatfs(int file, struct statfs* about) {
-  const int result = CallReal("fstatfs", file, about);
-  if (Fault("nfs").IsOn()) about->f_type = 0x6969;
+int fstatfs(int fildes, struct statfs* buf) {
+  const int result = CallReal("fstatfs", fildes, buf);
+  if (Fault("nfs").IsOn()) buf->f_type = 0x6969;
   return result;
 }
-int fallocate(int file, int mode, off_t start, off_t bytes) {
-  return Fault("nfs").IsOn() ? Fail(EOPNOTSUPP) : CallReal("fallocate", file, mode, start, bytes);
+int fallocate(int fd, int mode, off_t offset, off_t len) {
+  return Fault("nfs").IsOn() ? Fail(EOPNOTSUPP) : CallReal("fallocate", fd, mode, offset, len);
 }
 
 // "no_locks".
@@ -67,14 +67,14 @@ int flock(int file, int operation) {
 }
 
 // "stall": reads hang on a file whose path holds the text.
-ssize_t read(int file, void* bytes, size_t count) {
+ssize_t read(int fd, void* buf, size_t nbytes) {
   if (const Fault fault("stall"); fault.IsOn()) {
     char link[64];
     char path[1024] = {};
-    snprintf(link, sizeof link, "/proc/self/fd/%d", file);
+    snprintf(link, sizeof link, "/proc/self/fd/%d", fd);
     while (readlink(link, path, sizeof path - 1) > 0 && fault.Matches(path)) usleep(10'000);
   }
-  return CallReal("read", file, bytes, count);
+  return CallReal("read", fd, buf, nbytes);
 }
 
 // "throw": an allocation fails once, at a statement that holds the text.
