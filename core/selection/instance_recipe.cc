@@ -9,6 +9,9 @@ namespace {
 
 // The share of the bags that lack a class in which an instance may be flagged for it.
 constexpr double kFalseFlags = 0.05;
+// In standard errors. A bag's extreme instance says only roughly how well all are ranked, so this
+// mix is wider than that for bags.
+constexpr double kInstanceTolerance = 3;
 
 const std::vector<double>& ExtremesOf(const HeldOutScores& scores, bool lower) {
   return lower ? scores.lows : scores.highs;
@@ -31,7 +34,7 @@ Mix MixForInstances(const Findings& findings, size_t output, ScorePlan& plan) {
                          std::ranges::max(InstanceMerits(findings, output, true)) >
                              std::ranges::max(InstanceMerits(findings, output, false));
   const std::vector<double> shares =
-      SharesOf(InstanceMerits(findings, output, plan.witnesses_lower));
+      SharesOf(InstanceMerits(findings, output, plan.witnesses_lower), kInstanceTolerance);
   Mix mix;
   for (size_t i = 0; i < shares.size(); ++i) {
     const Validated& source = findings.candidates[i];

@@ -69,7 +69,9 @@ class Mixer {
   Blend BlendOf(const Pool& pool) const {
     std::vector<double> merits(candidates_.size(), -HUGE_VAL);
     for (const size_t i : pool) merits[i] = merits_[i];
-    Blend blend = Judge(SharesOf(std::move(merits)));
+    // Inner validation is noisy, so candidates this many standard errors behind still count.
+    constexpr double kTolerance = 1.25;
+    Blend blend = Judge(SharesOf(std::move(merits), kTolerance));
     constexpr int kMostAdded = 3;
     for (int added = 0; added < kMostAdded; ++added) {
       std::optional<Blend> better = WithComplement(blend, pool);
@@ -150,12 +152,10 @@ class Mixer {
 
 }  // namespace
 
-std::vector<double> SharesOf(std::vector<double> merits) {
-  // Inner validation is noisy, so the bell curve of the weights is this many standard errors wide.
-  constexpr double kTolerance = 1.25;
+std::vector<double> SharesOf(std::vector<double> merits, double tolerance) {
   // Lighter members would cost as much to serve as the others, and change little.
   constexpr double kLeastWeight = 0.15;
-  std::vector<double> shares = BellWeights(std::move(merits), kTolerance);
+  std::vector<double> shares = BellWeights(std::move(merits), tolerance);
   std::ranges::replace_if(shares, [](double weight) { return weight < kLeastWeight; }, 0);
   const double total = std::accumulate(shares.begin(), shares.end(), 0.0);
   for (double& share : shares) share /= total;

@@ -9,7 +9,8 @@
 namespace milserve {
 
 // The shares of candidates with these merits. They add up to 1, and clearly worse ones get 0.
-std::vector<double> SharesOf(std::vector<double> merits);
+// The bell curve of the weights is `tolerance` standard errors wide.
+std::vector<double> SharesOf(std::vector<double> merits, double tolerance);
 
 // The weight that gives some scores a share of a mix: each counts in units of its own spread.
 double WeightOf(double share, std::span<const double> scores);
