@@ -22,9 +22,12 @@ class RangeJudge {
   RangeJudge(const Model& model, const FeatureMoments& moments)
       : model_(model),
         ranges_(model.records().feature_ranges()),
-        moments_(moments),
+        moments_(model.features()),
         widening_(1 + 20.0 / ranges_.bags()),
-        noise_(1 / std::sqrt(moments.effective_rows())) {}
+        noise_(1 / std::sqrt(moments.effective_rows())) {
+    for (size_t feature = 0; feature < moments_.size(); ++feature)
+      moments_[feature] = moments.Get(feature);
+  }
 
   // Whether a feature that holds `value` in all those rows is past belief.
   bool IsDead(uint32_t feature, float value, size_t rows) const {
@@ -99,7 +102,7 @@ class RangeJudge {
 
   std::string DescribeMean(uint32_t feature) const {
     return absl::StrFormat("feature %s has the mean %.4g, against %.4g to %.4g in training",
-                           Name(feature), moments_.Get(feature).mean, ranges_.least_mean(feature),
+                           Name(feature), moments_[feature].mean, ranges_.least_mean(feature),
                            ranges_.most_mean(feature));
   }
 
@@ -108,7 +111,7 @@ class RangeJudge {
   // range. The width is stretched for few training bags, and for the noise of few rows.
   double MeanExcess(uint32_t feature, uint32_t against) const {
     constexpr double kRounding = 1e-3;
-    const auto [mean, deviation] = moments_.Get(feature);
+    const auto [mean, deviation] = moments_[feature];
     const double low = ranges_.least_mean(against);
     const double high = ranges_.most_mean(against);
     if (!(mean < low || mean > high)) return 0;
@@ -120,7 +123,7 @@ class RangeJudge {
 
   // The same for its deviation, on a logarithmic scale.
   double DeviationExcess(uint32_t feature, uint32_t against) const {
-    const double deviation = moments_.Get(feature).deviation;
+    const double deviation = moments_[feature].deviation;
     const double low = ranges_.least_deviation(against);
     const double high = ranges_.most_deviation(against);
     if (!(low > 0 && deviation > 0) || (deviation >= low && deviation <= high)) return 0;
@@ -134,7 +137,7 @@ class RangeJudge {
 
   const Model& model_;
   const v1::FeatureRanges& ranges_;
-  const FeatureMoments& moments_;
+  std::vector<FeatureMoments::Moments> moments_;
   double widening_;
   double noise_;
 };
@@ -164,8 +167,11 @@ FeatureCheck::FeatureCheck(const Model& model) : model_(model), moments_(model.f
 void FeatureCheck::Add(BagView rows) {
   const v1::FeatureRanges& ranges = model_.records().feature_ranges();
   if (ranges.bags() == 0 || rows.rows() == 0 || rows.features() != model_.features()) return;
-  for (uint32_t feature = 0; rows_ == 0 && feature < rows.features(); ++feature) {
-    if (ranges.change_rate(feature) > 0) constant_.emplace_back(feature, rows.At(0, feature));
+  if (rows_ == 0) {
+    constant_.reserve(rows.features());
+    for (uint32_t feature = 0; feature < rows.features(); ++feature) {
+      if (ranges.change_rate(feature) > 0) constant_.emplace_back(feature, rows.At(0, feature));
+    }
   }
   // In a sound bag this ends after a few rows.
   for (size_t row = rows_ == 0 ? 1 : 0; row < rows.rows() && !constant_.empty(); ++row) {

@@ -7,6 +7,7 @@
 #include <atomic>
 #include <thread>
 
+#include "absl/synchronization/mutex.h"
 #include "server/grpc/credentials.h"
 #include "server/grpc/exchange.h"
 #include "server/runtime/guarded.h"
@@ -155,6 +156,8 @@ class GrpcListener final : public Listener {
 
 absl::StatusOr<std::unique_ptr<Listener>> ListenForGrpc(const GrpcOptions& options,
                                                         Dispatcher& dispatcher) {
+  // Debian's Abseil is built to look for deadlocks, at a cost to every lock that gRPC takes.
+  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
   auto listener = std::make_unique<GrpcListener>(options, dispatcher);
   MILSERVE_RETURN_IF_ERROR(listener->Open(options));
   return listener;

@@ -24,6 +24,8 @@ size_t PrivateResidentBytes() {
 void KeepFreedMemory() {
   mallopt(M_MMAP_MAX, 0);
   mallopt(M_TRIM_THRESHOLD, 256 << 20);
+  // Each call frees small and large blocks, so fast bins would only be merged again and again.
+  mallopt(M_MXFAST, 0);
   // One heap, so that what one thread frees another can use.
   mallopt(M_ARENA_MAX, 1);
 }
