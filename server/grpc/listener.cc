@@ -17,8 +17,15 @@ namespace {
 
 using Exchanges = std::unordered_map<GrpcExchange*, std::shared_ptr<GrpcExchange>>;
 
-// A long link carries one window in each round trip, and each stream may leave one unread.
-size_t WindowFor(size_t max_bytes) { return std::clamp<size_t>(max_bytes / 32, 1 << 16, 16 << 20); }
+// A long link carries one window in each round trip, and each call may send one before it can be
+// refused. gRPC has no setting for a connection's window. It is narrow, unless gRPC probes the
+// link; then it starts wide, and narrows for new connections when its buffers are full.
+constexpr size_t kNarrowWindow = 2 << 20;
+constexpr size_t kWideWindow = 4 << 20;
+
+size_t WindowFor(size_t max_bytes) {
+  return max_bytes >= 64 * kWideWindow ? kWideWindow : kNarrowWindow;
+}
 
 void Configure(const GrpcOptions& options, size_t max_bytes, grpc::ServerBuilder& builder) {
   // Otherwise a second server could start on the same port without a word.
@@ -31,14 +38,16 @@ void Configure(const GrpcOptions& options, size_t max_bytes, grpc::ServerBuilder
     builder.AddChannelArgument(GRPC_ARG_MAX_CONNECTION_AGE_MS,
                                static_cast<int>(options.max_connection_age.count()));
   }
-  builder.AddChannelArgument(GRPC_ARG_HTTP2_BDP_PROBE, 0);
-  builder.AddChannelArgument(GRPC_ARG_HTTP2_STREAM_LOOKAHEAD_BYTES,
-                             static_cast<int>(WindowFor(max_bytes)));
+  const size_t window = WindowFor(max_bytes);
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_BDP_PROBE, window == kWideWindow);
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_STREAM_LOOKAHEAD_BYTES, static_cast<int>(window));
+  // Each connection keeps a buffer of this size.
+  builder.AddChannelArgument(GRPC_ARG_TCP_MAX_READ_CHUNK_SIZE, 256 << 10);
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_FRAME_SIZE, 2 << 20);
   builder.SetMaxReceiveMessageSize(static_cast<int>(options.max_message_bytes));
   // The last bound on messages that are on their way, should their size be misjudged.
   builder.SetResourceQuota(
-      grpc::ResourceQuota().Resize(2 * std::max(max_bytes, options.max_message_bytes)));
+      grpc::ResourceQuota().Resize(3 * std::max(max_bytes, options.max_message_bytes)));
 }
 
 // Holds memory for the large requests that are still arriving. Where there is too little the

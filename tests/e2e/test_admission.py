@@ -1,6 +1,7 @@
 """Places and memory go to the calls that can use them, and come back."""
 
 import json
+import socket
 import subprocess
 import time
 
@@ -110,6 +111,22 @@ def test_health_says_not_serving_while_work_waits_and_nothing_moves(hanging, tmp
     (tmp_path / "stall").unlink()
     assert waiting.result().model.version == 1
     assert hanging.api.Check().status == 1
+
+
+@pytest.mark.parametrize(("flags", "wide"), [([], True), (["--max-request-bytes", "128MiB"], False)])
+def test_a_connection_gets_a_wide_window_where_there_is_memory_for_it(tmp_path, flags, wide):
+    settings, ping, window_update = 4, 6, 8
+    with Server(tmp_path, *flags) as server, socket.create_connection(server.address.split(":"), 60) as link:
+        link.sendall(b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n" + bytes([0, 0, 0, settings, 0, 0, 0, 0, 0]))
+        frames, window = link.makefile("rb"), 65_535
+        # What the server had to say comes before its answer to a second ping.
+        for _ in range(2):
+            link.sendall(bytes([0, 0, 8, ping, 0, 0, 0, 0, 0]) + bytes(8))
+            while (header := frames.read(9))[3:5] != bytes([ping, 1]):
+                payload = frames.read(int.from_bytes(header[:3], "big"))
+                window += int.from_bytes(payload, "big") if header[3] == window_update else 0
+            frames.read(8)
+    assert (window > 4e6) == wide
 
 
 def test_the_message_limit_has_a_flag(tmp_path):
