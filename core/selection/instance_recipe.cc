@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "core/base/parallel.h"
 #include "core/base/statistics.h"
 #include "core/selection/mixer.h"
 #include "core/selection/recipe.h"
@@ -68,7 +69,10 @@ std::vector<double> ScoresAmong(std::span<const double> scores, std::span<const 
 absl::Status BlendInstances(const Findings& findings, const TrainingSplit& split,
                             std::vector<ScorePlan>& plans, Progress progress) {
   std::vector<Mix> mixes(plans.size());
-  for (size_t k = 0; k < plans.size(); ++k) mixes[k] = MixForInstances(findings, k, plans[k]);
+  MILSERVE_RETURN_IF_ERROR(ParallelFor(plans.size(), [&](size_t output) {
+    mixes[output] = MixForInstances(findings, output, plans[output]);
+    return absl::OkStatus();
+  }));
   MILSERVE_ASSIGN_OR_RETURN(const std::vector<HeldOutScores> held_out,
                             split.ScoreHeldOut(mixes, findings.syllabus, progress));
   for (size_t output = 0; output < plans.size(); ++output) {

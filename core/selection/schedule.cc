@@ -4,6 +4,7 @@
 #include <chrono>
 #include <cmath>
 
+#include "core/base/parallel.h"
 #include "core/model/model.h"
 
 namespace milserve {
@@ -50,17 +51,19 @@ struct Standard {
 };
 
 // For the output that the candidates so far find neither easiest nor hardest.
-Standard TypicalStandard(std::span<const Validated> so_far, const Syllabus& syllabus) {
-  std::vector<Standard> standards;
-  for (size_t output = 0; output < syllabus.outputs(); ++output) {
-    Standard& standard = standards.emplace_back(Standard{output});
+absl::StatusOr<Standard> TypicalStandard(std::span<const Validated> so_far,
+                                         const Syllabus& syllabus) {
+  std::vector<Standard> standards(syllabus.outputs());
+  MILSERVE_RETURN_IF_ERROR(ParallelFor(standards.size(), [&](size_t output) {
+    Standard& standard = standards[output] = {output};
     for (const Validated& one : so_far) {
       const Merits own = MeritsIn(one, syllabus, output);
       if (own.of_bags > standard.best.of_bags) standard.scaling = one.candidate.preprocess.scaling;
       standard.best = {std::max(standard.best.of_bags, own.of_bags),
                        std::max(standard.best.of_instances, own.of_instances)};
     }
-  }
+    return absl::OkStatus();
+  }));
   std::ranges::stable_sort(standards, {}, [](const Standard& one) { return one.best.of_bags; });
   return standards[standards.size() / 2];
 }
@@ -122,7 +125,7 @@ class Schedule::Runner {
   // Runs the trials on one output. Drops the candidates whose family did badly there under their
   // preprocessing, and puts those under the preprocessing of the best trial first.
   absl::Status KeepPromising(std::vector<Candidate>& wanted) {
-    const Standard standard = TypicalStandard(done_, syllabus_);
+    MILSERVE_ASSIGN_OR_RETURN(const Standard standard, TypicalStandard(done_, syllabus_));
     const Syllabus alone = syllabus_.Only(standard.output);
     std::vector<Candidate> trials;
     std::ranges::copy_if(wanted, std::back_inserter(trials), IsTrial);

@@ -8,21 +8,24 @@ namespace {
 
 // For each output and candidate. What suits the other outputs likely suits this one, so half of
 // each merit is the candidate's mean.
-std::vector<std::vector<double>> MeritsOf(const Findings& findings) {
+absl::StatusOr<std::vector<std::vector<double>>> MeritsOf(const Findings& findings) {
   const size_t outputs = findings.syllabus.outputs();
-  std::vector<std::vector<double>> merits(outputs);
-  for (const Validated& candidate : findings.candidates) {
+  std::vector merits(outputs, std::vector<double>(findings.candidates.size()));
+  MILSERVE_RETURN_IF_ERROR(ParallelFor(findings.candidates.size(), [&](size_t i) {
     std::vector<double> own(outputs);
-    for (size_t k = 0; k < outputs; ++k) own[k] = candidate.Merit(findings.syllabus, k);
-    for (size_t k = 0; k < outputs; ++k) merits[k].push_back((own[k] + MeanOf(own)) / 2);
-  }
+    for (size_t k = 0; k < outputs; ++k)
+      own[k] = findings.candidates[i].Merit(findings.syllabus, k);
+    const double mean = MeanOf(own);
+    for (size_t k = 0; k < outputs; ++k) merits[k][i] = (own[k] + mean) / 2;
+    return absl::OkStatus();
+  }));
   return merits;
 }
 
 }  // namespace
 
 absl::StatusOr<std::vector<ScorePlan>> Blend(const Findings& findings, Progress progress) {
-  const std::vector<std::vector<double>> merits = MeritsOf(findings);
+  MILSERVE_ASSIGN_OR_RETURN(const std::vector<std::vector<double>> merits, MeritsOf(findings));
   std::vector<ScorePlan> plans(merits.size());
   MILSERVE_RETURN_IF_ERROR(ParallelFor(plans.size(), [&](size_t output) {
     const std::vector<double> shares = MixOutput(findings.candidates, merits[output],
