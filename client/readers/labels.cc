@@ -25,12 +25,14 @@ ClassSizes CountClasses(const BagCollection& data) {
   return classes;
 }
 
-// Labels such as "high grade" and "high_grade", or "1,0" and "1", may or may not be one class.
+// Labels such as "high grade" and "high_grade", "normal." and "normal", or "1,0" and "1", may or
+// may not be one class.
 absl::Status RefuseLookAlikeClasses(const ClassSizes& classes) {
   std::map<std::string, std::string> first_spellings;
   for (const auto& [label, bags] : classes) {
     std::string key = NameKey(TextKey(label));
     std::ranges::replace(key, ',', '.');
+    key.erase(key.find_last_not_of(".;") + 1);
     const auto [first, is_new] = first_spellings.emplace(ValueKey(key), label);
     if (is_new) continue;
     return Invalid("the labels ", Quote(first->second), " and ", Quote(label), " look like one ",

@@ -68,7 +68,7 @@ def test_spellings_of_a_patient_are_one_joined_bag_and_unknown_ones_are_none(tmp
     refusal("train", "m", data[0], says=['"patient_id" is blank or unknown for "y", "z"'])
 
 
-@pytest.mark.parametrize(("one", "other"), [("high grade", "high_grade"), ("1", "1,0")])
+@pytest.mark.parametrize(("one", "other"), [("high grade", "high_grade"), ("1", "1,0"), ("normal", "normal.")])
 def test_labels_that_may_be_one_class_stop(tmp_path, one, other):
     table = write_rows(tmp_path / "data.csv", [["bag_id", "label", "a"], ["x", one, 1], ["y", other, 2]])
     refusal("train", "m", table, says=[f'"{one}"', f'"{other}"', "spell them alike"])
