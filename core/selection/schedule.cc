@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <chrono>
 #include <cmath>
+#include <map>
 
 #include "core/base/parallel.h"
+#include "core/base/statistics.h"
 #include "core/model/model.h"
 
 namespace milserve {
@@ -46,7 +48,7 @@ Merits MeritsIn(const Validated& one, const Syllabus& syllabus, size_t output) {
 struct Standard {
   size_t output;
   Merits best = {};
-  // Of the candidate that scores the bags best.
+  // Under which the candidates score the bags best, on average.
   v1::Scaling scaling = {};
 };
 
@@ -56,12 +58,16 @@ absl::StatusOr<Standard> TypicalStandard(std::span<const Validated> so_far,
   std::vector<Standard> standards(syllabus.outputs());
   MILSERVE_RETURN_IF_ERROR(ParallelFor(standards.size(), [&](size_t output) {
     Standard& standard = standards[output] = {output};
+    std::map<v1::Scaling, std::vector<double>> by_scaling;
     for (const Validated& one : so_far) {
       const Merits own = MeritsIn(one, syllabus, output);
-      if (own.of_bags > standard.best.of_bags) standard.scaling = one.candidate.preprocess.scaling;
+      by_scaling[one.candidate.preprocess.scaling].push_back(own.of_bags);
       standard.best = {std::max(standard.best.of_bags, own.of_bags),
                        std::max(standard.best.of_instances, own.of_instances)};
     }
+    standard.scaling = std::ranges::max_element(by_scaling, {}, [](const auto& one) {
+                         return MeanOf(one.second);
+                       })->first;
     return absl::OkStatus();
   }));
   std::ranges::stable_sort(standards, {}, [](const Standard& one) { return one.best.of_bags; });

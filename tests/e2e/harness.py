@@ -201,6 +201,14 @@ def run_cli(address, *arguments):
     return json.loads(done.stdout)
 
 
+def hold_port():
+    """A socket that keeps a free port from others while its server is down. The server can still listen on it."""
+    holder = socket.socket()
+    holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    holder.bind(("127.0.0.1", 0))
+    return holder
+
+
 class Server:
     """A `milserved` on a free port. With `store=None` it keeps nothing."""
 
@@ -208,7 +216,8 @@ class Server:
         self.store = store
         self.flags = [*(["--store", store] if store else []), *flags]
         self.popen = popen
-        self.address = "127.0.0.1:0"
+        self._port = hold_port()
+        self.address = f"127.0.0.1:{self._port.getsockname()[1]}"
         self.log = tempfile.NamedTemporaryFile("a+")  # noqa: SIM115
         self.start()
 
@@ -254,6 +263,7 @@ class Server:
         return self
 
     def __exit__(self, *_):
+        self._port.close()
         if self.process.poll() is None:
             self.process.send_signal(signal.SIGCONT)
             assert self.stop() == 0, self.logged()
@@ -268,8 +278,8 @@ class Postgres:
         self.folder = Path(tempfile.mkdtemp(prefix="milserve-postgres-"))
         if self.user:
             os.chown(self.folder, pwd.getpwnam(self.user).pw_uid, -1)
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port = probe.getsockname()[1]
+        self._port = hold_port()
+        self.port = self._port.getsockname()[1]
         self.databases = 0
         self._run("initdb", "--no-sync", "--auth=trust", "--username=milserve", "data")
         self.start()
@@ -295,6 +305,7 @@ class Postgres:
     def __exit__(self, *_):
         if (self.folder / "data" / "postmaster.pid").exists():
             self.stop("immediate")
+        self._port.close()
         shutil.rmtree(self.folder)
 
 
