@@ -26,11 +26,15 @@ absl::Status Reserve::Hold(uint64_t bytes) {
   return absl::OkStatus();
 }
 
-void Reserve::Release() {
-  if (ftruncate(file_.descriptor(), 0) != 0) return;
-  held_ = 0;
+bool Reserve::Release(uint64_t bytes) {
+  // The file may be that of an earlier run.
+  const uint64_t size = file_.Size().value_or(0);
+  const uint64_t kept = size - std::min(size, bytes);
+  if (size == 0 || ftruncate(file_.descriptor(), kept) != 0) return false;
+  held_ = std::min(held_, kept);
   // A journalling file system hands the space out only once it has recorded that it is free.
   file_.Sync().IgnoreError();
+  return true;
 }
 
 }  // namespace milserve::server

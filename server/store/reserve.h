@@ -15,7 +15,8 @@ class Reserve {
 
   // Holds that much, or else all that the disk has, and then says why.
   absl::Status Hold(uint64_t bytes);
-  void Release();
+  // Frees up to `bytes`. False if there was nothing to free.
+  bool Release(uint64_t bytes);
 
  private:
   File file_;

@@ -117,9 +117,11 @@ class SqliteConnection final : public Sql {
     if (!lacks_room()) return status;
     ClearLog().IgnoreError();
     if (!lacks_room() || adds_) return status;
-    reserve_.Release();
-    ClearLog().IgnoreError();
-    lacks_room();
+    // A little at a time, since whatever filled the disk may take what is freed.
+    for (uint64_t bytes = 64 << 10; reserve_.Release(bytes); bytes *= 4) {
+      ClearLog().IgnoreError();
+      if (!lacks_room() || adds_) break;
+    }
     ClearLog().IgnoreError();
     TopUpReserve();
     return status;
