@@ -62,6 +62,11 @@ class Cohort {
     if (data.features == 0 && options_.keep_going) data.features = WidthOfModel();
     data.warnings.insert(data.warnings.end(), folder_warnings_.begin(), folder_warnings_.end());
     if (rounding_) draft_.blurred_columns = rounding_->BlurredFeatures();
+    if (names_encoder_ && !without_encoder_.empty()) {
+      data.warnings.push_back(
+          absl::StrCat("check that the files that name no encoder are from ", Quote(data.encoder),
+                       ", as the others are: ", QuotedList(without_encoder_, 3)));
+    }
     if (!vectors_.empty()) {
       data.warnings.push_back(absl::StrCat(
           "a file that holds one vector, as slide encoders write, is a bag of one instance: ",
@@ -216,6 +221,8 @@ class Cohort {
   }
 
   absl::Status NoteEncoder(const std::string& encoder, const std::string& name) {
+    if (encoder.empty()) without_encoder_.push_back(name);
+    names_encoder_ |= !encoder.empty();
     std::string& known = draft_.data.encoder;
     if (known.empty()) {
       known = encoder;
@@ -234,6 +241,8 @@ class Cohort {
   std::map<std::string, std::string> paths_;
   std::string first_name_;
   std::string encoder_source_ = "the model";
+  bool names_encoder_ = false;
+  std::vector<std::string> without_encoder_;
   std::optional<bool> holds_arrays_;
   std::vector<std::string> folder_warnings_;
   std::optional<RoundingCheck> rounding_;

@@ -227,7 +227,7 @@ absl::StatusOr<BagCollection> Complete(Draft draft, const ReadOptions& options) 
   data.keep_going = options.keep_going;
   MILSERVE_RETURN_IF_ERROR(unless_inspecting(CheckIds(data.bags)));
   UnifyOwners(draft.owners);
-  MILSERVE_RETURN_IF_ERROR(unless_inspecting(AssignGroups(draft)));
+  MILSERVE_RETURN_IF_ERROR(unless_inspecting(AssignGroups(draft, options)));
   if (!draft.owners.empty() && options.bag_by.empty()) {
     data.warnings.push_back(absl::StrCat("the bags are joined by ", Quote(data.bag_by),
                                          ", as those that trained the model were"));

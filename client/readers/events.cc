@@ -27,7 +27,8 @@ constexpr std::array kNoEventWords = {"alive",     "living",       "censored",
                                       "noevent",   "eventfree",    "diseasefree",
                                       "norelapse", "norecurrence", "aliveordeadtumorfree"};
 
-constexpr std::array kCensoringParts = {"censor", "cnsr", "alive", "living", "noevent"};
+constexpr std::array kCensoringParts = {"censor",  "cnsr",     "alive",   "living",
+                                        "noevent", "survived", "survivor"};
 constexpr std::array kEventParts = {"event",    "status",  "death",  "dead",     "died",
                                     "deceased", "relapse", "recurr", "progress", "uncensor"};
 

@@ -1,6 +1,7 @@
 #include "client/readers/folds_file.h"
 
 #include <algorithm>
+#include <array>
 #include <filesystem>
 #include <set>
 #include <utility>
@@ -45,11 +46,31 @@ bool AnyKnownCell(const TextTable& table, size_t column, Test test) {
   return false;
 }
 
-// 1 and 1.0 are one fold: pandas writes the second in a column that has blanks.
+// 1 and 1.0 are one fold: pandas writes the second in a column that has blanks. As in
+// scikit-learn, -1 is none.
 std::string FoldName(absl::string_view cell) {
-  if (MeansMissing(cell)) return "";
   const std::optional<double> number = ParseDouble(cell);
+  if (MeansMissing(cell) || number == -1.0) return "";
   return number ? NumberText(*number) : std::string(cell);
+}
+
+bool NamesFolds(absl::string_view column) {
+  const std::string key = NameKey(column);
+  return std::ranges::any_of(std::array{"fold", "split", "repeat"},
+                             [&](const char* word) { return absl::StrContains(key, word); });
+}
+
+// Read as folds, the sides of a split would each be tested.
+absl::Status RefuseUnclearSplit(const TextTable& table, size_t column) {
+  const std::string& name = table.header().names[column];
+  const bool of_flags =
+      std::ranges::any_of(WordsOf(name),
+                          [](const std::string& word) { return !!SplitPartOf(word); }) &&
+      !AnyKnownCell(table, column, [](absl::string_view cell) { return !ParseFlag(cell); });
+  if (!of_flags && !AnyKnownCell(table, column, HintsAtASplit)) return absl::OkStatus();
+  return Invalid("column ", Quote(name),
+                 " looks like one split and not like folds; write train or ",
+                 "test in its cells. If they are folds, number them from 1");
 }
 
 // The ids stand under train, val and test.
@@ -166,21 +187,43 @@ class FoldsReader {
     const Header& header = table.header();
     const std::set<std::string> facts = FactKeys(data_);
     std::vector<size_t> splits;
+    std::vector<size_t> named;
     std::vector<size_t> others;
+    bool has_facts = false;
     for (size_t i = 0; i < header.names.size(); ++i) {
       const std::string& name = header.names[i];
-      if (i == id || header.IsNameless(i) || NamesAnId(name) || facts.contains(NameKey(name))) {
-        continue;
+      if (i == id || header.IsNameless(i) || NamesAnId(name)) continue;
+      if (facts.contains(NameKey(name))) {
+        has_facts = true;
+      } else if (AnyKnownCell(table, i, SplitPartOf)) {
+        splits.push_back(i);
+      } else {
+        (NamesFolds(name) ? named : others).push_back(i);
       }
-      (AnyKnownCell(table, i, SplitPartOf) ? splits : others).push_back(i);
     }
-    if (!splits.empty()) MILSERVE_RETURN_IF_ERROR(LeaveOut(header, others));
-    const std::vector<size_t>& columns = splits.empty() ? others : splits;
+    if (!splits.empty() && !named.empty()) {
+      return Invalid("column ", Quote(header.names[named.front()]), " names folds, while another ",
+                     "has cells of train or test; remove the one that is not meant");
+    }
+    std::vector<size_t> columns = splits.empty() ? named : splits;
+    std::vector<std::string> other_names;
+    other_names.reserve(others.size());
+    for (const size_t column : others) other_names.push_back(header.names[column]);
+    if (columns.empty()) {
+      if (has_facts && others.size() > 1) {
+        return Invalid("which of the columns ", QuotedList(other_names), " hold folds? Put the ",
+                       "word fold into their names");
+      }
+      columns = others;
+    } else if (!others.empty()) {
+      folds_.warnings.push_back("not read as splits: " + QuotedList(other_names));
+    }
     if (columns.empty() || columns.size() > kMaxRepeats) {
       return Invalid("it needs 1 to ", kMaxRepeats, " columns of folds, but has ", columns.size());
     }
     std::vector<Repeat> repeats;
     for (const size_t column : columns) {
+      if (splits.empty()) MILSERVE_RETURN_IF_ERROR(RefuseUnclearSplit(table, column));
       Repeat& repeat = repeats.emplace_back(Repeat{.is_split = !splits.empty()});
       for (size_t row = 0; row < table.rows(); ++row) {
         repeat.placements.push_back(
@@ -188,19 +231,6 @@ class FoldsReader {
       }
     }
     return repeats;
-  }
-
-  // For the columns that stand beside those of train, val and test.
-  absl::Status LeaveOut(const Header& header, const std::vector<size_t>& columns) {
-    std::vector<std::string> names;
-    for (const size_t column : columns) {
-      const std::string key = NameKey(names.emplace_back(header.names[column]));
-      if (!absl::StrContains(key, "fold") && !absl::StrContains(key, "split")) continue;
-      return Invalid("column ", Quote(names.back()), " names folds, while another has cells of ",
-                     "train or test; remove the one that is not meant");
-    }
-    if (!names.empty()) folds_.warnings.push_back("not read as splits: " + QuotedList(names));
-    return absl::OkStatus();
   }
 
   // The fold that tests a bag of a split.

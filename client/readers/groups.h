@@ -7,9 +7,10 @@
 
 namespace milserve::client {
 
-// Gives the bags their groups, in one spelling each, from one of the draft's group columns. An
-// error, which changes nothing, if the columns disagree about which bags belong together.
-absl::Status AssignGroups(Draft& draft);
+// Gives the bags their groups, in one spelling each, from one of the draft's group columns, or
+// else from the bags' ids. An error, which changes nothing, if it is unclear which bags belong
+// together.
+absl::Status AssignGroups(Draft& draft, const ReadOptions& options);
 
 }  // namespace milserve::client
 

@@ -250,18 +250,27 @@ absl::StatusOr<Texts> ReadGeneNames(hid_t file, const std::string& matrix, size_
   return names;
 }
 
+// A model records the matrix that trained it as its encoder.
+std::string MatrixName(const ReadOptions& options) {
+  if (!options.variable.empty()) return options.variable;
+  const std::string& known = options.model_encoder;
+  return known.starts_with("obsm/") || known.starts_with("layers/") || known == "raw/X" ? known
+                                                                                        : "X";
+}
+
 }  // namespace
 
 absl::StatusOr<Draft> ReadH5ad(const std::string& path, const ReadOptions& options) {
   MILSERVE_ASSIGN_OR_RETURN(const Handle file, OpenHdf5File(path));
   MILSERVE_ASSIGN_OR_RETURN(CellBags bags, ReadObs(*file, options));
-  const std::string name = options.variable.empty() ? "X" : options.variable;
+  const std::string name = MatrixName(options);
   const Handle matrix = OpenElement(*file, name);
   MILSERVE_ASSIGN_OR_RETURN(const MatrixShape shape,
                             ShapeOfCells(*matrix, name, bags.bag_of_cell.size()));
   BagCollection& data = bags.draft.data;
   MILSERVE_ASSIGN_OR_RETURN(data.feature_names, ReadGeneNames(*file, name, shape.features));
   data.format = "AnnData";
+  if (name != "X") data.encoder = name;
   data.features = shape.features;
   data.feature_columns.clear();
   data.from_table = !data.feature_names.empty();

@@ -151,9 +151,11 @@ absl::Status JoinedTable::Join(TextTable other) {
     used[found->second] = true;
   }
   if (std::ranges::count(used, true) == 0) {
-    return Invalid("no value of its column ", Quote(other.header().Name(keys.right.front())),
-                   " is in the column ", Quote(header_.Name(keys.left.front())),
-                   " of the other label table; spell the ids alike");
+    return Invalid(
+        "no value of its column ", Quote(other.header().Name(keys.right.front())),
+        " is in the column ", Quote(header_.Name(keys.left.front())),
+        " of the other label table; spell the ids alike. Label tables are joined side by ",
+        "side, so save those of different bags as one");
   }
   for (const auto& [key, row] : rows_by_key) {
     if (!used[row]) unmatched_.push_back(id_of(row));
@@ -163,6 +165,7 @@ absl::Status JoinedTable::Join(TextTable other) {
     header_.names.push_back(other.header().names[i]);
     sources_.push_back({parts_.size(), i});
   }
+  keys_.insert(keys.left.begin(), keys.left.end());
   parts_.push_back({std::move(other), std::move(rows)});
   return absl::OkStatus();
 }

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -56,6 +57,8 @@ class JoinedTable {
 
   const Header& header() const { return header_; }
   const TextTable& first() const { return parts_.front().table; }
+  // Whether another table was joined on this column.
+  bool IsKey(size_t column) const { return keys_.contains(column); }
   // Blank where the column's table has no row.
   absl::string_view Cell(size_t row, size_t column) const;
   // The cell as NumberReader::Plain gives it.
@@ -80,6 +83,7 @@ class JoinedTable {
   Header header_;
   // One for each column of `header_`.
   std::vector<Source> sources_;
+  std::set<size_t> keys_;
   std::vector<std::string> unmatched_;
 };
 

@@ -1,6 +1,8 @@
 #include "client/readers/label_table.h"
 
 #include <algorithm>
+#include <map>
+#include <set>
 #include <utility>
 #include <vector>
 
@@ -8,6 +10,7 @@
 #include "client/readers/bag_matcher.h"
 #include "client/readers/joined_table.h"
 #include "client/readers/limits.h"
+#include "client/readers/nuisance.h"
 #include "core/base/spelling.h"
 #include "core/base/status.h"
 
@@ -109,6 +112,31 @@ absl::StatusOr<std::vector<bool>> ReadLabelRows(JoinedTable& table, const LabelC
   return listed;
 }
 
+// The first column without a role that is an id, such as record_id, and that small sets of rows
+// share. Large sets are sites or batches.
+std::string FindDoubtfulGroup(const JoinedTable& table, const LabelColumns& columns) {
+  constexpr size_t kMostRowsOfEach = 8;
+  std::vector<size_t> used = columns.facts.All();
+  used.push_back(columns.id);
+  for (const Column column : columns.facts.strata) used.push_back(column.value_or(columns.id));
+  for (size_t column = 0; column < table.header().names.size(); ++column) {
+    const std::string& name = table.header().names[column];
+    const std::vector<std::string> words = WordsOf(name);
+    const bool is_id =
+        table.IsKey(column) || (!words.empty() && (words.back() == "id" || words.back() == "uuid"));
+    if (!is_id || NamesANuisance(name) || std::ranges::count(used, column) > 0) continue;
+    std::map<absl::string_view, std::set<absl::string_view>> bags_by_value;
+    for (size_t row = 0; row < table.first().rows(); ++row) {
+      const absl::string_view value = table.Cell(row, column);
+      if (!MeansMissing(value)) bags_by_value[value].insert(table.Cell(row, columns.id));
+    }
+    size_t bags = 0;
+    for (const auto& [value, own] : bags_by_value) bags += own.size();
+    if (bags > bags_by_value.size() && bags <= kMostRowsOfEach * bags_by_value.size()) return name;
+  }
+  return "";
+}
+
 // The table's columns come before the data's, and replace those of the same name.
 void TakeColumns(Facts facts, std::vector<GroupColumn> groups, Draft& draft) {
   for (GroupColumn& own : draft.group_columns) {
@@ -157,6 +185,7 @@ absl::Status ApplyJoinedTable(JoinedTable& table, size_t id, const ReadOptions& 
     }
   }
   TakeColumns(std::move(facts), std::move(groups), draft);
+  draft.doubtful_group = FindDoubtfulGroup(table, columns);
   return absl::OkStatus();
 }
 
@@ -195,6 +224,13 @@ absl::Status ApplyLabelTables(const ReadOptions& options, Draft& draft) {
   const std::string where = Printable(tables.front().table.path());
   const absl::StatusOr<size_t> id = tables.front().id;
   MILSERVE_RETURN_IF_ERROR(Within(id.status(), where));
+  if (const TextTable& table = tables.front().table;
+      tables.front().matches == 0 && table.rows() > 0 && !draft.data.bags.empty()) {
+    return Invalid(where, ": no id in its column ", Quote(table.header().Name(*id)),
+                   " names a bag. It has ", Quote(table.Cell(0, *id)), ", and the data has ",
+                   Quote(draft.data.bags.front().id),
+                   "; spell them alike, or name another column with --bag-column");
+  }
   JoinedTable joined(std::move(tables.front().table));
   for (NamingTable& other : std::span(tables).subspan(1)) {
     const std::string path = Printable(other.table.path());

@@ -6,6 +6,7 @@
 #include <set>
 #include <utility>
 
+#include "absl/strings/strip.h"
 #include "client/cpp/text.h"
 #include "client/readers/limits.h"
 #include "client/readers/numbers.h"
@@ -74,8 +75,9 @@ absl::Status RefuseMeasurements(const BagCollection& data) {
   std::set<double> numbers;
   size_t words = 0;
   for (const auto& [label, bags] : CountClasses(data)) {
-    std::optional<double> number = ParseDouble(label);
-    if (!number) number = ParseDouble(label, ',');
+    const absl::string_view digits = Trim(absl::StripSuffix(label, "%"));
+    std::optional<double> number = ParseDouble(digits);
+    if (!number) number = ParseDouble(digits, ',');
     if (number && std::isfinite(*number)) {
       numbers.insert(*number);
     } else {

@@ -10,7 +10,11 @@
 
 namespace milserve::client {
 
-// An error if a feature is named like a batch, a site or a cluster, and is not one to `keep`.
+// Whether the name is that of a batch, a site or a cluster.
+bool NamesANuisance(const std::string& name);
+
+// An error if a feature is named like a batch, a site, a cluster or an id, and is not one to
+// `keep`.
 absl::Status RefuseNuisanceFeatures(const BagCollection& data, std::span<const std::string> keep);
 
 }  // namespace milserve::client

@@ -93,7 +93,11 @@ absl::Status RefuseDressedNumbers(const Fact& fact) {
     }
     if (dressed == nullptr && !NumberOf(cell)) dressed = &cell;
   }
-  if (dressed == nullptr || numeric.size() <= kMostCodes) return absl::OkStatus();
+  if (dressed == nullptr) return absl::OkStatus();
+  const bool is_bound =
+      (dressed->starts_with('<') || dressed->starts_with('>')) &&
+      std::ranges::any_of(numeric, [](const auto& one) { return !!NumberOf(one); });
+  if (numeric.size() <= kMostCodes && !is_bound) return absl::OkStatus();
   return Invalid("the covariate ", Quote(fact.name), " looks like a measurement, but ",
                  Quote(*dressed), " is not a plain number. Write one, or leave the cell blank; ",
                  "if the values are codes, add --categorical ", Printable(fact.name));

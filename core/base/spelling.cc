@@ -50,28 +50,68 @@ std::string ValueKey(absl::string_view text) {
   return absl::StrFormat("%.17g", *number + 0.0);
 }
 
+std::vector<std::string> WordsOf(absl::string_view name) {
+  std::vector<std::string> words;
+  char last = ' ';
+  for (const char c : name) {
+    if (absl::ascii_isalnum(c)) {
+      if (!absl::ascii_isalnum(last) || (absl::ascii_islower(last) && absl::ascii_isupper(c))) {
+        words.emplace_back();
+      }
+      words.back() += absl::ascii_tolower(c);
+    }
+    last = c;
+  }
+  return words;
+}
+
 bool MeansMissing(absl::string_view text) {
-  static constexpr const char* kWords[] = {"",     "na",   "n/a",     "n.a.",    "#n/a",
-                                           "#na",  "<na>", "nan",     "?",       "-nan",
-                                           "null", ".",    "missing", "#value!", "[not available]"};
-  return IsOneOf(TextKey(text), kWords);
+  static constexpr const char* kOfPrograms[] = {"",    "na", "n/a",  "n.a.", "#na", "<na>",
+                                                "nan", "?",  "-nan", "null", ".",   "missing"};
+  static constexpr const char* kOfSpreadsheets[] = {"#n/a",   "#value!", "#div/0!", "#ref!",
+                                                    "#name?", "#num!",   "#null!"};
+  // TCGA's tables put these in brackets.
+  static constexpr const char* kOfRegistries[] = {
+      "'--",           "--",           "unknown",    "not available", "not applicable",
+      "not evaluated", "not reported", "discrepancy"};
+  const std::string key = TextKey(text);
+  return IsOneOf(key, kOfPrograms) || IsOneOf(key, kOfSpreadsheets) ||
+         IsOneOf(absl::StripSuffix(absl::StripPrefix(key, "["), "]"), kOfRegistries);
 }
 
 bool NamesASubject(absl::string_view column) {
-  static constexpr const char* kSubjects[] = {"patient", "case",   "subject", "participant",
-                                              "donor",   "person", "animal",  "individual"};
-  static constexpr const char* kShortForms[] = {"pat", "pt", "subj", "mouse"};
-  static constexpr const char* kSuffixes[] = {
-      "identifier", "barcode", "number", "code", "name", "uid", "num", "ids", "id", "no", "nr"};
-  static constexpr const char* kWhole[] = {"pid", "mrn", "usubjid", "bcrpatientbarcode"};
+  static constexpr const char* kSubjects[] = {"patient", "case",      "subject", "participant",
+                                              "donor",   "person",    "animal",  "individual",
+                                              "mouse",   "patienten", "subj",    "pat"};
+  // These make an id of a subject wherever the two stand in a name, as in anon_patient_id_x.
+  static constexpr const char* kIds[] = {"id",         "ids",     "uid",       "uuid",
+                                         "identifier", "barcode", "pseudonym", "submitter"};
+  // These could also count something, as in h_bond_donor_number.
+  static constexpr const char* kNumbers[] = {"number", "num",  "nbr", "no",  "nr",
+                                             "code",   "name", "key", "idx", "index"};
+  static constexpr const char* kWhole[] = {
+      "pid",      "mrn",      "usubjid",     "patients",         "subjects",
+      "patientx", "patienty", "submitterid", "casessubmitterid", "bcrpatientbarcode"};
   std::string key = TextKey(column);
   std::erase_if(key, [](char c) { return absl::ascii_ispunct(c) || c == ' '; });
-  if (IsOneOf(key, kSubjects) || IsOneOf(key, kWhole)) return true;
-  return std::ranges::any_of(kSuffixes, [&](const char* suffix) {
-    absl::string_view stem = key;
-    return (absl::ConsumeSuffix(&stem, suffix) || absl::ConsumePrefix(&stem, suffix)) &&
-           (IsOneOf(stem, kSubjects) || IsOneOf(stem, kShortForms));
-  });
+  const auto is_subject_with = [](absl::string_view name, const auto& affixes) {
+    return std::ranges::any_of(affixes, [&](const char* affix) {
+      absl::string_view stem = name;
+      return (absl::ConsumeSuffix(&stem, affix) || absl::ConsumePrefix(&stem, affix)) &&
+             (IsOneOf(stem, kSubjects) || stem == "pt");
+    });
+  };
+  if (IsOneOf(key, kSubjects) || IsOneOf(key, kWhole) || is_subject_with(key, kIds) ||
+      is_subject_with(key, kNumbers)) {
+    return true;
+  }
+  const std::vector<std::string> words = WordsOf(column);
+  for (size_t i = 0; i < words.size(); ++i) {
+    const bool id_follows = i + 1 < words.size() && IsOneOf(words[i + 1], kIds);
+    if ((id_follows && IsOneOf(words[i], kSubjects)) || is_subject_with(words[i], kIds))
+      return true;
+  }
+  return false;
 }
 
 std::vector<std::string> UnifySpellings(std::span<const std::string> texts) {

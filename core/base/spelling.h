@@ -20,7 +20,11 @@ std::string ValueKey(absl::string_view text);
 // The finite number that the text spells, if it does.
 std::optional<double> NumberOf(absl::string_view text);
 
-// Whether the text is blank, or what R, pandas or a spreadsheet writes for an unknown value.
+// The words of a name in lower case: seqBatch_ID gives seq, batch and id.
+std::vector<std::string> WordsOf(absl::string_view name);
+
+// Whether the text is blank, or what R, pandas, a spreadsheet or a clinical registry writes for an
+// unknown value.
 bool MeansMissing(absl::string_view text);
 
 // Whether a column of this name says whose the data is, as patient_id, SubjectID and donor do.

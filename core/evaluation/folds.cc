@@ -103,14 +103,20 @@ absl::Status SplitPlan::Draw(const DataSet& data, const Targets& targets, const 
   if (folds < 2 || folds * repeats > kMaxSplits) {
     return Invalid("use at least 2 folds, and at most ", kMaxSplits, " over all repeats");
   }
-  const BagIndexes all = data.All();
+  // By their ids, so that the folds do not depend on the order of the input.
+  BagIndexes all = data.All();
+  std::ranges::sort(all, {}, [&](uint32_t bag) {
+    return std::pair(data.bag(bag).id.size(), std::string_view(data.bag(bag).id));
+  });
   MILSERVE_RETURN_IF_ERROR(
       targets.FindScarcest(data, all).CheckFolds(folds, "use fewer folds or add bags"));
   for (uint32_t repeat = 0; repeat < repeats; ++repeat) {
+    const std::vector<uint32_t> drawn =
+        DrawFolds(data, targets, all, folds, Random(~seed).Fork(repeat));
+    std::vector<std::string> names(all.size());
+    for (size_t i = 0; i < all.size(); ++i) names[all[i]] = absl::StrCat(drawn[i] + 1);
     v1::FoldAssignment assignment;
-    for (const uint32_t fold : DrawFolds(data, targets, all, folds, Random(~seed).Fork(repeat))) {
-      assignment.add_folds(absl::StrCat(fold + 1));
-    }
+    assignment.mutable_folds()->Add(names.begin(), names.end());
     MILSERVE_RETURN_IF_ERROR(AddRepeat(data, assignment));
   }
   description_ = absl::StrCat(folds, " stratified folds drawn from seed ", seed,

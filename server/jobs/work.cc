@@ -130,8 +130,13 @@ absl::StatusOr<TaskOutcome> Test(const Store& store, const TaskInput& input, con
                             TestSplit(store, input, *model, data, stored, targets,
                                       {.fold = "1", .test = fresh}, 1, progress));
   v1::SplitResult& result = tested.result;
-  if (!training.ok() && !work.other_cohort() && !model->records().training_groups().empty() &&
-      data.grouped()) {
+  const bool may_overlap = !work.other_cohort() && !model->records().training_groups().empty();
+  if (may_overlap && !data.grouped()) {
+    result.add_warnings(
+        "the model's training bags had groups and these have none, so nothing shows whether they "
+        "are of other patients; if they are not, the figures are too good. Give their groups, or "
+        "--other-cohort (other_cohort)");
+  } else if (may_overlap && !training.ok()) {
     result.add_warnings(
         "this server lacks the model's training data, and the model names no ids, so an overlap of "
         "only a few groups cannot be seen");

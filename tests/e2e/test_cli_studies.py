@@ -64,7 +64,9 @@ def held_out(folder, *arguments):
     return sorted(row["bag_id"] for row in read_rows(folder / "out.csv")), done.stderr
 
 
-@pytest.mark.parametrize("words", [("test", "val", "train", "train"), ("Holdout", "VALID", "Training", "train_set")])
+@pytest.mark.parametrize(
+    "words", [("test", "val", "train", "train"), ("Holdout", "VALID", "Training cohort", "train_set")]
+)
 def test_only_cells_of_test_are_tested(tmp_path, words):
     folds = {"fold_0": split(0, words), "fold_1": split(1, words)}
     both = table(tmp_path / "all.csv", case_id=PATIENTS, slide_id=SLIDES, subtype=CLASSES, age=range(16), **folds)
@@ -79,10 +81,103 @@ def test_unclear_splits_are_refused(tmp_path):
         ({"split": split(0, ("test", "external", "train", "train"))}, '"external"'),
         ({"split": split(0, ("val", "val", "train", "train"))}, "no bag as test"),
         ({"split": split(0), "fold": CLASSES}, 'column "fold"'),
+        ({"split": split(0, ("test_1", "train_1", "train_1", "train_1"))}, "looks like one split"),
+        ({"cohort": split(0, ("external", "internal", "internal", "internal"))}, "looks like one split"),
+        ({"test_fold0": split(0, (True, False, False, False))}, "looks like one split"),
+        ({"label": CLASSES, "sex": CLASSES, "round": CLASSES}, "which of the columns"),
     ]:
         refusal("evaluate", *STUDY, "--folds", table(tmp_path / "f.csv", bag_name=SLIDES, **columns), says=[says])
     twice = table(tmp_path / "f.csv", train=SLIDES, test=SLIDES[:1])
     refusal("evaluate", *STUDY, "--folds", twice, says=['"S00" is listed twice'])
+
+
+def test_only_columns_of_folds_are_repeats(tmp_path):
+    both = table(
+        tmp_path / "all.csv", slide_id=SLIDES, label=CLASSES, sex=["f", "m"] * 8, fold=split(0, (0, 1, -1, -1))
+    )
+    bags, said = held_out(tmp_path, "features", "--labels", both, "--folds", both)
+    assert (bags, 'not read as splits: "sex"' in said) == (SLIDES[:8], True)
+    flags = table(tmp_path / "f.csv", slide_id=SLIDES, in_test=split(0, (1, 0, 0, 0)))
+    assert held_out(tmp_path, *STUDY, "--folds", flags)[0] == SLIDES[:4]
+
+
+def test_drawn_folds_do_not_depend_on_the_order_of_the_bags(tmp_path):
+    files = [f"features/{slide}.npy" for slide in SLIDES]
+    folds = []
+    for order in (files, files[::-1]):
+        held_out(tmp_path, *order, "--labels", "labels.csv", "--cv", 2)
+        folds.append({row["bag_id"]: row["fold"] for row in read_rows(tmp_path / "out.csv")})
+    assert folds[0] == folds[1]
+
+
+@pytest.mark.parametrize(
+    "name", ["case_submitter_id", "cases.submitter_id", "bcr_patient_uuid", "Patient ID (anon)", "patient_id.1", "pat"]
+)
+def test_a_patient_groups_under_any_usual_name(tmp_path, name):
+    labels = table(tmp_path / "l.csv", slide_id=SLIDES, label=CLASSES, **{name: PATIENTS})
+    assert answer("inspect", "features", "--labels", labels)["groups"] == 8
+
+
+@pytest.mark.parametrize("form", ["TCGA-05-{:04}-01Z-00-DX{}", "patient_{:03}_node_{}"])
+def test_the_patient_in_an_id_groups(tmp_path, form):
+    ids = [form.format(i // 2, i % 2) for i in range(16)]
+    data = [save_bags(tmp_path / "f", names=ids), "--labels", table(tmp_path / "l.csv", slide_id=ids, label=CLASSES)]
+    assert answer("inspect", *data)["groups"] == 8
+    assert "patient" not in run("inspect", *data, "--no-groups").stdout.replace(str(tmp_path), "")
+
+
+def test_another_id_that_repeats_is_asked_about(tmp_path):
+    records = table(tmp_path / "l.csv", slide_id=SLIDES, label=CLASSES, site_id=CLASSES, record_id=PATIENTS)
+    refusal("train", "m", "features", "--labels", records, says=["--group-by record_id", "--no-groups"])
+    for flags in (["--group-by", "record_id"], ["--no-groups"]):
+        assert answer("inspect", "features", "--labels", records, *flags)["warnings"] == []
+    slides = table(tmp_path / "s.csv", slide_id=SLIDES, accession=PATIENTS)
+    clinical = table(tmp_path / "c.csv", accession=PATIENTS[::2], label=CLASSES[::2])
+    refusal("train", "m", "features", "--labels", slides, "--labels", clinical, says=["--group-by accession"])
+
+
+def test_a_test_without_the_groups_of_training_says_so(tmp_path):
+    run("train", "grouped", *STUDY, *FIT)
+    others = save_bags(tmp_path / "others", lambda stem, bag: np.save(stem, bag[:-1]))
+    test = [
+        "evaluate",
+        others,
+        "--labels",
+        table(tmp_path / "l.csv", slide_id=SLIDES, label=CLASSES),
+        "--model",
+        "grouped",
+    ]
+    assert "these have none" in run(*test).stderr
+    assert "these have none" not in run(*test, "--other-cohort").stderr
+
+
+@pytest.mark.parametrize("word", ["'--", "Unknown", "[Not Evaluated]", "not reported", "#DIV/0!"])
+def test_words_for_unknown_are_no_class(tmp_path, word):
+    labels = table(tmp_path / "l.csv", slide_id=SLIDES, label=[word, word, *CLASSES[2:]])
+    assert answer("inspect", "features", "--labels", labels, "--drop-incomplete")["classes"] == {"0": 6, "1": 8}
+
+
+def test_columns_that_would_be_misread_are_refused(tmp_path):
+    columns = {
+        "purity": [f"{5 * i + 5}%" for i in range(16)],
+        "age": [">89", *[60, 70, 80] * 5],
+        "months": range(1, 17),
+    }
+    labels = table(tmp_path / "l.csv", slide_id=SLIDES, survived=CLASSES, **columns)
+    for flags, says in [
+        (["--label-column", "purity"], "look like measurements"),
+        (["--label-column", "survived", "--covariates", "age"], '">89" is not a plain number'),
+        (["--time-column", "months", "--event-column", "survived"], "--censored-column"),
+    ]:
+        refusal("train", "m", "features", "--labels", labels, *flags, says=[says])
+    lower = table(tmp_path / "l.csv", slide_id=[slide.lower() for slide in SLIDES], label=CLASSES)
+    refusal("train", "m", "features", "--labels", lower, says=['It has "s00", and the data has "S00"'])
+
+
+def test_files_without_the_encoder_of_the_others_are_named(tmp_path):
+    with h5py.File("named.h5", "w") as file:
+        file.create_dataset("features", data=BAGS[0]).attrs["encoder"] = "uni"
+    assert 'from "uni", as the others are: "S00.npy"' in run("inspect", "named.h5", "features").stderr
 
 
 def test_splits_of_clam_and_transmil(tmp_path):
@@ -219,12 +314,15 @@ def test_a_vector_is_a_bag_of_one_instance(tmp_path):
         assert answer("localize", "vectors", folder)["bags"] == answer("localize", "vectors", rows)["bags"]
 
 
-@pytest.mark.parametrize("name", ["batch", "Site_ID", "seurat_clusters", "leiden_0.5"])
+@pytest.mark.parametrize(
+    "name",
+    ["batch", "Site_ID", "seurat_clusters", "leiden_0.5", "batch2", "site_A", "scanner_model", "tile_id", "index"],
+)
 def test_a_batch_is_no_feature_unasked(tmp_path, name):
-    values = {name: [i % 3 for i in range(16)], "cluster_size": range(16), "b": BAGS[:, 0, 0]}
+    values = {name: [i % 3 for i in range(16)], "cluster_size": range(16), "center_x": range(16), "b": BAGS[:, 0, 0]}
     data = table(tmp_path / "data.csv", bag_id=SLIDES, label=CLASSES, **values)
     refusal("evaluate", data, says=[f"--ignore {name}, or add --keep {name} "])
-    for flag, features in (("--ignore", 2), ("--keep", 3)):
+    for flag, features in (("--ignore", 3), ("--keep", 4)):
         found = answer("inspect", data, flag, name)
         assert (found["features"], "no measurement" in str(found["warnings"])) == (features, False)
 
@@ -241,7 +339,8 @@ def test_anndata_gives_the_donors_cells(tmp_path, form):
         "n_genes": np.arange(480.0),
     }
     obs, var = pd.DataFrame(facts, index=[f"c{i}" for i in range(480)]), pd.DataFrame(index=list("abcde"))
-    anndata.AnnData(form(values), obs, var, obsm={"X_pca": values[:, :2]}).write_h5ad(tmp_path / "cells.h5ad")
+    embeddings = {"X_pca": values[:, :2], "X_scvi": values[:, 2:4]}
+    anndata.AnnData(form(values), obs, var, obsm=embeddings).write_h5ad(tmp_path / "cells.h5ad")
     data = ["cells.h5ad", "--bag-column", "sample"]
     found = answer("inspect", *data, "--label-column", "ill", "--ignore", "e")
     assert (found["classes"], found["groups"], found["features"]) == ({"False": 8, "True": 8}, 8, 4)
@@ -251,6 +350,9 @@ def test_anndata_gives_the_donors_cells(tmp_path, form):
     run("train", "cells", *data, "--label-column", "ill", *FIT)
     expected = answer("predict", "cells", "features", "--by-position")["predictions"]
     assert answer("predict", "cells", *data)["predictions"] == expected
+    run("train", "pca", *data, "--label-column", "ill", "--variable", "obsm/X_pca", *FIT)
+    assert answer("predict", "pca", *data) == answer("predict", "pca", *data, "--variable", "obsm/X_pca")
+    refusal("predict", "pca", *data, "--variable", "obsm/X_scvi", says=["obsm/X_pca"])
 
 
 def test_arff_is_read_or_refused_by_name(tmp_path):

@@ -118,7 +118,7 @@ def test_a_single_class_gets_a_warning(tmp_path):
 
 
 def test_a_bad_first_row_is_not_taken_for_a_header(tmp_path):
-    data = [write(tmp_path, "x,yes,#DIV/0!,7\ny,no,3,4\nz,yes,5,6\n"), "--bag-column", 1, "--label-column", 2]
+    data = [write(tmp_path, "x,yes,<0.1,7\ny,no,3,4\nz,yes,5,6\n"), "--bag-column", 1, "--label-column", 2]
     refusal("inspect", *data, says=["line 1", "--header"])
     refusal("inspect", *data, "--header", "no", says=['line 1 (bag "x", row 1), column "3"'])
     assert inspect(*data, "--header", "yes")["bags"] == 2

@@ -48,7 +48,7 @@ def test_a_column_that_decides_the_label_draws_a_warning_that_the_job_keeps(modu
         module_client.evaluate(BAGS, LABELS, folds_by=SITES, cv=3)
 
 
-@pytest.mark.parametrize("name", ["site", "seqBatch_ID", "leiden_0.5", "Plate"])
+@pytest.mark.parametrize("name", ["site", "seqBatch_ID", "leiden_0.5", "Plate", "batch2", "snn_res_0.8", "tile_id"])
 def test_a_number_named_like_a_batch_is_no_feature_until_it_is_confirmed(module_client, name):
     frame = cells().rename(columns={"site": name, "a": "cluster_size"})
     with pytest.raises(milserve.InvalidArgumentError, match=rf"keep_features=\['{name}'\]"):

@@ -108,9 +108,17 @@ def test_every_word_of_the_servers_for_a_subject_is_known():
     def words(name):
         return re.findall(r'"(\w+)"', re.search(rf"{name}\[\] = \{{(.*?)\}}", source, re.DOTALL)[1])
 
-    joined = [f"{stem}_{end}" for stem in words("kSubjects") + words("kShortForms") for end in words("kSuffixes")]
+    joined = [f"{stem}_{end}" for stem in words("kSubjects") for end in words("kIds") + words("kNumbers")]
+    joined += [f"anon_patient_{end}_x" for end in words("kIds")]
     for column in words("kSubjects") + words("kWhole") + joined:
         assert milserve.Bags.from_frame(frame_of(BAGS, **{column: PATIENTS})).inspect().groups == 12, column
+
+
+@pytest.mark.parametrize("form", ["TCGA-05-{:04}-01Z-00-DX{}", "patient_{:03}_node_{}"])
+def test_the_patient_in_an_id_groups(form):
+    frame = frame_of(BAGS).assign(bag_id=np.repeat([form.format(i % 12, i // 12) for i in range(24)], 10))
+    assert milserve.Bags.from_frame(frame).inspect().groups == 12
+    assert not milserve.Bags.from_frame(frame, group=False).groups
 
 
 def test_spellings_of_labels_are_one_and_of_ids_stop():

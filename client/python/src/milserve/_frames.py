@@ -10,7 +10,7 @@ from ._columns import find_columns, name_key, names_of
 from ._origin import Origin
 from ._outcome import Survival
 from ._per_bag import Column, Table, is_categorical, is_row
-from ._spelling import names_a_subject, value_key
+from ._spelling import names_a_subject, subjects_in_ids, value_key
 from ._text import listed, to_text
 from .errors import InvalidArgumentError
 
@@ -185,4 +185,6 @@ def split_frame(
     if "instance_type" in played:
         parts["type_column"] = str(columns[played["instance_type"]])
     group = str(columns[played["group"]]) if "group" in played else ""
+    if not group and roles["group"] is None:
+        parts["groups"] = subjects_in_ids(list(rows))
     return parts, Origin(outcome_columns=tuple(str(columns[column]) for column in labels), group_column=group)

@@ -15,7 +15,7 @@ from ._outcome import LabelsLike, Survival
 from ._per_bag import PerBag, Table, doubled, to_list
 from ._precision import lost_columns
 from ._records import Model
-from ._spelling import names_a_nuisance, names_a_subject, text_key
+from ._spelling import find_nuisances, names_a_subject, text_key
 from ._text import is_pandas, listed
 from .errors import InvalidArgumentError
 
@@ -183,13 +183,16 @@ def model_columns(bags: Bags, model: Model, by_position: bool) -> list[int] | No
 
 def check_nuisances(bags: Bags, kept: Iterable[str]) -> None:
     confirmed = set(map(name_key, kept))
-    names = (
-        name for position, name in enumerate(bags.feature_names, 1) if not confirmed & {name_key(name), str(position)}
-    )
-    if suspects := list(filter(names_a_nuisance, names)):
+    names = bags.feature_names
+    suspects = [
+        name
+        for position, (name, is_nuisance) in enumerate(zip(names, find_nuisances(names), strict=True), 1)
+        if is_nuisance and not confirmed & {name_key(name), str(position)}
+    ]
+    if suspects:
         raise InvalidArgumentError(
-            "a batch, site or cluster is no measurement, and a model that learns from one can look good for the wrong "
-            f"reason. Drop {listed(suspects)} from the features, or give keep_features={suspects!r} for a real feature"
+            "a batch, site, cluster or id is no measurement, and a model that learns from one can look good for the "
+            f"wrong reason. Drop {listed(suspects)} from the features, or give keep_features={suspects!r} if it is real"
         )
 
 

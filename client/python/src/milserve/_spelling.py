@@ -7,15 +7,20 @@ from collections import Counter
 from collections.abc import Sequence
 
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.ASCII)
-_SUBJECTS = "patient|case|subject|participant|donor|person|animal|individual"
-_STEMS = f"{_SUBJECTS}|pat|pt|subj|mouse"
-_AFFIXES = "identifier|barcode|number|code|name|uid|num|ids|id|no|nr"
+_SUBJECTS = "patient|case|subject|participant|donor|person|animal|individual|mouse|patienten|subj|pat"
+_STEMS = f"{_SUBJECTS}|pt"
+_IDS = "id|ids|uid|uuid|identifier|barcode|pseudonym|submitter"
+_AFFIXES = f"{_IDS}|number|num|nbr|no|nr|code|name|key|idx|index"
 _SUBJECT_COLUMN = re.compile(
-    f"{_SUBJECTS}|pid|mrn|usubjid|bcrpatientbarcode|({_STEMS})({_AFFIXES})|({_AFFIXES})({_STEMS})"
+    f"{_SUBJECTS}|pid|mrn|usubjid|patient[sxy]|subjects|(cases)?submitterid|bcrpatientbarcode"
+    f"|({_STEMS})({_AFFIXES})|({_AFFIXES})({_STEMS})"
 )
-_NUISANCE_COLUMN = re.compile(
-    "(leiden|louvain)( .*)?|((.* )?(batch|site|clusters?|plate|scanner|hospital|institution|cohort)"
-    "|center|centre|run|lane)(id)?( (id|no|nr|num|number|code|idx|index|label))?"
+_SUBJECT_WORDS = re.compile(rf"\b(({_SUBJECTS}) ({_IDS})|({_STEMS})({_IDS})|({_IDS})({_STEMS}))\b")
+_SUBJECT_IN_ID = re.compile(r"TCGA-..-....(?=-)|(?P<word>\D+)\d+(?=[^a-z0-9])", re.ASCII | re.IGNORECASE)
+_NUISANCE_WORDS = re.compile(
+    "(leiden|louvain)( .*)?|((.* )?(batch|site|clusters?|plate|scanner|hospital|institution|cohort|snn res)"
+    "|((medical|study|seq|sequencing|cv) (.* )?)?(center|centre|run|lane|fold|split))"
+    "(id)?( (id|no|nr|num|number|code|idx|index|label|name|model))?"
 )
 _WITHOUT_PUNCTUATION = str.maketrans("", "", string.punctuation + " ")
 
@@ -36,15 +41,48 @@ def number_of(text: str) -> float | None:
     return float(text) if _NUMBER.fullmatch(text.lower()) else None
 
 
+def _words_of(name: str) -> str:
+    """In lower case, with spaces between them: seqBatch_ID gives seq batch id."""
+    return " ".join(re.findall("[a-z0-9]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower()))
+
+
 def names_a_subject(column: object) -> bool:
     """Whether a column of this name says whose the data is, as patient_id, SubjectID and donor do."""
-    return bool(_SUBJECT_COLUMN.fullmatch(text_key(str(column)).translate(_WITHOUT_PUNCTUATION)))
+    key = text_key(str(column)).translate(_WITHOUT_PUNCTUATION)
+    return bool(_SUBJECT_COLUMN.fullmatch(key) or _SUBJECT_WORDS.search(_words_of(str(column))))
 
 
-def names_a_nuisance(column: str) -> bool:
-    """Whether it is named like a batch, site or cluster. The last word decides, so cluster_size is a measurement."""
-    words = re.findall("[a-z0-9]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", column).lower())
-    return bool(_NUISANCE_COLUMN.fullmatch(" ".join(words)))
+def _subject_in_id(bag_id: str) -> str:
+    found = _SUBJECT_IN_ID.match(bag_id.rpartition("/")[2])
+    return found[0] if found and (found["word"] is None or names_a_subject(found["word"])) else ""
+
+
+def subjects_in_ids(bag_ids: Sequence[str]) -> list[str] | None:
+    """The patients of ids such as TCGA-05-4250-01Z-00-DX1 and patient_007_node_2, if any id has one."""
+    subjects = list(map(_subject_in_id, bag_ids))
+    return [subject or own for subject, own in zip(subjects, bag_ids, strict=True)] if any(subjects) else None
+
+
+def _names_a_numbered_nuisance(name: str) -> bool:
+    """As in batch2, site_A and cluster_k10. Beside center, a letter is an axis."""
+    words = [word.rstrip(string.digits) for word in _words_of(name).split()]
+    while words and len(words[-1]) < 2:
+        words.pop()
+    return bool(_NUISANCE_WORDS.fullmatch(" ".join(words))) and words[-1] not in ("center", "centre")
+
+
+def find_nuisances(features: Sequence[str]) -> list[bool]:
+    """For each feature, whether it is named like a batch, site, cluster or id. cluster_size is a measurement."""
+    numbered = list(map(_names_a_numbered_nuisance, features))
+    # Where most features are numbered sites or clusters, those are what was measured.
+    mostly_numbered = 2 * sum(numbered) > len(features)
+    return [
+        bool(_NUISANCE_WORDS.fullmatch(words))
+        or name in ("id", "index")
+        or words.endswith((" id", " idx"))
+        or (is_numbered and not mostly_numbered)
+        for name, words, is_numbered in zip(features, map(_words_of, features), numbered, strict=True)
+    ]
 
 
 def unify_spellings(texts: Sequence[str]) -> list[str]:
