@@ -54,8 +54,9 @@ class Collector final : public prometheus::Collectable {
                         "Entries that the audit log's file lacks.",
                         prometheus::MetricType::Counter,
                         {audit_failures}});
-    by_model_.Collect(families);
-    CollectDamage(backend_.registry.List(), families);
+    const std::vector<v1::ModelVersion> versions = backend_.registry.List();
+    by_model_.Collect(versions, families);
+    CollectDamage(versions, families);
     return families;
   }
 

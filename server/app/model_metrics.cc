@@ -80,7 +80,8 @@ void ModelMetrics::Observe(const ScoredBag& bag) {
   }
 }
 
-void ModelMetrics::Collect(std::vector<MetricFamily>& families) const {
+void ModelMetrics::Collect(const std::vector<v1::ModelVersion>& versions,
+                           std::vector<MetricFamily>& families) const {
   const auto family = [](const char* name, MetricType type, const char* help) {
     return MetricFamily{absl::StrCat("milserve_model_", name), help, type, {}};
   };
@@ -110,6 +111,15 @@ void ModelMetrics::Collect(std::vector<MetricFamily>& families) const {
     for (size_t i = 0; i < series.predicted.size(); ++i) {
       predicted.metric.push_back(Sample(
           series.predicted[i], {{"class", i < kMostClasses ? absl::StrCat(i) : "other"}}, labels));
+    }
+  }
+  for (const v1::ModelVersion& version : versions) {
+    const v1::ModelId& id = version.id();
+    if (bags.metric.size() == kMostVersions) break;
+    if (!version.serving() || series_.contains({id.name(), id.version()})) continue;
+    for (MetricFamily* counter : {&bags, &instances, &unfamiliar}) {
+      counter->metric.push_back(
+          Sample(0, {{"model", id.name()}, {"version", absl::StrCat(id.version())}}));
     }
   }
   std::ranges::copy_if(all, std::back_inserter(families),

@@ -20,7 +20,10 @@ class ModelMetrics {
  public:
   void Observe(const v1::ModelId& model, absl::StatusCode code, double seconds);
   void Observe(const ScoredBag& bag);
-  void Collect(std::vector<prometheus::MetricFamily>& families) const;
+  // Those of `versions` that serve begin at 0, since Prometheus sees no increase in a series' first
+  // sample.
+  void Collect(const std::vector<v1::ModelVersion>& versions,
+               std::vector<prometheus::MetricFamily>& families) const;
 
  private:
   struct Series {

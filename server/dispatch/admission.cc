@@ -2,8 +2,12 @@
 
 #include <utility>
 
+#include "absl/strings/cord.h"
+
 namespace milserve::server {
 namespace {
+
+constexpr char kNeverFitsPayload[] = "milserve/never-fits";
 
 // A model may hold seven times what all models leave free. One busy model so leaves an eighth to
 // the others, and two leave a fifteenth.
@@ -12,6 +16,10 @@ bool IsFairShare(size_t own, size_t all, size_t limit) {
 }
 
 }  // namespace
+
+bool NeverFits(const absl::Status& refusal) {
+  return refusal.GetPayload(kNeverFitsPayload).has_value();
+}
 
 Admission::Admission(size_t max_predictions, size_t max_bytes)
     : max_bytes_(max_bytes), lanes_{{{max_predictions}, {64}, {256}, {256}, {1024}}} {}
@@ -63,12 +71,15 @@ absl::Status Admission::Ticket::Reserve(size_t bytes) {
 absl::Status Admission::Ticket::Resize(size_t& part, size_t bytes) {
   const size_t limit = admission_.max_bytes_;
   const size_t total = admission_.bytes_ - part + bytes;
+  if (bytes > part && message_bytes_ + reserved_bytes_ - part + bytes > limit) {
+    absl::Status refusal = absl::ResourceExhaustedError(
+        absl::StrCat("this call needs more memory than the server's --max-request-bytes, ", limit));
+    refusal.SetPayload(kNeverFitsPayload, absl::Cord());
+    return refusal;
+  }
   if (bytes > part && total > limit) {
     return absl::ResourceExhaustedError(
-        message_bytes_ + reserved_bytes_ - part + bytes > limit
-            ? absl::StrCat("this call needs more memory than the server's --max-request-bytes, ",
-                           limit)
-            : "the server holds as many bytes of requests as it may; try again later");
+        "the server holds as many bytes of requests as it may; try again later");
   }
   if (bytes > part) ++admission_.reservations_;
   admission_.bytes_ = total;

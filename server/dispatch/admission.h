@@ -89,6 +89,9 @@ class Admission::Ticket {
   size_t claimed_bytes_ = 0;
 };
 
+// Whether a call was refused for needing more memory than even an idle server allows.
+bool NeverFits(const absl::Status& refusal);
+
 }  // namespace milserve::server
 
 #endif  // MILSERVE_SERVER_DISPATCH_ADMISSION_H_

@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <tuple>
+
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "server/runtime/log.h"
@@ -25,14 +27,18 @@ std::string ModelList(const std::vector<v1::ModelRef>& models) {
   return ShortList(names);
 }
 
-absl::Status AppendLine(int file, absl::string_view line, bool sync) {
-  while (!line.empty()) {
-    const ssize_t written = TEMP_FAILURE_RETRY(write(file, line.data(), line.size()));
-    if (written < 0) return absl::ErrnoToStatus(errno, "write");
-    line.remove_prefix(written);
+// For one thread at a time. Half a line is taken back, as it would spoil the next.
+absl::Status AppendLine(int file, absl::string_view line) {
+  for (size_t done = 0; done < line.size();) {
+    const ssize_t written = TEMP_FAILURE_RETRY(write(file, &line[done], line.size() - done));
+    if (written < 0) {
+      absl::Status failure = absl::ErrnoToStatus(errno, "write");
+      if (done > 0)
+        std::ignore = ftruncate(file, lseek(file, 0, SEEK_CUR) - static_cast<off_t>(done));
+      return failure;
+    }
+    done += written;
   }
-  // A pipe or a terminal cannot be synced.
-  if (sync && fdatasync(file) != 0 && errno != EINVAL) return absl::ErrnoToStatus(errno, "sync");
   return absl::OkStatus();
 }
 
@@ -58,16 +64,20 @@ void AuditLog::Write(const AuditEntry& entry) {
                                                   {"model", ModelList(entry.subjects.models)},
                                                   {"job", ShortList(entry.subjects.jobs)},
                                                   {"dataset", ShortList(entry.subjects.datasets)},
+                                                  {"details", absl::StrJoin(entry.details, " ")},
                                                   {"code", absl::StatusCodeToString(entry.code)},
                                                   {"peer", entry.peer},
                                                   {"request_id", entry.request_id}};
   LogAlways("audit", fields);
   std::unique_lock lock(mutex_);
   const std::shared_ptr<const int> file = file_;
-  lock.unlock();
   if (file == nullptr) return;
-  const absl::Status status =
-      AppendLine(*file, JsonLine("audit", fields), entry.code == absl::StatusCode::kOk);
+  absl::Status status = AppendLine(*file, JsonLine("audit", fields));
+  lock.unlock();
+  // A pipe or a terminal cannot be synced.
+  if (status.ok() && entry.code == absl::StatusCode::kOk && fdatasync(*file) != 0 &&
+      errno != EINVAL)
+    status = absl::ErrnoToStatus(errno, "sync");
   if (status.ok()) return;
   ++failures_;
   Log(Level::kError, "cannot write the audit log", {{"error", std::string(status.message())}});

@@ -17,6 +17,7 @@ struct AuditEntry {
   std::string certificate;
   std::string action;
   const Subjects& subjects;
+  const std::vector<std::string>& details;
   absl::StatusCode code;
   std::string peer;
   std::string request_id;

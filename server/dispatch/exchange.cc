@@ -250,6 +250,7 @@ absl::StatusOr<bool> Exchange::Read(Message& message) {
   // A deferred handler reads its message again.
   MILSERVE_RETURN_IF_ERROR(Decode(message, max_fields, !may_wait_));
   if (first && (audited() || caller().limited())) subjects_ = SubjectsOf(message);
+  if (first && audited()) details_ = DetailsOf(message);
   if (first && caller().limited())
     MILSERVE_RETURN_IF_ERROR(dispatcher_.options().check_scope(caller(), *method_, subjects_));
   return true;
@@ -274,6 +275,7 @@ void Exchange::Reply(const Message& message) {
 // An answer tells what a request could not: the number of a version, or the id of a job.
 void Exchange::NoteAnswer(const Message& message) {
   if (!audited()) return;
+  std::ranges::move(DetailsOf(message), std::back_inserter(details_));
   Subjects named = SubjectsOf(message);
   if (!named.models.empty()) subjects_.models = std::move(named.models);
   if (!named.jobs.empty()) subjects_.jobs = std::move(named.jobs);
@@ -286,6 +288,7 @@ void Exchange::Audit(const absl::Status& status) {
                                  .certificate = certificate(),
                                  .action = method_->path.substr(method_->path.rfind('/') + 1),
                                  .subjects = subjects_,
+                                 .details = details_,
                                  .code = status.code(),
                                  .peer = peer(),
                                  .request_id = request_id_});

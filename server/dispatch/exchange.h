@@ -133,6 +133,7 @@ class Exchange : public Call, public std::enable_shared_from_this<Exchange> {
   std::optional<size_t> reply_bytes_;
   Clock::duration patience_;
   Subjects subjects_;
+  std::vector<std::string> details_;
 
   mutable std::mutex mutex_;
   std::condition_variable changed_;

@@ -1,5 +1,6 @@
 #include "server/dispatch/subjects.h"
 
+#include "absl/strings/str_cat.h"
 #include "google/protobuf/descriptor.h"
 
 namespace milserve::server {
@@ -46,6 +47,30 @@ Subjects SubjectsOf(const Message& message) {
   Subjects found;
   NoteFields(message, found);
   return found;
+}
+
+std::vector<std::string> DetailsOf(const Message& message) {
+  const google::protobuf::Reflection& reflection = *message.GetReflection();
+  std::vector<const FieldDescriptor*> fields;
+  reflection.ListFields(message, &fields);
+  std::vector<std::string> details;
+  for (const FieldDescriptor* field : fields) {
+    const std::string name(field->name());
+    if (!field->is_repeated()) {
+      const auto* const choice = field->real_containing_oneof();
+      if (field->type() == FieldDescriptor::TYPE_BOOL || (choice && choice->name() == "work"))
+        details.push_back(name);
+    } else if (name.starts_with("deleted_")) {
+      std::string& list = details.emplace_back(name);
+      for (int i = 0; i < reflection.FieldSize(message, field); ++i) {
+        absl::StrAppend(&list, i == 0 ? "=" : ",",
+                        field->type() == FieldDescriptor::TYPE_STRING
+                            ? reflection.GetRepeatedString(message, field, i)
+                            : absl::StrCat(reflection.GetRepeatedUInt64(message, field, i)));
+      }
+    }
+  }
+  return details;
 }
 
 }  // namespace milserve::server

@@ -20,6 +20,10 @@ struct Subjects {
 // others. It does not look into lists.
 Subjects SubjectsOf(const google::protobuf::Message& message);
 
+// What an audit needs beside the subjects: the flags that are set, such as "erase", the kind of a
+// job's work, and lists such as "deleted_versions=1,2".
+std::vector<std::string> DetailsOf(const google::protobuf::Message& message);
+
 }  // namespace milserve::server
 
 #endif  // MILSERVE_SERVER_DISPATCH_SUBJECTS_H_

@@ -4,6 +4,7 @@
 #include "absl/strings/cord.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "server/dispatch/admission.h"
 
 namespace milserve::server {
 namespace {
@@ -46,7 +47,7 @@ int HttpStatusOf(const absl::Status& error) {
     case absl::StatusCode::kAborted:
       return 409;
     case absl::StatusCode::kResourceExhausted:
-      return 429;
+      return NeverFits(error) ? 413 : 429;
     case absl::StatusCode::kCancelled:
       return 499;
     case absl::StatusCode::kUnimplemented:

@@ -62,6 +62,13 @@ struct VersionFile {
 
 absl::StatusOr<VersionFile> ReadVersion(Backend& backend, Call& call, const v1::ModelRef& ref) {
   MILSERVE_ASSIGN_OR_RETURN(const v1::ModelVersion version, Freshest(backend).Describe(ref));
+  // A copy of a stand-in would pass for the newest version, and outlive the damage.
+  if (ref.version() == 0 && version.stands_in_for() != 0) {
+    return absl::FailedPreconditionError(
+        absl::StrCat("version ", version.stands_in_for(), " of '", ref.name(),
+                     "' is damaged; restore it, or ask for ", ref.name(), ":",
+                     version.id().version(), ", which serves in its place"));
+  }
   MILSERVE_RETURN_IF_ERROR(call.Reserve(std::min<size_t>(version.file_bytes(), 64 << 20)));
   MILSERVE_ASSIGN_OR_RETURN(std::string bytes, backend.registry.ReadFile(RefTo(
                                                    version.id().name(), version.id().version())));

@@ -13,32 +13,68 @@
 namespace milserve::server {
 namespace {
 
-// The hashes of a data set's bags. None if its record is damaged, which must not stop a deletion.
-std::set<std::string> BagsOfRecord(const Blobs& blobs, const std::string& blob) {
-  const auto record = ParseStored<store::DatasetRecord>(blobs.Get(blob).value_or(""));
+// What tells a data set's bags from others.
+struct BagMarks {
   std::set<std::string> hashes;
-  if (!record.ok()) return hashes;
-  for (const v1::BagManifest& bag : record->manifest().bags()) hashes.insert(bag.sha256());
-  return hashes;
+  // Of the bags and of their groups.
+  std::set<std::string> ids;
+};
+
+// None if the record is damaged, which must not stop a deletion.
+BagMarks MarksOfRecord(const Blobs& blobs, const std::string& blob) {
+  const auto record = ParseStored<store::DatasetRecord>(blobs.Get(blob).value_or(""));
+  BagMarks marks;
+  if (!record.ok()) return marks;
+  for (const v1::BagManifest& bag : record->manifest().bags()) {
+    marks.hashes.insert(bag.sha256());
+    marks.ids.insert(bag.id());
+    if (!bag.group().empty()) marks.ids.insert(bag.group());
+  }
+  return marks;
 }
 
-absl::StatusOr<std::vector<std::string>> FindSharing(Sql& sql, const Blobs& blobs,
-                                                     const std::string& id) {
-  MILSERVE_ASSIGN_OR_RETURN(const Table others, sql.Query(R"(
-      SELECT id, record FROM datasets WHERE id <> $1 AND id IN (SELECT dataset FROM dataset_packs
-        WHERE pack IN (SELECT pack FROM dataset_packs WHERE dataset = $1)) ORDER BY sequence)",
-                                                          {id}));
-  std::vector<std::string> sharing;
-  if (others.empty()) return sharing;
-  MILSERVE_ASSIGN_OR_RETURN(const std::string record, DatasetStore::Find(sql, id));
-  const std::set<std::string> own = BagsOfRecord(blobs, record);
+// The other data sets that keep something of a deleted one.
+struct Keepers {
+  std::vector<std::string> of_bags;
+  std::vector<std::string> of_ids_only;
+  // Those that cannot be compared with it, since one of the two has no manifest any more.
+  std::vector<std::string> unknown;
+};
+
+// To erase looks at all data sets, and a plain deletion only at those that share a pack.
+absl::StatusOr<Keepers> FindKeepers(Sql& sql, const Blobs& blobs,
+                                    const v1::DeleteDatasetRequest& request) {
+  const std::string& id = request.id();
+  constexpr char kSharesAPack[] = R"(AND id IN (SELECT dataset FROM dataset_packs
+      WHERE pack IN (SELECT pack FROM dataset_packs WHERE dataset = $1)))";
+  MILSERVE_ASSIGN_OR_RETURN(
+      const Table others,
+      sql.Query(absl::StrCat("SELECT id, record FROM datasets WHERE id <> $1 ",
+                             request.erase() ? "" : kSharesAPack, " ORDER BY sequence"),
+                {id}));
+  Keepers keepers;
+  if (request.erase()) {
+    MILSERVE_ASSIGN_OR_RETURN(keepers.unknown, QueryColumn(sql, R"(
+        SELECT DISTINCT dataset FROM jobs WHERE dataset <> $1
+          AND dataset NOT IN (SELECT id FROM datasets) ORDER BY dataset)",
+                                                           {id}));
+  }
+  if (others.empty()) return keepers;
+  const BagMarks own = MarksOfRecord(blobs, DatasetStore::Find(sql, id).value_or(""));
+  const auto meet = [](const std::set<std::string>& some, const std::set<std::string>& more) {
+    return std::ranges::any_of(some, [&](const std::string& one) { return more.contains(one); });
+  };
   for (const Row& other : others) {
-    if (std::ranges::any_of(BagsOfRecord(blobs, other.cells[1]),
-                            [&](const std::string& hash) { return own.contains(hash); })) {
-      sharing.push_back(other.cells[0]);
+    const BagMarks theirs = MarksOfRecord(blobs, other.cells[1]);
+    if (own.ids.empty() || theirs.ids.empty()) {
+      keepers.unknown.push_back(other.cells[0]);
+    } else if (meet(own.hashes, theirs.hashes)) {
+      keepers.of_bags.push_back(other.cells[0]);
+    } else if (meet(own.ids, theirs.ids)) {
+      keepers.of_ids_only.push_back(other.cells[0]);
     }
   }
-  return sharing;
+  return keepers;
 }
 
 // Adds the blobs that they referred to.
@@ -99,15 +135,27 @@ std::string FirstFew(const Names& names) {
          (count > kShown ? absl::StrCat(" and ", count - kShown, " more") : "");
 }
 
-void SayWhatIsLeft(const v1::DeleteDatasetRequest& request, v1::DeleteDatasetResponse& response) {
+void SayWhatIsLeft(const v1::DeleteDatasetRequest& request, const Keepers& keepers,
+                   v1::DeleteDatasetResponse& response) {
   if (!response.kept_jobs().empty()) {
     response.add_warnings(
         absl::StrCat("its jobs stay, and may name its bags: ", FirstFew(response.kept_jobs()),
                      "; `milserve datasets delete ", request.id(), " --erase` deletes them"));
   }
-  if (!response.sharing_datasets().empty()) {
+  if (!keepers.of_bags.empty()) {
+    response.mutable_sharing_datasets()->Add(keepers.of_bags.begin(), keepers.of_bags.end());
     response.add_warnings("some of its bags stay, since other data sets hold them too: " +
-                          FirstFew(response.sharing_datasets()));
+                          FirstFew(keepers.of_bags));
+  }
+  if (!keepers.of_ids_only.empty()) {
+    response.add_warnings("other data sets have some of its ids, with other features: " +
+                          FirstFew(keepers.of_ids_only));
+  }
+  if (!keepers.unknown.empty()) {
+    response.add_warnings(
+        "these data sets or their jobs may name its bags too, which cannot be checked once either "
+        "is deleted: " +
+        FirstFew(keepers.unknown));
   }
   if (request.erase() && !response.trained_models().empty()) {
     std::vector<std::string> names;
@@ -125,8 +173,7 @@ absl::StatusOr<v1::DeleteDatasetResponse> DeleteDatasetFrom(
     Database& database, const Blobs& blobs, const v1::DeleteDatasetRequest& request) {
   const std::string& id = request.id();
   if (!DatasetStore::IsId(id)) return DatasetStore::Find(database, id).status();
-  MILSERVE_ASSIGN_OR_RETURN(const std::vector<std::string> sharing,
-                            FindSharing(database, blobs, id));
+  MILSERVE_ASSIGN_OR_RETURN(const Keepers keepers, FindKeepers(database, blobs, request));
   v1::DeleteDatasetResponse response;
   std::vector<std::string> files;
   MILSERVE_RETURN_IF_ERROR(database.Transact([&](Sql& sql) {
@@ -134,8 +181,7 @@ absl::StatusOr<v1::DeleteDatasetResponse> DeleteDatasetFrom(
     files.clear();
     return DeleteAllRows(sql, request, response, files);
   }));
-  response.mutable_sharing_datasets()->Add(sharing.begin(), sharing.end());
-  SayWhatIsLeft(request, response);
+  SayWhatIsLeft(request, keepers, response);
 
   const Garbage garbage(database, blobs);
   // A failed upload or a cancelled job may have left files of these bags that no row names.

@@ -237,7 +237,9 @@ absl::Status JobStore::End(Sql& sql, const std::string& id, const v1::Job& outco
           "UPDATE jobs SET state = $1, job = $2, report = $3 WHERE id = $4 RETURNING sequence",
           {int64_t{job.state()}, Bytes{job.SerializeAsString()},
            Bytes{outcome.report().SerializeAsString()}, id}));
-  if (!succeeded) MILSERVE_RETURN_IF_ERROR(DropResults(sql, sequence));
+  // Its blobs stay listed, so that deleting the job finds them.
+  if (!succeeded)
+    MILSERVE_RETURN_IF_ERROR(sql.Execute("DELETE FROM results WHERE job = $1", {sequence}));
   return sql.Execute("DELETE FROM tasks WHERE job = $1", {sequence});
 }
 

@@ -39,6 +39,12 @@ class SqliteConnection final : public Sql {
     if (sqlite3_open(file.c_str(), &handle_) != SQLITE_OK) return Error();
     // A backup tool may hold the file for a moment.
     sqlite3_busy_timeout(handle_, 5000);
+    // VACUUM copies the database, and the store's disk may be the only one that is encrypted.
+    const std::unique_ptr<char, decltype(&sqlite3_free)> pragma(
+        sqlite3_mprintf("PRAGMA temp_store_directory = %Q",
+                        std::filesystem::absolute(file).parent_path().c_str()),
+        sqlite3_free);
+    if (sqlite3_exec(handle_, pragma.get(), nullptr, nullptr, nullptr) != SQLITE_OK) return Error();
     // A write-ahead log relies on shared memory, which a network does not keep coherent.
     const std::string mode = on_network ? "delete" : "wal";
     return MakingRoom([&] {

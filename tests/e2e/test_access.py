@@ -1,6 +1,7 @@
 """Tokens have names and limits, changes are audited, and SIGHUP renews tokens and certificates."""
 
 import json
+import resource
 import shutil
 import signal
 import ssl
@@ -115,11 +116,25 @@ def test_the_audit_log_says_who_did_what(server, tmp_path):
         ("lung-admin", "PromoteModel", "lung-a:1", job.id, "", "OK"),
         ("root@lab", "DeleteModel", "lung-a", "", "", "OK"),
     ]
+    assert (entries[1]["details"], entries[-1]["details"]) == ("train", "force deleted_versions=1")
+    server.admin.DeleteDataset(id=server.dataset, erase=True)
+    assert audited(tmp_path / "audit")[-1]["details"] == f"erase deleted_jobs={job.id}"
     assert all(entry["time"].endswith("Z") and "127.0.0.1" in entry["peer"] for entry in entries)
     assert job.created_by == "lung-team"
     eventually(lambda: '"action":"PromoteModel"' in server.logged())
     assert "secret" not in server.logged() + (tmp_path / "audit").read_text()
     assert (tmp_path / "audit").stat().st_mode & 0o777 == 0o600
+
+
+def test_half_an_audit_entry_does_not_spoil_the_next(tmp_path):
+    audit = tmp_path / "audit"
+    # Longer than the server's other files, which the limit must spare.
+    audit.write_text(f'{{"action": "{" " * 10_000_000}"}}\n')
+    with Server(tmp_path / "store", "--audit-log", audit) as server:
+        for limit in (audit.stat().st_size + 50, resource.RLIM_INFINITY):
+            resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (limit, resource.RLIM_INFINITY))
+            refused(lambda: server.api.UnpinModel(name="m"), "NOT_FOUND")
+    assert [entry["action"] for entry in audited(audit)][1:] == ["UnpinModel"]
 
 
 def test_sighup_takes_new_tokens_and_a_new_audit_log_but_no_bad_file(server, tmp_path):

@@ -50,6 +50,8 @@ def test_the_newest_sound_version_stands_in_until_the_file_is_restored(tmp_path,
         assert answering(server) == 2
         eventually(lambda: "stands in" in server.logged() and "m:4" in server.logged())
         refused(lambda: server.api.classify("m", BAGS[0], 4), "DATA_LOSS", "m:4 cannot be loaded")
+        for copy in (server.api.export, lambda name: server.api.SetThreshold(model={"name": name}, threshold=0.4)):
+            refused(lambda copy=copy: copy("m"), "FAILED_PRECONDITION", "ask for m:2")
         unseen = server.api.upload(*make_bags(seed=1))
         assert server.api.CreateJob(dataset_id=unseen, test={"model": {"name": "m"}}).model.version == 2
 

@@ -4,7 +4,7 @@ import queue
 import subprocess
 
 import pytest
-from harness import ENDLESS, Server, eventually, make_bags, manifest_of, refused
+from harness import ENDLESS, QUICK, Server, eventually, make_bags, manifest_of, refused
 from mounts import odd_mount
 from store_support import evaluate
 
@@ -77,6 +77,31 @@ def test_a_plain_deletion_takes_the_features_and_names_the_jobs_that_stay(server
     refused(lambda: api.DeleteDataset(id=dataset), "NOT_FOUND")
     assert len(api.DeleteDataset(id=dataset, erase=True).deleted_jobs) == 3
     assert b"patient-" not in on_disk(server)
+
+
+def test_erasing_names_all_that_may_still_hold_the_cohort(tmp_path, database):
+    with Server(tmp_path / "store", *database) as server:
+        api = server.api
+        erased, deleted, unrelated = upload(api, 0, 24), upload(api, 0, 20), upload(api, 24, 48)
+        other_encoder = api.upload([bag + 1 for bag in BAGS[:24]], LABELS[:24], id=IDS[:24])
+        evaluate(api, deleted)
+        api.DeleteDataset(id=deleted)
+        said = " ".join(api.DeleteDataset(id=erased, erase=True).warnings)
+        assert (other_encoder in said, deleted in said, unrelated in said) == (True, True, False)
+        assert other_encoder in " ".join(api.DeleteDataset(id=deleted, erase=True).warnings)
+
+
+def test_deleting_a_cancelled_job_takes_its_heat_maps(server):
+    api, blobs = server.api, server.store / "blobs"
+    dataset = upload(api, 0, 48)
+    before = set(blobs.iterdir())
+    work = {"settings": QUICK, "plan": {"folds": 10, "repeats": 100}}
+    job = api.CreateJob(dataset_id=dataset, cross_validate=work, evidence={"keep_heat_maps": True})
+    eventually(lambda: len(set(blobs.iterdir()) - before) > 8)
+    api.CancelJob(id=job.id)
+    api.DeleteJob(id=job.id)
+    # Only the folds that were under way are left to the collection of garbage.
+    assert len(set(blobs.iterdir()) - before) <= 4
 
 
 def test_an_upload_that_counted_on_bags_which_were_wiped_meanwhile_is_told_to_retry(tmp_path, database):

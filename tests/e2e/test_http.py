@@ -259,6 +259,11 @@ def test_both_transports_share_the_places_the_memory_and_the_metrics(tmp_path):
         assert server.metric(f'milserve_requests_total{{code="RESOURCE_EXHAUSTED",method="{PREDICT}"}}') == 2
 
 
+def test_a_call_that_can_never_fit_is_not_told_to_retry(tmp_path):
+    with serving(tmp_path, "--max-request-bytes", "2MiB") as server:
+        assert request(server, PREDICT, {"bags": [{"instances": {"values": [0] * 150_000}}]}).status == 413
+
+
 def test_a_call_ends_at_its_deadline_or_when_its_client_goes(tmp_path):
     with serving(tmp_path) as server:
         text = json.dumps({"id": server.api.submit("slow", server.dataset, ENDLESS).id}).encode()

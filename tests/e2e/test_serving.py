@@ -84,6 +84,7 @@ def test_each_version_has_its_metrics(served):
     for seed in (1, 2):
         served.api.train("watched", served.dataset, QUICK | {"seed": seed})
     served.api.classify("watched", BAGS[0], 1)
+    assert 'bags_total{model="watched",version="2"} 0' in urllib.request.urlopen(served.metrics_url).read().decode()
     answers = served.api.Predict(**request_of(BAGS[:5], "watched")).predictions
     refused(lambda: served.api.classify("watched", BAGS[0][:, :5]), "INVALID_ARGUMENT")
     served.api.GetModel(model={"name": "watched"})
