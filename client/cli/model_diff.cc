@@ -21,10 +21,10 @@ struct VersionAnswers {
 
 absl::StatusOr<VersionAnswers> AskVersion(const Client& client, const std::string& model,
                                           const Arguments& arguments) {
-  MILSERVE_ASSIGN_OR_RETURN(ModelInput input,
-                            ReadForModel(client, model, ScoringOptions(arguments), arguments));
+  ReadOptions options = ScoringOptions(arguments);
   // That only one version refuses a bag is a change too.
-  input.data.keep_going = true;
+  options.keep_going = true;
+  MILSERVE_ASSIGN_OR_RETURN(ModelInput input, ReadForModel(client, model, options, arguments));
   MILSERVE_ASSIGN_OR_RETURN(
       v1::ClassifyResponse answer,
       client.Predict(input.model, input.data, ProgressBar("Predicting").AsProgress()));

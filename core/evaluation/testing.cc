@@ -78,6 +78,7 @@ absl::StatusOr<Tested> TestBag(const Model& model, const DataSet& data, const Ta
   tested.familiar = found.classification.familiar;
   tested.imputed = found.classification.imputed > 0;
   tested.ranges = CheckFeatureRanges(model, instances);
+  tested.ranges.Update(found.classification.covariate_ranges);
   tested.prediction.set_group(data.group(bag));
   WriteAnswer(model, targets, bag, found.classification, tested.prediction);
   if (localize) JudgeInstances(found, truth, two_classes, tested.prediction);

@@ -81,6 +81,7 @@ absl::StatusOr<Prediction> BagScorer::Finish() const {
     return Invalid("it lies too far from the training data to be scored");
   Prediction answer = model_.link().Answer(std::move(scores));
   answer.imputed = covariates_->imputed;
+  answer.covariate_ranges = covariates_->ranges;
   if (!totals_.empty()) {
     answer.familiar = model_.IsFamiliar(totals_.front().radius / rows_);
     answer.imputed += totals_.front().imputed;

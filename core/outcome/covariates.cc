@@ -59,6 +59,16 @@ absl::Status Encode(const v1::Covariate& covariate, const std::string& text,
   return absl::OkStatus();
 }
 
+// Its effect is linear, so a value in another unit would decide the answer alone.
+absl::Status CheckRange(const v1::Covariate& covariate, double value) {
+  constexpr double kWidths = 5;
+  const double width = covariate.most() - covariate.least();
+  const double excess = std::max(covariate.least() - value, value - covariate.most());
+  if (!(width > 0 && excess > kWidths * width)) return absl::OkStatus();
+  return Invalid("covariate '", covariate.name(), "' is ", value, ", against ", covariate.least(),
+                 " to ", covariate.most(), " in training; check its unit");
+}
+
 absl::Status FitCovariate(const DataSet& data, std::span<const uint32_t> bags, size_t column,
                           v1::Covariate& covariate) {
   std::vector<std::string> known;
@@ -70,12 +80,18 @@ absl::Status FitCovariate(const DataSet& data, std::span<const uint32_t> bags, s
   if (known.empty()) return Invalid("it is missing for every bag");
   MILSERVE_RETURN_IF_ERROR(FindCategories(known, covariate));
   std::vector<Mean> means(std::max(covariate.categories_size(), 1));
+  std::vector<double> numbers;
   for (const uint32_t bag : bags) {
     const std::string& text = data.bag(bag).covariates[column];
     if (MeansMissing(text)) continue;
     std::vector<double> own;
     MILSERVE_RETURN_IF_ERROR(Within(Encode(covariate, text, own), "bag '", data.bag(bag).id, "'"));
     for (size_t i = 0; i < own.size(); ++i) means[i].Add(own[i]);
+    if (!covariate.categorical()) numbers.push_back(own.front());
+  }
+  if (!numbers.empty()) {
+    covariate.set_least(std::ranges::min(numbers));
+    covariate.set_most(std::ranges::max(numbers));
   }
   for (const Mean& mean : means) covariate.add_means(mean.Get().value_or(0));
   return absl::OkStatus();
@@ -149,6 +165,7 @@ absl::StatusOr<EncodedCovariates> EncodeCovariates(const v1::ModelSignature& mod
     if (!MeansMissing(given->second)) {
       MILSERVE_RETURN_IF_ERROR(
           Within(Encode(covariate, given->second, encoded.columns), "covariate '", name, "'"));
+      encoded.ranges.Update(CheckRange(covariate, encoded.columns[first]));
       for (int i = 0; i < covariate.means_size(); ++i) {
         encoded.columns[first + i] -= covariate.means(i);
       }

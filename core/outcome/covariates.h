@@ -34,6 +34,8 @@ struct EncodedCovariates {
   // For each number, and each category's indicator, how far it is from its mean.
   std::vector<double> columns;
   size_t imputed = 0;
+  // InvalidArgument, naming it, if a number lies far outside its training range.
+  absl::Status ranges;
 };
 
 // InvalidArgument, naming the covariate, if it is absent, of an unknown category or no number;

@@ -33,6 +33,8 @@ struct Prediction : Classification {
   std::vector<double> survival = {};
   // How many missing features and covariates were filled.
   size_t imputed = 0;
+  // InvalidArgument, naming it, if a covariate lies far outside its training range.
+  absl::Status covariate_ranges = {};
 };
 
 // Turns a model's scores into answers. Immutable.

@@ -184,10 +184,15 @@ void FeatureCheck::Add(BagView rows) {
 
 absl::Status FeatureCheck::Finish() const {
   if (rows_ < kLeastRows) return absl::OkStatus();
-  // One instance many times over has no feature to blame.
+  // One instance many times over has no feature to blame, unless it is all zeros.
   bool varies = false;
-  for (size_t i = 0; i < model_.features() && !varies; ++i) varies = moments_.Get(i).deviation > 0;
-  if (!varies) return absl::OkStatus();
+  bool all_zero = true;
+  for (size_t i = 0; i < model_.features() && !varies; ++i) {
+    const auto [mean, deviation] = moments_.Get(i);
+    varies = deviation > 0;
+    all_zero = all_zero && mean == 0;
+  }
+  if (!varies && !all_zero) return absl::OkStatus();
 
   const RangeJudge judge(model_, moments_);
   std::vector<std::string> faults;

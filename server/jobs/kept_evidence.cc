@@ -1,6 +1,7 @@
 #include "server/jobs/kept_evidence.h"
 
 #include <algorithm>
+#include <map>
 #include <optional>
 
 #include "core/bags/limits.h"
@@ -35,6 +36,38 @@ void CountHeatMaps(uint64_t bags, float least, float most, v1::KeptHeatMaps& kep
   kept.set_least_score(kept.bags() == 0 ? least : std::min(least, kept.least_score()));
   kept.set_most_score(kept.bags() == 0 ? most : std::max(most, kept.most_score()));
   kept.set_bags(kept.bags() + bags);
+}
+
+// Of two classes, each fold's model may find the witnesses in another. The maps of all folds then
+// explain the class that most of them do.
+v1::KeptHeatMaps JoinHeatMaps(std::span<const v1::SplitResult> results) {
+  std::map<std::string, uint64_t> bags;
+  for (const v1::SplitResult& result : results)
+    bags[result.heat_maps().class_name()] += result.heat_maps().bags();
+  v1::KeptHeatMaps all;
+  all.set_class_name(
+      std::ranges::max_element(bags, {}, [](const auto& one) { return one.second; })->first);
+  for (const v1::SplitResult& result : results) {
+    const v1::KeptHeatMaps& own = result.heat_maps();
+    if (own.bags() == 0) continue;
+    if (own.class_name() == all.class_name()) {
+      CountHeatMaps(own.bags(), own.least_score(), own.most_score(), all);
+    } else {
+      CountHeatMaps(own.bags(), -own.most_score(), -own.least_score(), all);
+    }
+  }
+  return all;
+}
+
+// Makes a map from the `fold` explain the other of two classes.
+void TurnHeatMap(const v1::KeptHeatMaps& fold, const std::string& other, v1::HeatMap& map) {
+  map.set_class_name(other);
+  map.set_score(-map.score());
+  map.set_base(-map.base());
+  for (auto& score : *map.mutable_scores()) score = -score;
+  for (auto& contribution : *map.mutable_contributions()) contribution = -contribution;
+  map.clear_flag_above();
+  if (fold.has_opposite_flag_above()) map.set_flag_above(fold.opposite_flag_above());
 }
 
 }  // namespace
@@ -72,7 +105,14 @@ absl::Status KeepEvidence(const Blobs& blobs, const v1::EvidenceOptions& options
     if (!options.keep_heat_maps()) continue;
     MILSERVE_ASSIGN_OR_RETURN(const Localization found, explain(explained));
     const auto [least, most] = std::ranges::minmax(found.instance_scores);
-    CountHeatMaps(1, least, most, *result.mutable_heat_maps());
+    v1::KeptHeatMaps& kept = *result.mutable_heat_maps();
+    if (kept.bags() == 0 && (explained || model.scores().size() == 1))
+      kept.set_class_name(model.link().TargetName(found.explained_class));
+    if (kept.bags() == 0 && model.scores().size() == 1 && model.link().targets() == 2) {
+      MILSERVE_ASSIGN_OR_RETURN(const Localization other, explain(1 - found.explained_class));
+      if (other.flag_above) kept.set_opposite_flag_above(*other.flag_above);
+    }
+    CountHeatMaps(1, least, most, kept);
     MILSERVE_RETURN_IF_ERROR(
         writer.Add(HeatMapKey(bag), MakeHeatMap(model, prediction, found, std::move(details))));
   }
@@ -83,12 +123,12 @@ absl::Status KeepEvidence(const Blobs& blobs, const v1::EvidenceOptions& options
 absl::Status SumUpEvidence(const Blobs& blobs, const DataSet& data, const Targets& targets,
                            std::span<const v1::SplitResult> results, v1::EvaluationReport& report,
                            Progress progress) {
+  if (std::ranges::any_of(results, &v1::SplitResult::has_heat_maps))
+    *report.mutable_heat_maps() = JoinHeatMaps(results);
   BagIndexes typed;
   std::vector<v1::TypeSums> sums;
   for (const v1::SplitResult& result : results) {
     if (result.evidence_blob().empty()) continue;
-    if (const v1::KeptHeatMaps& own = result.heat_maps(); own.bags() > 0)
-      CountHeatMaps(own.bags(), own.least_score(), own.most_score(), *report.mutable_heat_maps());
     MILSERVE_ASSIGN_OR_RETURN(const RecordFile file,
                               RecordFile::Open(blobs, result.evidence_blob()));
     for (const v1::HeldOutPrediction& prediction : result.predictions()) {
@@ -124,7 +164,10 @@ absl::StatusOr<v1::HeatMap> ReadHeatMap(const Store& store, const v1::Job& job,
     v1::HeatMap map;
     MILSERVE_ASSIGN_OR_RETURN(const bool found,
                               file.Read(HeatMapKey(prediction->bag_index()), map));
-    if (found) return map;
+    if (!found) continue;
+    const std::string& wanted = job.report().heat_maps().class_name();
+    if (result->heat_maps().class_name() != wanted) TurnHeatMap(result->heat_maps(), wanted, map);
+    return map;
   }
   return absl::NotFoundError(
       absl::StrCat("job ", job.id(), " has no heat map of a bag '", bag_id.substr(0, kMaxTextBytes),

@@ -43,8 +43,9 @@ absl::Status Score(Backend& backend, Call& call, const ServedModel& served, size
 }
 
 absl::Status Approve(const Backend& backend, const ServedModel& served, size_t rows,
-                     const Prediction& prediction, const absl::Status& ranges,
+                     const Prediction& prediction, const absl::Status& feature_ranges,
                      bool allow_out_of_range, v1::BagPrediction& out) {
+  const absl::Status& ranges = feature_ranges.ok() ? prediction.covariate_ranges : feature_ranges;
   const bool answered = ranges.ok() || allow_out_of_range;
   if (backend.observe_bag) {
     backend.observe_bag({.served = served,

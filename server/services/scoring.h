@@ -21,10 +21,11 @@ absl::StatusOr<ModelHandle> FindModel(Backend& backend, Call& call, const v1::Mo
 absl::Status Score(Backend& backend, Call& call, const ServedModel& served, size_t rows,
                    absl::FunctionRef<absl::Status()> work);
 
-// Decides on a bag that has been scored, and counts it. `ranges` is what the check of its features
-// found: that is the error, or a warning if the caller allows it. Call it once `out` is written.
+// Decides on a bag that has been scored, and counts it. `feature_ranges` is what the check of its
+// features found. That, or what was found of its covariates, is the error, or a warning if the
+// caller allows it. Call it once `out` is written.
 absl::Status Approve(const Backend& backend, const ServedModel& served, size_t rows,
-                     const Prediction& prediction, const absl::Status& ranges,
+                     const Prediction& prediction, const absl::Status& feature_ranges,
                      bool allow_out_of_range, v1::BagPrediction& out);
 
 }  // namespace milserve::server

@@ -79,7 +79,7 @@ TEST_F(FeatureRangesTest, LeavesRareCellsGapsAndOtherPopulationsAlone) {
   size_t row = 0;
   EXPECT_EQ(Check([&](float* cell) { cell[2] += ++row % 50 == 0 ? 1000 : 0; }), absl::OkStatus());
   EXPECT_EQ(Check([](float* cell) { cell[2] = NAN; }), absl::OkStatus());
-  EXPECT_EQ(Check([](float* cell) { std::fill_n(cell, kMarkers, 0.0F); }), absl::OkStatus());
+  EXPECT_EQ(Check([](float* cell) { std::fill_n(cell, kMarkers, 1.0F); }), absl::OkStatus());
   EXPECT_EQ(Check([](float* cell) { std::for_each_n(cell, kMarkers, [](float& x) { x += 99; }); }),
             absl::OkStatus());
 }

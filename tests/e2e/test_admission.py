@@ -27,14 +27,14 @@ def serving(folder, *flags, names=("m",), features=6, **popen):
     return server
 
 
-def zeros(mib):
-    return classify_request(np.zeros((mib * 1024, 256), np.float32))
+def of_mib(mib):
+    return classify_request(np.ones((mib * 1024, 256), np.float32))
 
 
 def test_slow_small_requests_are_not_taken_for_large_ones(tmp_path):
-    small = classify_request(np.zeros((20, 256), np.float32))
+    small = classify_request(np.ones((20, 256), np.float32))
     with serving(tmp_path, features=256) as server, Link(server.address, hold_after=5000) as link:
-        server.api.Classify(zeros(64))
+        server.api.Classify(of_mib(64))
         clients = [Api(link.address) for _ in range(20)]
         calls = [api.Classify(small, future=True) for api in clients]
         eventually(lambda: server.metric(PLACES) == 20)
@@ -46,12 +46,12 @@ def test_slow_small_requests_are_not_taken_for_large_ones(tmp_path):
 
 def test_a_large_request_is_refused_while_it_arrives_and_the_older_gets_through(tmp_path):
     with serving(tmp_path, "--max-request-bytes", "24MiB", features=256) as server:
-        server.api.Classify(zeros(16))
+        server.api.Classify(of_mib(16))
         with Link(server.address, 0.1, hold_after=15 << 20) as link:
             clients = [Api(link.address), Api(link.address)]
-            older = clients[0].Classify(zeros(16), future=True)
+            older = clients[0].Classify(of_mib(16), future=True)
             eventually(lambda: server.metric("milserve_request_bytes") >= 16 << 20)
-            refused(lambda: clients[1].Classify(zeros(16)), "RESOURCE_EXHAUSTED", "later")
+            refused(lambda: clients[1].Classify(of_mib(16)), "RESOURCE_EXHAUSTED", "later")
             link.release()
             assert older.code().name == "OK"
 
@@ -131,10 +131,10 @@ def test_a_connection_gets_a_wide_window_where_there_is_memory_for_it(tmp_path, 
 
 def test_the_message_limit_has_a_flag(tmp_path):
     with serving(tmp_path, "--max-message-bytes", "80MiB", features=256) as server:
-        assert server.api.Classify(zeros(70)).predictions
+        assert server.api.Classify(of_mib(70)).predictions
     with Server(tmp_path, *HTTP, "--max-message-bytes", "1kB") as server:
-        assert code_of(lambda: server.api.Classify(zeros(1)))[0] == "RESOURCE_EXHAUSTED"
-        assert request(server, "/milserve.v1.Prediction/Predict", predict_body(np.zeros((9, 256)))).status == 413
+        assert code_of(lambda: server.api.Classify(of_mib(1)))[0] == "RESOURCE_EXHAUSTED"
+        assert request(server, "/milserve.v1.Prediction/Predict", predict_body(np.ones((9, 256)))).status == 413
 
 
 def test_keepalive_pings_do_not_cut_a_client_off(tmp_path):

@@ -67,7 +67,7 @@ def test_the_excess_is_refused_while_accepted_calls_wait_and_other_lanes_stay_op
 
 def test_memory_stays_flat_at_ten_times_the_capacity_in_bytes(tmp_path):
     rows, limit, seconds = count(8, 64) * 1024, count(32, 256) + 1, count(3, 30)
-    request = classify_request(np.zeros((rows, 256), np.float32))
+    request = classify_request(np.ones((rows, 256), np.float32))
     with serving(tmp_path, "--max-request-bytes", f"{limit}MiB", settings=MANY_CONCEPTS, features=256) as server:
         idle = memory_mib(server.process.pid)
         peak = 0
@@ -91,7 +91,7 @@ def test_memory_stays_flat_at_ten_times_the_capacity_in_bytes(tmp_path):
 
 
 def test_the_defaults_admit_four_requests_of_64_mib_at_once(tmp_path):
-    request = classify_request(np.zeros((64 * 1024, 256), np.float32))
+    request = classify_request(np.ones((64 * 1024, 256), np.float32))
     with serving(tmp_path, settings=MANY_CONCEPTS, features=256) as server:
         clients = [Api(server.address) for _ in range(4)]
         for _ in range(count(1, 5)):
@@ -100,7 +100,7 @@ def test_the_defaults_admit_four_requests_of_64_mib_at_once(tmp_path):
 
 
 def test_requests_that_were_given_up_are_not_scored(tmp_path):
-    request = classify_request(np.zeros((200_000, 6), np.float32))
+    request = classify_request(np.ones((200_000, 6), np.float32))
     with serving(tmp_path, "--threads", 1, settings={"recipe": "RECIPE_PAPER", "misboost": {"rounds": 1000}}) as server:
         pid = server.process.pid
         began = cpu_seconds(pid)

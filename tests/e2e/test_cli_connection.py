@@ -126,7 +126,7 @@ def test_only_safe_calls_are_repeated(server, tmp_path):
         refusal("models", "import", "copy", tmp_path / "file", *via, says=["cut the call off", "spoilt"])
         assert relay.calls.count("ImportModel") == 1
 
-        np.save(tmp_path / "large.npy", np.zeros((100_000, 6), np.float32))
+        np.save(tmp_path / "large.npy", np.ones((100_000, 6), np.float32))
         faults.update(Predict=[full, lost, cut_off], LocalizeStream=[full])
         assert answer("predict", "m:1", data, *via) == server.cli("predict", "m:1", data)
         (bag,) = answer("localize", "m:1", tmp_path / "large.npy", *via)["bags"]

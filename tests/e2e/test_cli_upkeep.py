@@ -74,6 +74,10 @@ def test_the_bags_whose_class_changes_are_listed(data, tmp_path):
     }
     assert {one["bag_id"] for one in found["changed"]} == expected
     assert "changes for 0 of 24 bags" in run("models", "diff", "m:1", "m:1", unlabelled).stdout
+    rows = [[row[0], *row[5:]] for row in witness_rows()]
+    rows[1][1] = "nan"
+    said = run("models", "diff", "m:1", "m:2", write_rows(tmp_path / "gap.csv", rows)).stderr
+    assert "neither version answers for 1 bag" in said
 
     after = answer("predict", "m:3", data)["predictions"]
     moves = [

@@ -120,3 +120,11 @@ def test_a_model_that_imputes_takes_training_means_and_says_so(module_client, ta
     assert outside.tested_bags == 30
     with pytest.raises(milserve.InvalidArgumentError, match=r"row 6.*column 5"):
         module_client.predict(model, [np.nan_to_num(gappy, nan=np.inf)], covariates={"age": [50]})
+
+
+def test_a_covariate_in_another_unit_is_refused(module_client, model):
+    in_days = ONE | {"age": [50 * 365]}
+    with pytest.raises(milserve.InvalidArgumentError, match="'age' is 18250, against 30 to 89"):
+        module_client.predict(model, STUDY.bags[:1], covariates=in_days)
+    assert len(module_client.predict(model, STUDY.bags[:1], covariates=in_days, allow_out_of_range=True)) == 1
+    assert len(module_client.predict(model, STUDY.bags[:1], covariates=ONE | {"age": [5]})) == 1

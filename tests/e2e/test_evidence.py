@@ -51,6 +51,21 @@ def test_a_kept_heat_map_is_that_of_a_model_which_never_saw_the_bag(server):
     refused(lambda: api.GetHeatMap(job_id=job.id, bag_id="bag1"), "NOT_FOUND")
 
 
+def test_the_maps_of_all_folds_explain_one_class(api):
+    # Each class has witnesses of its own, so the folds' models choose differently.
+    bags = np.random.default_rng(0).normal(size=(40, 16, 6)).astype("float32")
+    for i, bag in enumerate(bags):
+        bag[:2, i % 2] += 4
+    dataset = api.upload(list(bags), ["A", "B"] * 20)
+    work = {"dataset_id": dataset, "cross_validate": {"plan": {"folds": 10}}}
+    job = finished(api, **work, evidence={"keep_heat_maps": True})
+    kept = job.report.heat_maps
+    told = finished(api, **work, evidence={"keep_heat_maps": True, "heat_map_target": kept.class_name})
+    assert (kept.least_score, kept.most_score) == (told.report.heat_maps.least_score, told.report.heat_maps.most_score)
+    for i in range(40):
+        assert api.GetHeatMap(job_id=job.id, bag_id=f"bag{i}") == api.GetHeatMap(job_id=told.id, bag_id=f"bag{i}")
+
+
 def test_heat_maps_explain_the_label_that_was_asked_for(api):
     dataset = upload_task(api, "multilabel", *make_amounts())
     job = cross_validated(api, dataset, SUMMARY, evidence={"keep_heat_maps": True, "heat_map_target": "BRAF"})

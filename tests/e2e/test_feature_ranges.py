@@ -65,3 +65,9 @@ def test_no_held_out_bag_of_a_public_data_set_would_be_refused(module_server, na
     dataset = api.upload(bags, np.arange(len(bags)) % 2)
     job = cross_validated(api, dataset, CHEAPEST, {"assignments": [{"folds": list(folds)}]})
     assert not refusals(job) and len(job.report.warnings) < 20
+
+
+def test_a_bag_of_zeros_is_dead_throughout(module_server):
+    api = module_server.api
+    api.train("zeros", api.upload(*make_donors(40, 0), NAMES), CHEAPEST)
+    refused(lambda: api.classify("zeros", np.zeros((50, 20), np.float32)), "INVALID_ARGUMENT", "'CD0' is 0 in all 50")

@@ -167,3 +167,9 @@ def test_bags_in_memory_get_the_maps_that_localize_gives(module_client, tmp_path
     assert set(written.columns) == set(expected.columns) and (tmp_path / "maps.html").exists()
     same = [name for name in expected.columns if name != "class"]
     pd.testing.assert_frame_equal(written[same], expected[same], check_dtype=False, atol=1e-4)
+
+
+def test_heat_maps_that_keep_going_name_what_has_no_answer(module_client, tmp_path):
+    model = module_client.train("partial", BAGS, LABELS, **QUICK)
+    with pytest.warns(milserve.MilserveWarning, match="no answer"):
+        module_client.write_heat_maps(model, [np.zeros((50, 6)), BAGS[1]], tmp_path / "maps.html", keep_going=True)

@@ -32,7 +32,7 @@ class EvidenceView {
     const { score = 0, base = 0, className } = this.map;
     const { rows, flagging } = this.instances;
     return [
-      html("p", { id: "score" }, `In ${this.task.unit(className)}, the score is ${measured(score)}: a base of ${measured(base)} plus the ` +
+      html("p", { id: "score" }, `In ${this.task.unit(className)}, the score for ${className} is ${measured(score)}: a base of ${measured(base)} plus the ` +
         `contributions of ${count(rows, "instance")}.${flagging ? ` Flagged: ${whole(this.instances.countFlags())}.` : ""}`),
       this.#controls(), this.meaning,
       html("div", { class: "maps" }, this.maps.map((map) => map.node)),

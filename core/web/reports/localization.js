@@ -33,8 +33,10 @@ const browser = new BagBrowser(open);
 
 function thresholdFor(target) {
   const { threshold, labelThresholds, classes } = signature;
-  const found = labelThresholds ? labelThresholds[classes.indexOf(target)] : target === classes?.[1] && threshold;
-  return found ? found.probability ?? 0 : undefined;
+  const found = labelThresholds ? labelThresholds[classes.indexOf(target)] : threshold;
+  if (!found) return undefined;
+  const { probability = 0 } = found;
+  return labelThresholds || target === classes[1] ? probability : 1 - probability;
 }
 
 // Each bag has a map for each label, or else only one. `shown` says which.

@@ -24,7 +24,8 @@ function mainFigure({ figures, baseline, covariatesAlone, folds = [] }, key) {
 }
 
 export function figuresSection(report) {
-  const { figures, baseline, covariatesAlone, pooled, verdicts = [] } = report;
+  const { figures, baseline, covariatesAlone, pooled, folds = [], verdicts = [] } = report;
+  const several = folds.length > 1;
   const keys = metricKeys(figures, pooled);
   const values = (name, from) => numbers(name, (key) => valueOf(from, key), metricText);
   const onlyPooled = keys.some((key) => !figures?.[key]);
@@ -38,8 +39,8 @@ export function figuresSection(report) {
       pooled && values("Pooled", pooled),
       onlyPooled && ranges("Pooled 95% interval", (key) => intervalOf(pooled, key), metricText),
     ] }), mainFigure(report, keys[0])),
-    note("A value is the mean over the test folds.", baseline && " The baseline is a linear model on the bags' means.",
-      pooled && " A pooled value takes all held-out predictions at once, so it also suffers where the folds' models disagree on the scale of their scores."));
+    note(several && "A value is the mean over the test folds.", baseline && " The baseline is a linear model on the bags' means, trained beside the model.",
+      several && pooled && " A pooled value takes all held-out predictions at once, so it also suffers where the folds' models disagree on the scale of their scores."));
 }
 
 export const foldsSection = (folds) => section("Folds", table({ id: "folds", title: "Figures of each fold", rows: folds, columns: [

@@ -35,7 +35,7 @@ export function featuresSection({ features, bags } = {}, task, sample) {
 
 function contrast({ column, first, second, firstBags, secondBags, types = [] }, task) {
   return [
-    note(`What each type's instances add to the score of a bag, as the mean over ${count(firstBags, "held-out bag")} of ${first}, less the ` +
+    note(`What each type's instances add to a bag's score${task.usualTarget ? ` for ${task.usualTarget}` : ""}, as the mean over ${count(firstBags, "held-out bag")} of ${first}, less the ` +
       `mean over ${count(secondBags, "bag")} of ${second}. A type that adds as much to both is near 0, however common it is.`),
     types.length > 0 && row(
       rowChart({ id: "type-chart", title: `Difference by ${column}`, noun: column, xName: `Difference in contribution (${task.unit()})`,

@@ -25,10 +25,10 @@ export function heldOutMaps({ report: { heatMaps }, task, firstRepeat }, maps) {
   };
   const browser = new BagBrowser(open);
   browser.show(kept.map((answer) => {
-    const rank = task.rank(answer, task.usualTarget);
+    const rank = task.rank(answer, heatMaps.className);
     const [brief, truth] = [task.brief(answer), task.truth(answer)];
     return { id: answer.bagId, answer, rank, rankText: task.rankText(rank), brief: brief === truth ? brief : `${brief && `${brief}; `}true: ${truth}` };
-  }), task.rankName(task.usualTarget));
+  }), task.rankName(heatMaps.className));
   return {
     node: section("Out-of-fold heat maps", note("Each is from a model that was not trained on the bag."), browser.node),
     goTo: (bagId) => browser.goTo(bagId),

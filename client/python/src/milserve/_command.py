@@ -49,6 +49,8 @@ def run_command(program: FilePath, words: Sequence[str], endpoint: Endpoint | No
     if done.returncode not in (0, _EXIT_PARTIAL):
         raise _failure(command[0], done.returncode, done.stderr.decode(errors="replace").strip())
     warn(*json.loads(done.stdout).get("warnings", ()))
+    if done.returncode == _EXIT_PARTIAL:
+        warn(str(_failure(command[0], done.returncode, done.stderr.decode(errors="replace").strip())))
 
 
 def _failure(program: str, status: int, errors: str) -> MilserveError:
