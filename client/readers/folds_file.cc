@@ -38,12 +38,22 @@ struct Repeat {
   std::vector<Placement> placements = {};
 };
 
+// The columns of a table that are each one repeat.
+struct RepeatColumns {
+  std::vector<size_t> columns;
+  bool are_splits;
+};
+
 template <typename Test>
 bool AnyKnownCell(const TextTable& table, size_t column, Test test) {
   for (size_t row = 0; row < table.rows(); ++row) {
     if (!MeansMissing(table.Cell(row, column)) && test(table.Cell(row, column))) return true;
   }
   return false;
+}
+
+bool HoldsFlags(const TextTable& table, size_t column) {
+  return !AnyKnownCell(table, column, [](absl::string_view cell) { return !ParseFlag(cell); });
 }
 
 // 1 and 1.0 are one fold: pandas writes the second in a column that has blanks. As in
@@ -66,7 +76,7 @@ absl::Status RefuseUnclearSplit(const TextTable& table, size_t column) {
   const bool of_flags =
       std::ranges::any_of(WordsOf(name),
                           [](const std::string& word) { return !!SplitPartOf(word); }) &&
-      !AnyKnownCell(table, column, [](absl::string_view cell) { return !ParseFlag(cell); });
+      HoldsFlags(table, column);
   if (!of_flags && !AnyKnownCell(table, column, HintsAtASplit)) return absl::OkStatus();
   return Invalid("column ", Quote(name),
                  " looks like one split and not like folds; write train or ",
@@ -170,7 +180,7 @@ class FoldsReader {
     for (size_t i = 0; i < header.names.size(); ++i) {
       if (!SplitPartOf(header.names[i])) continue;
       parts.push_back(i);
-      are_flags &= !AnyKnownCell(table, i, [](absl::string_view cell) { return !ParseFlag(cell); });
+      are_flags &= HoldsFlags(table, i);
     }
     if (parts.size() > 1 && !are_flags) return std::vector{SplitOfLists(table, parts)};
     absl::StatusOr<size_t> id = FindIdColumn(table, "", matcher_);
@@ -183,7 +193,7 @@ class FoldsReader {
     return RepeatsOfColumns(table, *id);
   }
 
-  absl::StatusOr<std::vector<Repeat>> RepeatsOfColumns(const TextTable& table, size_t id) {
+  absl::StatusOr<RepeatColumns> FindRepeatColumns(const TextTable& table, size_t id) {
     const Header& header = table.header();
     const std::set<std::string> facts = FactKeys(data_);
     std::vector<size_t> splits;
@@ -221,10 +231,15 @@ class FoldsReader {
     if (columns.empty() || columns.size() > kMaxRepeats) {
       return Invalid("it needs 1 to ", kMaxRepeats, " columns of folds, but has ", columns.size());
     }
+    return RepeatColumns{std::move(columns), !splits.empty()};
+  }
+
+  absl::StatusOr<std::vector<Repeat>> RepeatsOfColumns(const TextTable& table, size_t id) {
+    MILSERVE_ASSIGN_OR_RETURN(const RepeatColumns found, FindRepeatColumns(table, id));
     std::vector<Repeat> repeats;
-    for (const size_t column : columns) {
-      if (splits.empty()) MILSERVE_RETURN_IF_ERROR(RefuseUnclearSplit(table, column));
-      Repeat& repeat = repeats.emplace_back(Repeat{.is_split = !splits.empty()});
+    for (const size_t column : found.columns) {
+      if (!found.are_splits) MILSERVE_RETURN_IF_ERROR(RefuseUnclearSplit(table, column));
+      Repeat& repeat = repeats.emplace_back(Repeat{.is_split = found.are_splits});
       for (size_t row = 0; row < table.rows(); ++row) {
         repeat.placements.push_back(
             {table.Cell(row, id), FoldName(table.Cell(row, column)), table.line(row)});

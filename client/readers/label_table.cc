@@ -185,7 +185,7 @@ absl::Status ApplyJoinedTable(JoinedTable& table, size_t id, const ReadOptions& 
     }
   }
   TakeColumns(std::move(facts), std::move(groups), draft);
-  draft.doubtful_group = FindDoubtfulGroup(table, columns);
+  if (draft.group_columns.empty()) draft.doubtful_group = FindDoubtfulGroup(table, columns);
   return absl::OkStatus();
 }
 

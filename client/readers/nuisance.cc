@@ -59,13 +59,15 @@ absl::Status RefuseNuisanceFeatures(const BagCollection& data, std::span<const s
     if (const auto feature = data.FindFeature(column); feature.ok()) kept.insert(*feature);
   }
   // Where most features are numbered sites or clusters, those are what was measured.
-  const size_t numbered = std::ranges::count_if(data.feature_names, NamesANumberedNuisance);
-  const bool mostly_numbered = 2 * numbered > data.feature_names.size();
+  std::vector<bool> numbered(data.feature_names.size());
+  for (size_t i = 0; i < numbered.size(); ++i)
+    numbered[i] = NamesANumberedNuisance(data.feature_names[i]);
+  const bool mostly_numbered = 2 * std::ranges::count(numbered, true) > std::ssize(numbered);
   std::vector<std::string> names;
   for (size_t i = 0; i < data.feature_names.size(); ++i) {
     const std::string& name = data.feature_names[i];
-    if (!kept.contains(i) && (NamesANuisance(name) || NamesARowNumber(name) ||
-                              (!mostly_numbered && NamesANumberedNuisance(name)))) {
+    if (!kept.contains(i) &&
+        (NamesANuisance(name) || NamesARowNumber(name) || (numbered[i] && !mostly_numbered))) {
       names.push_back(name);
     }
   }

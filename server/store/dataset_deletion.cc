@@ -65,8 +65,9 @@ absl::StatusOr<Keepers> FindKeepers(Sql& sql, const Blobs& blobs,
     return std::ranges::any_of(some, [&](const std::string& one) { return more.contains(one); });
   };
   for (const Row& other : others) {
-    const BagMarks theirs = MarksOfRecord(blobs, other.cells[1]);
-    if (own.ids.empty() || theirs.ids.empty()) {
+    // Without its own marks there is nothing to compare, so no manifest is read.
+    const BagMarks theirs = own.ids.empty() ? BagMarks() : MarksOfRecord(blobs, other.cells[1]);
+    if (theirs.ids.empty()) {
       keepers.unknown.push_back(other.cells[0]);
     } else if (meet(own.hashes, theirs.hashes)) {
       keepers.of_bags.push_back(other.cells[0]);

@@ -14,8 +14,12 @@ export const capital = (text) => text.replace(/^./, (first) => first.toUpperCase
 export const pValue = (p) => (p < 0.001 ? "p < 0.001" : `p = ${rounded(p, 2)}`);
 
 // For a number in the user's unit, whose size may be any.
-export const measured = (number) =>
-  (Math.abs(number) < 0.1 ? String(rounded(number, 3)) : Math.abs(number) >= 1e4 ? number.toFixed(Math.abs(number) < 1e6 ? 1 : 0) : fixed(number));
+export function measured(number) {
+  const size = Math.abs(number);
+  if (size < 0.1) return String(rounded(number, 3));
+  if (size >= 1e6) return number.toFixed(0);
+  return size >= 1e4 ? number.toFixed(1) : fixed(number);
+}
 
 // "2031-05-17 09:30 UTC".
 export const dateText = (timestamp) => timestamp && `${timestamp.slice(0, 10)} ${timestamp.slice(11, 16)} UTC`;

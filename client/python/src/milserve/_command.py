@@ -47,15 +47,16 @@ def run_command(program: FilePath, words: Sequence[str], endpoint: Endpoint | No
     command = [find_program(program), "--json", *flags_of(connection), *words]
     done = subprocess.run(command, input=(token or "").encode(), capture_output=True, env=environment, check=False)
     if done.returncode not in (0, _EXIT_PARTIAL):
-        raise _failure(command[0], done.returncode, done.stderr.decode(errors="replace").strip())
+        raise _failure(done)
     warn(*json.loads(done.stdout).get("warnings", ()))
     if done.returncode == _EXIT_PARTIAL:
-        warn(str(_failure(command[0], done.returncode, done.stderr.decode(errors="replace").strip())))
+        warn(str(_failure(done)))
 
 
-def _failure(program: str, status: int, errors: str) -> MilserveError:
+def _failure(done: subprocess.CompletedProcess[bytes]) -> MilserveError:
+    errors = done.stderr.decode(errors="replace").strip()
     try:
         last = json.loads(errors.rpartition("\n")[2])
         return error_of(last["code"], last["error"])
     except (ValueError, KeyError, TypeError):
-        return MilserveError(f"{program} ended with status {status}: {errors}")
+        return MilserveError(f"{done.args[0]} ended with status {done.returncode}: {errors}")

@@ -63,9 +63,9 @@ def subjects_in_ids(bag_ids: Sequence[str]) -> list[str] | None:
     return [subject or own for subject, own in zip(subjects, bag_ids, strict=True)] if any(subjects) else None
 
 
-def _names_a_numbered_nuisance(name: str) -> bool:
+def _names_a_numbered_nuisance(name_in_words: str) -> bool:
     """As in batch2, site_A and cluster_k10. Beside center, a letter is an axis."""
-    words = [word.rstrip(string.digits) for word in _words_of(name).split()]
+    words = [word.rstrip(string.digits) for word in name_in_words.split()]
     while words and len(words[-1]) < 2:
         words.pop()
     return bool(_NUISANCE_WORDS.fullmatch(" ".join(words))) and words[-1] not in ("center", "centre")
@@ -73,7 +73,8 @@ def _names_a_numbered_nuisance(name: str) -> bool:
 
 def find_nuisances(features: Sequence[str]) -> list[bool]:
     """For each feature, whether it is named like a batch, site, cluster or id. cluster_size is a measurement."""
-    numbered = list(map(_names_a_numbered_nuisance, features))
+    in_words = list(map(_words_of, features))
+    numbered = list(map(_names_a_numbered_nuisance, in_words))
     # Where most features are numbered sites or clusters, those are what was measured.
     mostly_numbered = 2 * sum(numbered) > len(features)
     return [
@@ -81,7 +82,7 @@ def find_nuisances(features: Sequence[str]) -> list[bool]:
         or name in ("id", "index")
         or words.endswith((" id", " idx"))
         or (is_numbered and not mostly_numbered)
-        for name, words, is_numbered in zip(features, map(_words_of, features), numbered, strict=True)
+        for name, words, is_numbered in zip(features, in_words, numbered, strict=True)
     ]
 
 
