@@ -6,7 +6,7 @@ import signal
 
 import grpc
 import pytest
-from harness import FAILED, QUICK, SUCCEEDED, Server, code_of, make_bags
+from harness import FAILED, QUICK, SUCCEEDED, Server, code_of, eventually, make_bags
 from mounts import odd_mount, small_disk
 from store_support import evaluate, why_it_does_not_start
 
@@ -30,10 +30,14 @@ def fill_with_uploads(api):
 
 
 def take_every_byte(seen):
-    with open(seen / "other-program", "ab", buffering=0) as file, contextlib.suppress(OSError):
-        while True:
-            file.write(bytes(4096))
-    assert os.statvfs(seen).f_bavail == 0
+    def fill():
+        with open(seen / "other-program", "ab", buffering=0) as file, contextlib.suppress(OSError):
+            while True:
+                file.write(bytes(4096))
+        return os.statvfs(seen).f_bavail == 0
+
+    # A running server may free some of its reserve between the last write and the look.
+    eventually(fill)
 
 
 @pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL])
