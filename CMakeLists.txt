@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(milserve VERSION 0.1.0 LANGUAGES C CXX
+project(milserve VERSION 0.3.0 LANGUAGES C CXX
         DESCRIPTION "Trains and serves multiple-instance models")
 
 include(CMakeDependentOption)
@@ -15,12 +15,14 @@ include(deploy/cmake/dependencies.cmake)
 if(MILSERVE_PROGRAMS)
   add_subdirectory(proto)
   add_subdirectory(core)
+  add_subdirectory(web)
   add_subdirectory(server)
   add_subdirectory(client)
 else()
   # Only what another target links is built.
   add_subdirectory(proto EXCLUDE_FROM_ALL)
   add_subdirectory(core EXCLUDE_FROM_ALL)
+  add_subdirectory(web EXCLUDE_FROM_ALL)
   add_subdirectory(client EXCLUDE_FROM_ALL)
 endif()
 

@@ -8,6 +8,7 @@ Their private names must therefore differ. A unit that has passed is skipped unt
 import hashlib
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -29,9 +30,15 @@ class Unit:
     sources: list[Path] = field(default_factory=list)
 
 
+def sources_in(compiled: str) -> list[Path]:
+    if "/Unity/" not in compiled:
+        return [Path(compiled)]
+    return [Path(name).resolve() for name in re.findall(r'#include "(.+)"', Path(compiled).read_text())]
+
+
 def find_units() -> list[Unit]:
     commands = json.loads((ROOT / "build" / "compile_commands.json").read_text())
-    words_of = {Path(entry["file"]): shlex.split(entry["command"]) for entry in commands}
+    words_of = {source: shlex.split(entry["command"]) for entry in commands for source in sources_in(entry["file"])}
     units: dict[str, Unit] = {}
     for name in subprocess.check_output(["git", "ls-files", "*.cc"], cwd=ROOT, text=True).splitlines():
         source = ROOT / name

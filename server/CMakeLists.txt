@@ -17,6 +17,6 @@ add_subdirectory(http)
 add_subdirectory(services)
 
 milserve_program(milserved
-  SOURCES main.cc app/access_files.cc app/metrics.cc app/model_metrics.cc app/node.cc app/options.cc
+  FOLDERS . app
   DEPS milserve::grpc milserve::http milserve::services CLI11::CLI11 prometheus-cpp::pull)
 set_source_files_properties(app/options.cc PROPERTIES COMPILE_OPTIONS -O0)

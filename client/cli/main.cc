@@ -4,11 +4,11 @@
 #include <new>
 #include <optional>
 
-#include "client/cli/answer_output.h"
-#include "client/cli/arguments.h"
-#include "client/cli/console.h"
-#include "client/cli/local.h"
-#include "client/cli/outputs.h"
+#include "client/cli/commands/outputs.h"
+#include "client/cli/flags/arguments.h"
+#include "client/cli/local/local.h"
+#include "client/cli/print/answer_output.h"
+#include "client/cli/print/console.h"
 
 namespace milserve::client {
 namespace {

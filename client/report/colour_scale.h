@@ -11,7 +11,7 @@
 namespace milserve::client {
 
 // One scale for many bags, so that their heat maps can be compared. Each side of 0 is stretched to
-// its own end, but a side with next to nothing stays pale. core/web/draw/colour.js does the same.
+// its own end, but a side with next to nothing stays pale. web/draw/colour.js does the same.
 struct ColourScale {
   static ColourScale Between(double low, double high);
   // The model's own range of instance scores for `target`, or, if it records none, that of the

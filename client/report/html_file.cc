@@ -5,8 +5,8 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
-#include "core/web/files.h"
 #include "google/protobuf/util/json_util.h"
+#include "web/files.h"
 
 namespace milserve::client {
 namespace {

@@ -11,7 +11,7 @@
 
 namespace milserve::client {
 
-// Writes one HTML file that loads nothing: named pieces of JSON, and the scripts of core/web that
+// Writes one HTML file that loads nothing: named pieces of JSON, and the scripts of web that
 // draw them. Add the pieces, then call Finish.
 class HtmlFile {
  public:
@@ -21,7 +21,7 @@ class HtmlFile {
   void Add(absl::string_view name, const google::protobuf::Message& message);
   void AddObject(absl::string_view name, absl::FunctionRef<void(JsonWriter&)> fields);
 
-  // `script` is the one of core/web/reports that runs.
+  // `script` is the one of web/reports that runs.
   void Finish(absl::string_view script);
 
  private:

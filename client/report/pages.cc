@@ -1,5 +1,5 @@
 // A report holds the API's own messages, less their long lists. Those are packed, in a piece for
-// each bag, which the browser reads only when it shows that bag. core/web/reports reads them all.
+// each bag, which the browser reads only when it shows that bag. web/reports reads them all.
 #include "client/report/pages.h"
 
 #include <set>

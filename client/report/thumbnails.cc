@@ -9,9 +9,9 @@
 
 #include "client/cpp/files.h"
 #include "client/cpp/text.h"
-#include "client/readers/bag_folder.h"
-#include "client/readers/delimited.h"
-#include "client/readers/numbers.h"
+#include "client/readers/io/bag_folder.h"
+#include "client/readers/io/numbers.h"
+#include "client/readers/tables/delimited.h"
 #include "client/report/picture_header.h"
 #include "core/base/status.h"
 

@@ -1,5 +1,4 @@
-milserve_library(base
-  SOURCES parallel.cc sha256.cc spelling.cc version.cc wire.cc
+milserve_library(base FOLDERS .
   PUBLIC absl::function_ref absl::status absl::statusor absl::strings Threads::Threads
   PRIVATE absl::str_format OpenSSL::Crypto PkgConfig::utf8proc protobuf::libprotobuf)
 set_source_files_properties(version.cc PROPERTIES COMPILE_DEFINITIONS MILSERVE_VERSION="${PROJECT_VERSION}")

@@ -3,7 +3,7 @@
 
 namespace milserve {
 
-// The release, such as "0.1.0".
+// The release, such as "0.3.0".
 const char* Version();
 
 }  // namespace milserve

@@ -1,5 +1,3 @@
-milserve_library(evaluation
-  SOURCES bag_column.cc comparison.cc feature_findings.cc fold_summary.cc folds.cc instance_types.cc intervals.cc
-          measurer.cc metrics.cc overlap.cc report.cc risk_groups.cc subgroups.cc testing.cc
+milserve_library(evaluation FOLDERS .
   PUBLIC milserve::model
   PRIVATE absl::str_format Eigen3::Eigen milserve::screening)

@@ -1,4 +1,3 @@
-milserve_library(outcome
-  SOURCES classes.cc covariates.cc linear_fit.cc link.cc objective.cc polarity.cc survival.cc targets.cc threshold.cc
+milserve_library(outcome FOLDERS .
   PUBLIC milserve::bags
   PRIVATE Eigen3::Eigen)

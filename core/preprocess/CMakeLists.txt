@@ -1,5 +1,4 @@
-milserve_library(preprocess
-  SOURCES fit.cc kmeans.cc moments.cc pca.cc preprocessor.cc
+milserve_library(preprocess FOLDERS .
   PUBLIC milserve::kernels
   PRIVATE Eigen3::Eigen)
 

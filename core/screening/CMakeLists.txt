@@ -1,5 +1,4 @@
-milserve_library(screening
-  SOURCES feature_check.cc feature_moments.cc feature_ranges.cc giveaways.cc screen.cc
+milserve_library(screening FOLDERS .
   PUBLIC milserve::model
   PRIVATE absl::str_format milserve::kernels)
 

@@ -15,6 +15,7 @@ if(PROJECT_IS_TOP_LEVEL)
   if(CCACHE)
     # Relative paths let every checkout share the cache.
     set(CMAKE_CXX_COMPILER_LAUNCHER ${CMAKE_COMMAND} -E env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} ${CCACHE})
+    add_compile_options(-fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=)
   endif()
   find_program(MOLD mold)
   if(MOLD)

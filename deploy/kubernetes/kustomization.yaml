@@ -23,7 +23,7 @@ labels:
 # Add newName, to name the image in your registry.
 images:
   - name: milserve
-    newTag: 0.1.0
+    newTag: 0.3.0
 
 # A change here restarts the pods.
 configMapGenerator:

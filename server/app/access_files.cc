@@ -2,7 +2,7 @@
 
 #include "server/runtime/guarded.h"
 #include "server/runtime/log.h"
-#include "server/store/file.h"
+#include "server/store/files/file.h"
 
 namespace milserve::server {
 namespace {

@@ -1,4 +1,3 @@
-milserve_library(dispatch
-  SOURCES admission.cc audit_log.cc call_threads.cc dispatcher.cc exchange.cc subjects.cc tokens.cc
+milserve_library(dispatch FOLDERS .
   PUBLIC milserve::base milserve::api_proto
   PRIVATE milserve::runtime OpenSSL::Crypto)

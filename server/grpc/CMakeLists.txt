@@ -1,4 +1,3 @@
-milserve_library(grpc
-  SOURCES credentials.cc exchange.cc inflow.cc listener.cc
+milserve_library(grpc FOLDERS .
   PUBLIC milserve::dispatch
   PRIVATE milserve::runtime absl::cleanup absl::synchronization gRPC::grpc++)

@@ -1,8 +1,8 @@
 #include "server/http/router.h"
 
-#include "core/web/files.h"
 #include "server/http/connect.h"
 #include "server/http/open_inference.h"
+#include "web/files.h"
 
 namespace milserve::server {
 namespace {

@@ -1,4 +1,3 @@
-milserve_library(jobs
-  SOURCES input_checks.cc instance_details.cc kept_evidence.cc plan.cc provenance.cc record_file.cc work.cc workers.cc
+milserve_library(jobs FOLDERS .
   PUBLIC milserve::store milserve::runtime milserve::evaluation
   PRIVATE milserve::selection)

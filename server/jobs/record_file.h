@@ -13,7 +13,7 @@
 
 #include "core/base/sha256.h"
 #include "google/protobuf/message_lite.h"
-#include "server/store/blobs.h"
+#include "server/store/files/blobs.h"
 
 namespace milserve::server {
 

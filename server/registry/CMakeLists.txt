@@ -1,1 +1,1 @@
-milserve_library(registry SOURCES model_slot.cc registry.cc PUBLIC milserve::store PRIVATE milserve::runtime)
+milserve_library(registry FOLDERS . PUBLIC milserve::store PRIVATE milserve::runtime)

@@ -7,7 +7,7 @@
 #include "core/base/status.h"
 #include "core/model/model_file.h"
 #include "server/runtime/log.h"
-#include "server/store/database.h"
+#include "server/store/sql/database.h"
 
 namespace milserve::server {
 

@@ -1,6 +1,6 @@
 #include "core/bags/limits.h"
 #include "server/services/services.h"
-#include "server/store/upload.h"
+#include "server/store/datasets/upload.h"
 
 namespace milserve::server {
 namespace {

@@ -1,7 +1,7 @@
 #include "core/model/model_file.h"
 #include "core/outcome/threshold.h"
 #include "server/services/services.h"
-#include "server/store/records.h"
+#include "server/store/sql/records.h"
 
 namespace milserve::server {
 namespace {

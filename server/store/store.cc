@@ -6,9 +6,9 @@
 
 #include "absl/strings/ascii.h"
 #include "core/base/status.h"
-#include "server/store/dataset_deletion.h"
-#include "server/store/garbage.h"
-#include "server/store/schema.h"
+#include "server/store/datasets/dataset_deletion.h"
+#include "server/store/files/garbage.h"
+#include "server/store/sql/schema.h"
 
 namespace milserve::server {
 namespace {

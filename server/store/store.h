@@ -6,10 +6,10 @@
 #include <memory>
 #include <string>
 
-#include "server/store/dataset_store.h"
-#include "server/store/job_store.h"
-#include "server/store/model_store.h"
-#include "server/store/task_queue.h"
+#include "server/store/datasets/dataset_store.h"
+#include "server/store/jobs/job_store.h"
+#include "server/store/jobs/task_queue.h"
+#include "server/store/models/model_store.h"
 
 namespace milserve::server {
 

@@ -18,7 +18,9 @@ def run_full_counts(options: argparse.Namespace, folder: Path) -> bool:
     """The tests of version changes and of several nodes, at their full counts."""
     command = [sys.executable, "-m", "pytest", "-q", "-rP", "test_availability.py", "test_cluster.py"]
     environment = os.environ | {"MILSERVE_FULL_COUNTS": "1"}
-    return subprocess.run(command, cwd=harness.ROOT / "tests" / "e2e", env=environment, check=False).returncode == 0
+    return (
+        subprocess.run(command, cwd=harness.ROOT / "tests/e2e/operations", env=environment, check=False).returncode == 0
+    )
 
 
 def main() -> int:

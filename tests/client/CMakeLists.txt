@@ -1,1 +1,1 @@
-milserve_test(client_test SOURCES readers_test.cc DEPS milserve::readers)
+milserve_test(client_test DEPS milserve::readers)

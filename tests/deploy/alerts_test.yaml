@@ -1,4 +1,4 @@
-# For `promtool test rules`; tests/e2e/test_deployment_files.py runs it.
+# For `promtool test rules`; tests/e2e/operations/test_deployment_files.py runs it.
 rule_files: [../../deploy/prometheus/alerts.yaml]
 evaluation_interval: 1m
 

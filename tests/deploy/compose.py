@@ -7,7 +7,7 @@ from pathlib import Path
 
 from support import credentials, main_job, make_secrets, run, scratch, start_as_process, tool
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e" / "support"))
 from harness import BIN, ROOT, Postgres
 
 

@@ -25,7 +25,7 @@ from secrets import token_hex
 import grpc
 from support import LISTENERS, credentials, documented, main_job, make_secrets, run, scratch, start_as_process, tool
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e" / "support"))
 from harness import BIN, ROOT, Api, Postgres, eventually
 
 

@@ -12,7 +12,7 @@
 
 #include "client/cpp/text.h"
 #include "client/readers/read_bags.h"
-#include "client/readers/survey.h"
+#include "client/readers/study/survey.h"
 
 namespace milserve::client {
 

@@ -1,5 +1,5 @@
 // Delimited text, as instances, beside another table, as a label table and as a folds file.
-#include "client/readers/folds_file.h"
+#include "client/readers/study/folds_file.h"
 #include "tests/fuzz/reader_fuzzing.h"
 
 namespace milserve::client {

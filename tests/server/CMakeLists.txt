@@ -1,4 +1,2 @@
 # No gRPC here, so that ThreadSanitizer can run these. tests/e2e covers the services.
-milserve_test(server_test
-  SOURCES store_test.cc
-  DEPS milserve::jobs milserve::registry milserve::test_support)
+milserve_test(server_test DEPS milserve::jobs milserve::registry milserve::test_support)

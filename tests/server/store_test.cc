@@ -8,8 +8,8 @@
 #include "core/model/model_file.h"
 #include "server/jobs/workers.h"
 #include "server/registry/registry.h"
-#include "server/store/schema.h"
-#include "server/store/upload.h"
+#include "server/store/datasets/upload.h"
+#include "server/store/sql/schema.h"
 #include "tests/core/samples.h"
 
 namespace milserve::server {

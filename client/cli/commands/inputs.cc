@@ -1,0 +1,116 @@
+#include "client/cli/commands/inputs.h"
+
+#include <algorithm>
+
+#include "client/cli/flags/settings.h"
+#include "client/cli/print/console.h"
+#include "client/cpp/text.h"
+#include "client/readers/read_bags.h"
+#include "client/report/answers.h"
+#include "core/base/status.h"
+
+namespace milserve::client {
+namespace {
+
+// The model decides the task, the covariates and whether to impute. Flags may only agree.
+absl::Status TakeOutcomeOfModel(const v1::ModelSignature& model, ReadOptions& options) {
+  const v1::Task task = model.outcome().task();
+  if (options.task.value_or(task) != task) {
+    return Invalid("the model's task is ", TaskText(task), "; leave out --task");
+  }
+  if (options.impute && !model.imputes()) {
+    return Invalid("this model cannot fill missing values; train one with --missing impute");
+  }
+  std::vector<std::string> covariates;
+  for (const v1::Covariate& one : model.covariates()) covariates.push_back(one.name());
+  for (const std::string& given : options.covariates) {
+    if (std::ranges::count(covariates, NameKey(given), NameKey) > 0) continue;
+    return Invalid("the model has no covariate ", Quote(given),
+                   "; leave out --covariates, since it finds its own by name");
+  }
+  options.task = task;
+  options.model_outcome = model.outcome();
+  options.covariates = std::move(covariates);
+  options.impute = model.imputes();
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<Survey> SurveyData(BagCollection& data, const Arguments& arguments) {
+  absl::StatusOr<Survey> survey = SurveyBags(data, ProgressBar("Checking").AsProgress());
+  MILSERVE_RETURN_IF_ERROR(Within(survey.status(), DescribePaths(arguments.data)));
+  data.warnings.insert(data.warnings.end(), survey->warnings.begin(), survey->warnings.end());
+  return survey;
+}
+
+absl::StatusOr<std::vector<size_t>> KeptFeatures(const BagCollection& data,
+                                                 const v1::TrainingSettings& settings) {
+  std::vector<size_t> kept;
+  for (const std::string& column : settings.keep_features()) {
+    const absl::StatusOr<size_t> feature = data.FindFeature(column);
+    MILSERVE_RETURN_IF_ERROR(Within(feature.status(), "--keep"));
+    kept.push_back(*feature);
+  }
+  return kept;
+}
+
+absl::StatusOr<v1::TrainingSettings> SettingsFor(const BagCollection& data,
+                                                 const Arguments& arguments) {
+  MILSERVE_ASSIGN_OR_RETURN(v1::TrainingSettings settings, ParseSettings(arguments.settings));
+  MILSERVE_ASSIGN_OR_RETURN(const std::vector<size_t> kept, KeptFeatures(data, settings));
+  settings.clear_keep_features();
+  for (const size_t feature : kept) {
+    settings.add_keep_features(data.feature_names.empty() ? absl::StrCat(feature + 1)
+                                                          : data.feature_names[feature]);
+  }
+  return settings;
+}
+
+v1::Origin OriginOf(const BagCollection& data) {
+  const ColumnRoles& roles = data.roles;
+  v1::Origin origin;
+  origin.set_group_column(roles.group);
+  *origin.mutable_outcome_columns() = data.outcome.names();
+  if (data.outcome.task() == v1::TASK_CLASSES && !roles.label.empty())
+    origin.add_outcome_columns(roles.label);
+  if (data.outcome.task() == v1::TASK_SURVIVAL)
+    origin.add_outcome_columns(roles.event + roles.censored);
+  return origin;
+}
+
+ReadOptions ScoringOptions(const Arguments& arguments) {
+  ReadOptions options = arguments.read;
+  options.purpose = Purpose::kPredict;
+  return options;
+}
+
+absl::StatusOr<ModelInput> ReadForModel(const Client& client, const std::string& model,
+                                        ReadOptions options, const Arguments& arguments) {
+  ModelInput input;
+  MILSERVE_ASSIGN_OR_RETURN(input.model, ParseModelRef(model));
+  MILSERVE_ASSIGN_OR_RETURN(input.found, client.GetModel(input.model));
+  const v1::ModelVersion& version = input.found.version();
+  const bool stands_in = input.model.version() == 0 && version.stands_in_for() > 0;
+  input.model.set_version(version.id().version());
+  const v1::ModelSignature& signature = input.found.signature();
+
+  MILSERVE_RETURN_IF_ERROR(TakeOutcomeOfModel(signature, options));
+  if (!arguments.by_position) {
+    options.model_features.assign(signature.feature_names().begin(),
+                                  signature.feature_names().end());
+  }
+  options.model_width = signature.features();
+  options.model_encoder = signature.encoder();
+  if (!arguments.whole_bags) options.model_bag_by = signature.bag_by();
+  MILSERVE_ASSIGN_OR_RETURN(input.data, ReadBags(arguments.data, options));
+  if (stands_in) input.data.warnings.push_back(StandInWarning(version));
+  input.data.allow_out_of_range = arguments.allow_out_of_range;
+  input.data.by_position = arguments.by_position;
+  input.data.whole_bags = arguments.whole_bags;
+  MILSERVE_RETURN_IF_ERROR(
+      Within(FitToModel(signature, input.data), DescribePaths(arguments.data)));
+  return input;
+}
+
+}  // namespace milserve::client

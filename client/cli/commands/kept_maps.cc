@@ -1,0 +1,128 @@
+#include "client/cli/commands/kept_maps.h"
+
+#include <algorithm>
+#include <map>
+#include <numeric>
+#include <utility>
+
+#include "client/cli/commands/commands.h"
+#include "client/cli/print/console.h"
+#include "client/cli/print/instance_output.h"
+#include "client/cli/print/job_output.h"
+#include "client/cpp/heat_maps.h"
+#include "client/report/answers.h"
+#include "client/report/figures.h"
+#include "client/report/instance_details.h"
+#include "core/base/status.h"
+
+namespace milserve::client {
+namespace {
+
+// With the `top` instances, best first.
+v1::BagLocalization RankInstances(const v1::HeatMap& map, size_t top) {
+  v1::BagLocalization bag;
+  bag.set_class_name(map.class_name());
+  bag.set_score(map.score());
+  bag.set_base(map.base());
+  if (map.has_flag_above()) bag.set_flag_above(map.flag_above());
+  std::vector<int> rows(map.scores_size());
+  std::iota(rows.begin(), rows.end(), 0);
+  std::ranges::stable_sort(rows, std::greater(), [&](int row) { return map.scores(row); });
+  rows.resize(std::min(top, rows.size()));
+  v1::InstanceEvidence& evidence = *bag.mutable_instances();
+  for (const int row : rows) {
+    evidence.add_indexes(row);
+    evidence.add_scores(map.scores(row));
+    evidence.add_contributions(map.contributions(row));
+    if (map.has_flag_above()) evidence.add_flagged(map.scores(row) > map.flag_above());
+  }
+  return bag;
+}
+
+}  // namespace
+
+std::vector<std::string> BagsWithMaps(std::span<const v1::HeldOutPrediction> predictions) {
+  std::map<uint32_t, std::string> by_position;
+  for (const v1::HeldOutPrediction& bag : predictions) {
+    if (bag.repeat() <= 1) by_position.emplace(bag.bag_index(), bag.bag_id());
+  }
+  std::vector<std::string> ids;
+  ids.reserve(by_position.size());
+  for (auto& [position, id] : by_position) ids.push_back(std::move(id));
+  return ids;
+}
+
+absl::StatusOr<std::vector<v1::HeatMap>> FetchHeatMaps(const Client& client,
+                                                       const std::string& job_id,
+                                                       std::span<const std::string> bags,
+                                                       size_t most_instances) {
+  ProgressBar bar("Fetching heat maps");
+  std::vector<v1::HeatMap> maps;
+  size_t instances = 0;
+  for (const std::string& bag : bags) {
+    MILSERVE_ASSIGN_OR_RETURN(v1::HeatMap map, client.GetHeatMap(job_id, bag));
+    instances += map.rows();
+    if (instances > most_instances) break;
+    maps.push_back(std::move(map));
+    bar.Show(static_cast<double>(maps.size()) / bags.size());
+  }
+  return maps;
+}
+
+absl::Status ShowHeatMaps(const Arguments& arguments) {
+  MILSERVE_ASSIGN_OR_RETURN(const Client client, Client::Connect(arguments.connect));
+  MILSERVE_ASSIGN_OR_RETURN(const v1::Job job, client.GetJob(arguments.name));
+  const v1::EvaluationReport& report = job.report();
+  if (!report.has_heat_maps()) {
+    return absl::FailedPreconditionError(
+        "the job has no heat maps; an evaluation keeps them with --heat-maps, once it has "
+        "succeeded");
+  }
+  std::vector<std::string> ids = arguments.bags;
+  if (ids.empty()) {
+    MILSERVE_ASSIGN_OR_RETURN(const auto predictions, client.ReadPredictions(job.id()));
+    ids = BagsWithMaps(predictions);
+  }
+  MILSERVE_ASSIGN_OR_RETURN(std::vector<v1::HeatMap> maps,
+                            FetchHeatMaps(client, job.id(), ids, kAllInstances));
+  const size_t top = InstancesToGive(arguments);
+  BagCollection data;
+  v1::LocalizeResponse answer;
+  answer.set_task(report.outcome().task());
+  *answer.mutable_classes() = report.classes();
+  std::vector<std::string> folds;
+  for (v1::HeatMap& held : maps) {
+    const v1::HeatMap map = std::move(held);
+    data.bags.push_back(BagOfHeatMap(map));
+    *answer.add_bags() = RankInstances(map, top);
+    folds.push_back(map.fold());
+    if (!map.details().types().empty()) data.roles.instance_type = map.details().type_column();
+  }
+
+  MILSERVE_ASSIGN_OR_RETURN(const std::vector<SlideExport> slides, PlanSlideFiles(data, arguments));
+  const auto scale_of = [&](const SlideExport&) {
+    return ColourScale::Between(report.heat_maps().least_score(), report.heat_maps().most_score());
+  };
+  MILSERVE_RETURN_IF_ERROR(WriteInstanceFiles(data, answer, slides, scale_of, arguments));
+  for (size_t i = 0; PrintsInstances(arguments) && i < folds.size(); ++i) {
+    PrintEvidence({data, answer, i},
+                  absl::StrCat(answer.bags(i).class_name(), ", held out in fold ", folds[i]), top);
+  }
+  const std::vector<std::string> warnings = WarningsOf(job);
+  if (arguments.json) {
+    PrintJson([&](JsonWriter& json) {
+      WriteOutcome(report.outcome(), report.classes(), json.Field("id", job.id()));
+      WriteProvenance(report.provenance(), json.Key("provenance"));
+      json.Key("warnings").Values(warnings);
+      if (!data.roles.instance_type.empty()) json.Field("instance_type", TypeKey(data));
+      json.Key("bags").Objects(data.bags, [&](const Bag& bag) {
+        const size_t i = &bag - data.bags.data();
+        WriteEvidence({data, answer, i}, top, json.Field("bag_id", bag.id).Field("fold", folds[i]));
+      });
+    });
+  }
+  Warn(warnings);
+  return absl::OkStatus();
+}
+
+}  // namespace milserve::client

@@ -1,0 +1,145 @@
+// train and evaluate: read, upload, make a job, wait.
+#include <filesystem>
+#include <utility>
+
+#include "client/cli/commands/commands.h"
+#include "client/cli/commands/inputs.h"
+#include "client/cli/print/console.h"
+#include "client/cli/print/job_output.h"
+#include "client/cpp/text.h"
+#include "client/readers/read_bags.h"
+#include "client/readers/study/folds_file.h"
+#include "core/base/status.h"
+
+namespace milserve::client {
+namespace {
+
+// The last part of each path: the server has no need to know the user's folders.
+std::string Description(const std::vector<std::string>& data) {
+  std::vector<std::string> names;
+  names.reserve(data.size());
+  for (const std::string& one : data) {
+    const std::filesystem::path path(one);
+    names.push_back((path.has_filename() ? path : path.parent_path()).filename());
+  }
+  return DescribePaths(names);
+}
+
+absl::StatusOr<Upload> UploadWithBar(const Client& client, const BagCollection& data,
+                                     const Arguments& arguments) {
+  ProgressBar bar("Uploading");
+  return client.UploadDataset(data, Description(arguments.data), bar.AsProgress());
+}
+
+absl::Status Submit(const Client& client, BagCollection& data, v1::CreateJobRequest request,
+                    const Arguments& arguments) {
+  request.set_request_id(arguments.request_id);
+  *request.mutable_origin() = OriginOf(data);
+  // A refusal should come before gigabytes are read.
+  MILSERVE_RETURN_IF_ERROR(client.CheckJob(request, data));
+  MILSERVE_RETURN_IF_ERROR(SurveyData(data, arguments).status());
+  Warn(data.warnings);
+  MILSERVE_ASSIGN_OR_RETURN(const Upload upload, UploadWithBar(client, data, arguments));
+  Note(absl::StrCat(Count(data.bags.size(), "bag"), ", ", Count(data.instances(), "instance"), ", ",
+                    Count(data.features, "feature"),
+                    data.roles.group.empty() ? "" : ", grouped by " + data.roles.group, "; ",
+                    data.outcome.task() == v1::TASK_SURVIVAL
+                        ? EventsText(data.outcome, data.events()) + "; "
+                        : "",
+                    upload.sent_bags == 0 ? "the server has their features already"
+                                          : "uploaded " + BytesText(upload.sent_bytes)));
+
+  request.set_dataset_id(upload.dataset.id());
+  request.mutable_warnings()->Assign(data.warnings.begin(), data.warnings.end());
+  if (!request.has_train()) {
+    MILSERVE_ASSIGN_OR_RETURN(const std::string details,
+                              client.UploadInstanceDetails(data, arguments.heat_maps));
+    if (!details.empty()) request.mutable_evidence()->set_instance_details_id(details);
+  }
+  MILSERVE_ASSIGN_OR_RETURN(const v1::Job job, client.CreateJob(std::move(request)));
+  const Submission submission = {
+      std::move(data.warnings), upload,
+      data.feature_names.empty() ? data.feature_columns : std::vector<size_t>()};
+  data = {};
+  if (arguments.detach) return PresentJob(client, job, submission, arguments);
+  Note(absl::StrCat("job ", job.id(), " should take ", EstimateText(job.estimated_seconds()),
+                    arguments.local ? "" : "; it goes on if you stop this command"));
+  return AwaitJob(client, job.id(), submission, arguments);
+}
+
+// The strata are those of --by and then of --folds-by, where they are given.
+ReadOptions EvaluationOptions(const Arguments& arguments) {
+  ReadOptions options = arguments.read;
+  options.strata = {arguments.by, arguments.folds_by};
+  std::erase(options.strata, "");
+  options.keep_coords = arguments.heat_maps;
+  return options;
+}
+
+v1::BagColumn StratumOf(const BagCollection& data, size_t stratum) {
+  v1::BagColumn column;
+  column.set_name(data.strata[stratum]);
+  for (const Bag& bag : data.bags) column.add_values(bag.strata[stratum]);
+  return column;
+}
+
+void AskForEvidence(const Arguments& arguments, const BagCollection& data,
+                    v1::CreateJobRequest& request) {
+  if (!arguments.by.empty()) *request.mutable_evidence()->mutable_by() = StratumOf(data, 0);
+  if (!arguments.heat_maps) return;
+  request.mutable_evidence()->set_keep_heat_maps(true);
+  request.mutable_evidence()->set_heat_map_target(arguments.target);
+}
+
+absl::Status PlanFolds(const Arguments& arguments, BagCollection& data, v1::FoldPlan& plan) {
+  plan.set_folds(arguments.folds);
+  plan.set_repeats(arguments.repeats);
+  if (!arguments.folds_by.empty()) *plan.mutable_by() = StratumOf(data, data.strata.size() - 1);
+  if (arguments.folds_file.empty()) return absl::OkStatus();
+  MILSERVE_ASSIGN_OR_RETURN(const FoldsFile file, ReadFolds(arguments.folds_file, data));
+  data.warnings.insert(data.warnings.end(), file.warnings.begin(), file.warnings.end());
+  for (const std::vector<std::string>& folds : file.repeats) {
+    plan.add_assignments()->mutable_folds()->Assign(folds.begin(), folds.end());
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status Train(const Arguments& arguments) {
+  MILSERVE_ASSIGN_OR_RETURN(const Client client, Client::Connect(arguments.connect));
+  MILSERVE_ASSIGN_OR_RETURN(BagCollection data, ReadBags(arguments.data, arguments.read));
+  v1::CreateJobRequest request;
+  v1::TrainWork& work = *request.mutable_train();
+  work.set_model_name(arguments.name);
+  work.set_no_promote(arguments.no_promote);
+  work.set_replace(arguments.replace);
+  MILSERVE_ASSIGN_OR_RETURN(*work.mutable_settings(), SettingsFor(data, arguments));
+  return Submit(client, data, std::move(request), arguments);
+}
+
+absl::Status Evaluate(const Arguments& arguments) {
+  MILSERVE_ASSIGN_OR_RETURN(const Client client, Client::Connect(arguments.connect));
+  v1::CreateJobRequest request;
+  if (!arguments.name.empty()) {
+    MILSERVE_ASSIGN_OR_RETURN(
+        ModelInput input,
+        ReadForModel(client, arguments.name, EvaluationOptions(arguments), arguments));
+    AskForEvidence(arguments, input.data, request);
+    v1::TestWork& test = *request.mutable_test();
+    *test.mutable_model() = input.model;
+    test.set_leave_out_seen(arguments.leave_out_seen);
+    test.set_other_cohort(arguments.other_cohort);
+    test.set_by_position(arguments.by_position);
+    return Submit(client, input.data, std::move(request), arguments);
+  }
+  MILSERVE_ASSIGN_OR_RETURN(BagCollection data,
+                            ReadBags(arguments.data, EvaluationOptions(arguments)));
+  AskForEvidence(arguments, data, request);
+  v1::CrossValidateWork& work = *request.mutable_cross_validate();
+  MILSERVE_ASSIGN_OR_RETURN(*work.mutable_settings(), SettingsFor(data, arguments));
+  MILSERVE_RETURN_IF_ERROR(PlanFolds(arguments, data, *work.mutable_plan()));
+  return Submit(client, data, std::move(request), arguments);
+}
+
+}  // namespace milserve::client

@@ -1,0 +1,82 @@
+// Delimited text with one row for each instance.
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "client/readers/formats/formats.h"
+#include "client/readers/tables/delimited.h"
+#include "client/readers/tables/instance_table.h"
+#include "core/base/status.h"
+
+namespace milserve::client {
+namespace {
+
+absl::StatusOr<InstanceTable> StartTable(const DelimitedFile& file, const Header& header,
+                                         const KnownColumns& known, const ReadOptions& options) {
+  MILSERVE_ASSIGN_OR_RETURN(ColumnPlan plan, PlanColumns(header, known, options));
+  plan.description.format = "table";
+  if (file.last_title_line() > 0) {
+    plan.description.warnings.push_back(absl::StrCat("all before line ", file.last_title_line() + 1,
+                                                     " is taken for a title and left out"));
+  }
+  return InstanceTable(header, std::move(plan),
+                       NumberReader(options.decimal_mark, file.usual_mark()));
+}
+
+// 0, 1, 2..., perhaps after the blank above pandas' index.
+bool CountsColumns(Cells cells) {
+  if (Trim(cells.front()).empty()) cells = cells.subspan(1);
+  for (size_t i = 0; i < cells.size(); ++i) {
+    if (Trim(cells[i]) != absl::StrCat(i)) return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+absl::StatusOr<Draft> ReadCsv(const std::string& path, const ReadOptions& options) {
+  std::vector<std::string> keys(kBagNames.begin(), kBagNames.end());
+  keys.insert(keys.end(), {options.bag_column, options.bag_by, options.model_bag_by});
+  MILSERVE_ASSIGN_OR_RETURN(DelimitedFile file, DelimitedFile::Open(path, keys, options.header));
+  MILSERVE_ASSIGN_OR_RETURN(InstanceTable table, StartTable(file, file.header(), {}, options));
+  MILSERVE_RETURN_IF_ERROR(
+      file.ForEachRow([&](Cells cells, size_t line) { return table.AddInstance(cells, line); }));
+  return std::move(table).Finish();
+}
+
+absl::StatusOr<Draft> ReadCsvBag(const std::string& path, const std::string& id,
+                                 const ReadOptions& options) {
+  // --header may be meant for the label table, so here it only settles a doubt.
+  absl::StatusOr<DelimitedFile> file = DelimitedFile::Open(path, {}, std::nullopt);
+  const bool counts = file.ok() && !file->header().named && CountsColumns(file->FirstRow());
+  if (counts && !options.header) {
+    return Invalid("its first row counts from 0, so it could be a header or an instance; add ",
+                   "--header yes or --header no");
+  }
+  if (options.header && (counts || !file.ok())) {
+    file = DelimitedFile::Open(path, {}, options.header);
+  }
+  MILSERVE_RETURN_IF_ERROR(file.status());
+
+  ReadOptions own = options;
+  own.purpose = Purpose::kPredict;
+  own.bag_column = own.model_bag_by = "";
+  own.covariates.clear();
+  own.strata.clear();
+  // The id is given as a last column.
+  Header header = file->header();
+  KnownColumns known;
+  known.bag = header.names.size();
+  header.names.emplace_back();
+  MILSERVE_ASSIGN_OR_RETURN(InstanceTable table, StartTable(*file, header, known, own));
+  std::vector<absl::string_view> row(header.names.size());
+  row.back() = id;
+  MILSERVE_RETURN_IF_ERROR(table.AddBag(row, 0));
+  MILSERVE_RETURN_IF_ERROR(file->ForEachRow([&](Cells cells, size_t line) {
+    std::ranges::copy(cells, row.begin());
+    return table.AddInstance(row, line);
+  }));
+  return std::move(table).Finish();
+}
+
+}  // namespace milserve::client

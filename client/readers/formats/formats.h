@@ -1,0 +1,49 @@
+// One reader for each format. Their errors leave it to the caller to name the file.
+#ifndef MILSERVE_CLIENT_READERS_FORMATS_FORMATS_H_
+#define MILSERVE_CLIENT_READERS_FORMATS_FORMATS_H_
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "client/cpp/bag_collection.h"
+#include "client/readers/read_options.h"
+#include "client/readers/study/draft.h"
+
+namespace milserve::client {
+
+absl::StatusOr<Draft> ReadCsv(const std::string& path, const ReadOptions& options);
+// A table whose rows are all of the bag `id`. Its outcome and group are left to the label table.
+absl::StatusOr<Draft> ReadCsvBag(const std::string& path, const std::string& id,
+                                 const ReadOptions& options);
+absl::StatusOr<Draft> ReadArff(const std::string& path, const ReadOptions& options);
+absl::StatusOr<Draft> ReadC45(const std::string& data_path, const std::string& names_path,
+                              const ReadOptions& options);
+absl::StatusOr<Draft> ReadH5ad(const std::string& path, const ReadOptions& options);
+absl::StatusOr<Draft> ReadMat(const std::string& path, const ReadOptions& options);
+
+// A file that is one bag. Its features stay on disk.
+struct BagFile {
+  // With one slide, and no ids yet.
+  Bag bag;
+  size_t features = 0;
+  ElementType type = ElementType::kFloat32;
+  // Whether the array has one dimension, and is taken for one instance.
+  bool is_vector = false;
+  // Empty unless the file names it.
+  std::string encoder;
+  // If the file's numbers are wider than float32, its first ExactRows, for a RoundingCheck.
+  std::vector<double> exact_rows;
+};
+
+absl::StatusOr<BagFile> OpenNpy(const std::string& path);
+absl::StatusOr<BagFile> OpenTorch(const std::string& path);
+// slideflow's .index.npz, for a bag of `rows`.
+absl::StatusOr<std::vector<Coords>> ReadIndexCoords(const std::string& path, size_t rows);
+// FailedPrecondition for a sound file that holds no features.
+absl::StatusOr<BagFile> OpenHdf5(const std::string& path, const ReadOptions& options);
+
+}  // namespace milserve::client
+
+#endif  // MILSERVE_CLIENT_READERS_FORMATS_FORMATS_H_

@@ -1,0 +1,297 @@
+// AnnData: a matrix of cells, whose bags and outcomes are columns of `obs`.
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <set>
+#include <utility>
+
+#include "client/cpp/text.h"
+#include "client/readers/formats/formats.h"
+#include "client/readers/io/hdf5_file.h"
+#include "client/readers/tables/instance_table.h"
+#include "core/base/status.h"
+
+namespace milserve::client {
+namespace {
+
+using Texts = std::vector<std::string>;
+
+constexpr size_t kMaxCells = 50'000'000;
+
+absl::Status BadElement(const std::string& name) {
+  return Invalid(Quote(name), " is missing, damaged or too large; write the file again with ",
+                 "anndata 0.8 or later");
+}
+
+Handle OpenElement(hid_t file, const std::string& name) {
+  return Handle(H5Oopen(file, name.c_str(), H5P_DEFAULT));
+}
+
+// The length of a data set of one dimension, which is at most `most`.
+absl::StatusOr<size_t> LengthOf(hid_t dataset, const std::string& name, size_t most) {
+  const std::vector<hsize_t> size = Dimensions(dataset);
+  if (size.size() != 1 || size[0] > most || (size[0] > 0 && !IsFullyWritten(dataset))) {
+    return BadElement(name);
+  }
+  return size[0];
+}
+
+template <typename T>
+absl::StatusOr<std::vector<T>> ReadVector(hid_t file, const std::string& name, hid_t type,
+                                          size_t most) {
+  const Handle dataset = OpenElement(file, name);
+  MILSERVE_ASSIGN_OR_RETURN(const size_t length, LengthOf(*dataset, name, most));
+  std::vector<T> values(length);
+  if (H5Tget_size(*Handle(H5Dget_type(*dataset))) > std::max(sizeof(double), H5Tget_size(type)) ||
+      (length > 0 && H5Dread(*dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT,
+                             static_cast<void*>(values.data())) < 0)) {
+    return BadElement(name);
+  }
+  return values;
+}
+
+absl::StatusOr<std::vector<int64_t>> ReadIntegers(hid_t file, const std::string& name,
+                                                  size_t most) {
+  return ReadVector<int64_t>(file, name, H5T_NATIVE_INT64, most);
+}
+
+absl::StatusOr<Texts> ReadPlainColumn(hid_t file, const std::string& name) {
+  const Handle type(H5Dget_type(*OpenElement(file, name)));
+  Texts texts;
+  if (H5Tis_variable_str(*type) > 0) {
+    MILSERVE_ASSIGN_OR_RETURN(const std::vector<char*> held,
+                              ReadVector<char*>(file, name, *type, kMaxCells));
+    for (char* text : held) {
+      texts.emplace_back(text != nullptr ? text : "");
+      H5free_memory(text);
+    }
+  } else if (H5Tget_class(*type) == H5T_FLOAT) {
+    MILSERVE_ASSIGN_OR_RETURN(const std::vector<double> numbers,
+                              ReadVector<double>(file, name, H5T_NATIVE_DOUBLE, kMaxCells));
+    for (const double number : numbers)
+      texts.push_back(std::isnan(number) ? "" : NumberText(number));
+  } else {
+    // h5py writes a Boolean as an enumeration.
+    const bool is_flag = H5Tget_class(*type) == H5T_ENUM;
+    MILSERVE_ASSIGN_OR_RETURN(const std::vector<int64_t> numbers,
+                              ReadIntegers(file, name, kMaxCells));
+    for (const int64_t number : numbers) {
+      const char* flag = number != 0 ? "True" : "False";
+      texts.push_back(is_flag ? flag : absl::StrCat(number));
+    }
+  }
+  return texts;
+}
+
+// Blank where a value is missing.
+absl::StatusOr<Texts> ReadFrameColumn(hid_t file, const std::string& name) {
+  const Handle element = OpenElement(file, name);
+  if (H5Iget_type(*element) != H5I_GROUP) return ReadPlainColumn(file, name);
+  if (TextAttribute(*element, "encoding-type") != "categorical") {
+    MILSERVE_ASSIGN_OR_RETURN(Texts texts, ReadPlainColumn(file, name + "/values"));
+    MILSERVE_ASSIGN_OR_RETURN(const std::vector<int64_t> mask,
+                              ReadIntegers(file, name + "/mask", kMaxCells));
+    if (mask.size() != texts.size()) return BadElement(name);
+    for (size_t i = 0; i < mask.size(); ++i) {
+      if (mask[i] != 0) texts[i].clear();
+    }
+    return texts;
+  }
+  MILSERVE_ASSIGN_OR_RETURN(const Texts categories, ReadPlainColumn(file, name + "/categories"));
+  for (const std::string& one : categories) MILSERVE_RETURN_IF_ERROR(CheckText("category", one));
+  MILSERVE_ASSIGN_OR_RETURN(const std::vector<int64_t> codes,
+                            ReadIntegers(file, name + "/codes", kMaxCells));
+  Texts texts;
+  for (const int64_t code : codes) {
+    if (code >= std::ssize(categories)) return BadElement(name);
+    texts.push_back(code < 0 ? "" : categories[code]);
+  }
+  return texts;
+}
+
+std::string IndexName(hid_t file, const std::string& frame) {
+  return TextAttribute(*OpenElement(file, frame), "_index");
+}
+
+// The bags with all but their features, and the position of each cell's bag.
+struct CellBags {
+  Draft draft;
+  std::vector<size_t> bag_of_cell;
+};
+
+absl::StatusOr<CellBags> ReadObs(hid_t file, ReadOptions options) {
+  Header header{ListNames(*OpenElement(file, "obs"))};
+  const auto index = std::ranges::find(header.names, IndexName(file, "obs"));
+  // Before 0.8, a categorical column held bare codes.
+  if (index == header.names.end() || std::ranges::count(header.names, "__categories") > 0) {
+    return BadElement("obs");
+  }
+  KnownColumns known;
+  known.instance_id = index - header.names.begin();
+  // No column of obs is a feature, so one of zeros stands in for the matrix.
+  header.names.emplace_back("(matrix)");
+  options.ignore.clear();
+  options.model_features.clear();
+  MILSERVE_ASSIGN_OR_RETURN(ColumnPlan plan, PlanColumns(header, known, options));
+  plan.features = {header.names.size() - 1};
+  plan.withheld_strata.clear();
+
+  std::vector<size_t> used = plan.facts.All();
+  used.insert(used.end(), plan.groups.begin(), plan.groups.end());
+  for (const Column column :
+       {Column(plan.bag), plan.owner, plan.instance_id, plan.instance_type, plan.instance_label}) {
+    if (column) used.push_back(*column);
+  }
+  for (const Column column : plan.facts.strata) {
+    if (column) used.push_back(*column);
+  }
+  std::map<size_t, Texts> columns;
+  for (const size_t column : used) {
+    MILSERVE_ASSIGN_OR_RETURN(columns[column],
+                              ReadFrameColumn(file, "obs/" + header.names[column]));
+    if (columns[column].size() != columns[used.front()].size()) return BadElement("obs");
+  }
+  const Texts& ids = columns[plan.bag];
+  std::vector<absl::string_view> cells(header.names.size());
+  cells.back() = "0";
+  InstanceTable table(std::move(header), std::move(plan), NumberReader('.', '.'));
+  CellBags bags;
+  for (size_t cell = 0; cell < ids.size(); ++cell) {
+    for (const auto& [column, texts] : columns) cells[column] = texts[cell];
+    MILSERVE_RETURN_IF_ERROR(Within(table.AddInstance(cells, cell + 1), "cell ", cell + 1));
+    bags.bag_of_cell.push_back(table.last_bag());
+  }
+  MILSERVE_ASSIGN_OR_RETURN(bags.draft, std::move(table).Finish());
+  return bags;
+}
+
+absl::StatusOr<MatrixShape> ShapeOfCells(hid_t matrix, const std::string& name, size_t cells) {
+  std::vector<hsize_t> size = Dimensions(matrix);
+  if (H5Iget_type(matrix) == H5I_GROUP) {
+    const Handle shape(H5Aopen(matrix, "shape", H5P_DEFAULT));
+    size.resize(2);
+    if (H5Sget_simple_extent_npoints(*Handle(H5Aget_space(*shape))) != 2 ||
+        H5Aread(*shape, H5T_NATIVE_HSIZE, size.data()) < 0) {
+      size.clear();
+    }
+  }
+  if (size.size() != 2 || size[0] != cells) {
+    return Invalid(Quote(name), " is not a matrix with a row for each cell; name one with ",
+                   "--variable, such as obsm/X_pca or layers/counts");
+  }
+  MILSERVE_RETURN_IF_ERROR(CheckShape(1, size[1]));
+  if (cells * size[1] > kMaxValuesInMemory) {
+    return Invalid(cells, " cells of ", size[1], " features are past the limit of ",
+                   kMaxValuesInMemory,
+                   " values; keep fewer genes, or read an embedding with --variable obsm/X_pca");
+  }
+  return MatrixShape{cells, size[1]};
+}
+
+// `rows` says where each cell's values go. Returns the columns that float32 blurs.
+absl::StatusOr<std::vector<size_t>> ReadDenseCells(hid_t matrix, const std::string& name,
+                                                   size_t features, std::span<float* const> rows) {
+  if (!TypeOf(matrix).ok() || !IsFullyWritten(matrix)) return BadElement(name);
+  RoundingCheck rounding(features);
+  const size_t step = std::max<size_t>(1, (size_t{1} << 23) / features);
+  std::vector<double> block;
+  for (size_t first = 0; first < rows.size(); first += step) {
+    const size_t count = std::min(step, rows.size() - first);
+    block.resize(count * features);
+    MILSERVE_RETURN_IF_ERROR(
+        ReadBlock(matrix, H5T_NATIVE_DOUBLE, first, {count, features}, block.data()));
+    rounding.AddRows(block);
+    for (size_t i = 0; i < count; ++i) std::copy_n(&block[i * features], features, rows[first + i]);
+  }
+  return rounding.BlurredFeatures();
+}
+
+absl::Status ReadSparseCells(hid_t file, const std::string& name, size_t features,
+                             std::span<float* const> rows) {
+  const std::string encoding = TextAttribute(*OpenElement(file, name), "encoding-type");
+  const bool by_row = encoding == "csr_matrix";
+  const size_t lines = by_row ? rows.size() : features;
+  const size_t across = by_row ? features : rows.size();
+  MILSERVE_ASSIGN_OR_RETURN(const std::vector<int64_t> starts,
+                            ReadIntegers(file, name + "/indptr", lines + 1));
+  MILSERVE_ASSIGN_OR_RETURN(
+      const std::vector<int32_t> places,
+      ReadVector<int32_t>(file, name + "/indices", H5T_NATIVE_INT32, lines * across));
+  MILSERVE_ASSIGN_OR_RETURN(
+      const std::vector<float> values,
+      ReadVector<float>(file, name + "/data", H5T_NATIVE_FLOAT, lines * across));
+  if ((!by_row && encoding != "csc_matrix") || starts.size() != lines + 1 || starts.front() != 0 ||
+      !std::ranges::is_sorted(starts) || starts.back() != std::ssize(values) ||
+      places.size() != values.size()) {
+    return BadElement(name);
+  }
+  for (size_t line = 0; line < lines; ++line) {
+    for (int64_t i = starts[line]; i < starts[line + 1]; ++i) {
+      if (places[i] < 0 || std::cmp_greater_equal(places[i], across)) return BadElement(name);
+      (by_row ? rows[line][places[i]] : rows[places[i]][line]) += values[i];
+    }
+  }
+  return absl::OkStatus();
+}
+
+// An embedding's columns have no names.
+absl::StatusOr<Texts> ReadGeneNames(hid_t file, const std::string& matrix, size_t features) {
+  if (matrix != "X" && matrix != "raw/X" && !matrix.starts_with("layers/")) return Texts();
+  const std::string frame = matrix == "raw/X" ? "raw/var" : "var";
+  MILSERVE_ASSIGN_OR_RETURN(Texts names,
+                            ReadFrameColumn(file, frame + "/" + IndexName(file, frame)));
+  if (names.size() != features) return BadElement(frame);
+  std::set<std::string> seen;
+  for (const std::string& name : names) {
+    MILSERVE_RETURN_IF_ERROR(CheckText("feature name", name));
+    if (seen.insert(name).second) continue;
+    return Invalid("two features are named ", Quote(name), "; call var_names_make_unique()");
+  }
+  return names;
+}
+
+// A model records the matrix that trained it as its encoder.
+std::string MatrixName(const ReadOptions& options) {
+  if (!options.variable.empty()) return options.variable;
+  const std::string& known = options.model_encoder;
+  return known.starts_with("obsm/") || known.starts_with("layers/") || known == "raw/X" ? known
+                                                                                        : "X";
+}
+
+}  // namespace
+
+absl::StatusOr<Draft> ReadH5ad(const std::string& path, const ReadOptions& options) {
+  MILSERVE_ASSIGN_OR_RETURN(const Handle file, OpenHdf5File(path));
+  MILSERVE_ASSIGN_OR_RETURN(CellBags bags, ReadObs(*file, options));
+  const std::string name = MatrixName(options);
+  const Handle matrix = OpenElement(*file, name);
+  MILSERVE_ASSIGN_OR_RETURN(const MatrixShape shape,
+                            ShapeOfCells(*matrix, name, bags.bag_of_cell.size()));
+  BagCollection& data = bags.draft.data;
+  MILSERVE_ASSIGN_OR_RETURN(data.feature_names, ReadGeneNames(*file, name, shape.features));
+  data.format = "AnnData";
+  if (name != "X") data.encoder = name;
+  data.features = shape.features;
+  data.feature_columns.clear();
+  data.from_table = !data.feature_names.empty();
+
+  std::vector<std::vector<float>> values;
+  values.reserve(data.bags.size());
+  for (const Bag& bag : data.bags) values.emplace_back(bag.rows * shape.features);
+  std::vector<size_t> filled(values.size());
+  std::vector<float*> rows;
+  rows.reserve(shape.rows);
+  for (const size_t bag : bags.bag_of_cell)
+    rows.push_back(&values[bag][filled[bag]++ * shape.features]);
+  if (H5Iget_type(*matrix) == H5I_GROUP) {
+    MILSERVE_RETURN_IF_ERROR(ReadSparseCells(*file, name, shape.features, rows));
+  } else {
+    MILSERVE_ASSIGN_OR_RETURN(bags.draft.blurred_columns,
+                              ReadDenseCells(*matrix, name, shape.features, rows));
+  }
+  for (size_t i = 0; i < values.size(); ++i)
+    data.bags[i].source = OwnRows(std::move(values[i]), shape.features);
+  return std::move(bags.draft);
+}
+
+}  // namespace milserve::client

@@ -1,0 +1,212 @@
+#include "client/readers/tables/column_plan.h"
+
+#include <algorithm>
+#include <set>
+#include <string>
+#include <unordered_map>
+
+#include "client/cpp/text.h"
+#include "client/readers/limits.h"
+#include "core/base/spelling.h"
+#include "core/base/status.h"
+
+namespace milserve::client {
+namespace {
+
+absl::Status AskForBagColumn(const Header& header) {
+  if (header.named) {
+    return Invalid("which column names the bag? None is called bag_id; name one with ",
+                   "--bag-column. The columns are ", QuotedList(header.names));
+  }
+  return Invalid("the table has no header, so which of its ", header.names.size(),
+                 " columns is which? Give their positions, from 1, with --bag-column and ",
+                 "--label-column");
+}
+
+absl::StatusOr<ColumnPlan> FindRoles(const Header& header, const KnownColumns& known,
+                                     const ReadOptions& options) {
+  ColumnPlan plan;
+  MILSERVE_ASSIGN_OR_RETURN(plan.owner, header.FindOwner(options));
+  MILSERVE_ASSIGN_OR_RETURN(Column bag, header.Find("--bag-column", options.bag_column,
+                                                    known.bag ? UsualNames() : kBagNames));
+  if (!bag) bag = known.bag;
+  plan.description.bag_by = header.Name(plan.owner);
+  if (!bag) std::swap(bag, plan.owner);
+  if (!bag) return AskForBagColumn(header);
+  plan.bag = *bag;
+  // Taking the patient for the bag, in a table that names slides, joins them too.
+  if (!plan.owner && NamesASubject(header.names[*bag]) &&
+      header.Find("--bag-column", "", kBagNames).value_or(Column())) {
+    plan.description.bag_by = header.Name(bag);
+  }
+  MILSERVE_ASSIGN_OR_RETURN(plan.groups, header.FindGroups(options));
+
+  std::vector<size_t> candidates = known.label_candidates;
+  std::erase_if(candidates, [&](size_t i) {
+    return i == plan.owner || std::ranges::count(plan.groups, i) > 0 ||
+           NamesASubject(header.names[i]);
+  });
+  MILSERVE_ASSIGN_OR_RETURN(plan.facts, options.labels.empty()
+                                            ? FindOutcomeColumns(header, options, candidates)
+                                            : FindCovariatesByName(header, options));
+  plan.description.warnings = plan.facts.warnings;
+  if (std::ranges::count(plan.facts.outcome, plan.bag) > 0) {
+    return Invalid("column ", Quote(header.Name(bag)), " cannot be both the bag and its label");
+  }
+  MILSERVE_ASSIGN_OR_RETURN(plan.instance_id,
+                            header.Find("--instance-id", options.instance_id, kInstanceIdNames));
+  if (!plan.instance_id) plan.instance_id = known.instance_id;
+  MILSERVE_ASSIGN_OR_RETURN(
+      plan.instance_label,
+      header.Find("--instance-label", options.instance_label, kInstanceLabelNames));
+  if (options.group_by.empty()) std::erase(plan.groups, plan.instance_id);
+  return plan;
+}
+
+// A column with the usual name of a role stays out of the features even if another plays it.
+bool HasRoleName(const std::string& name) {
+  static const auto& keys = *[] {
+    auto* all = new std::set<std::string>;
+    for (const UsualNames names : std::initializer_list<UsualNames>{
+             kBagNames, kLabelNames, kInstanceIdNames, kInstanceLabelNames}) {
+      for (const char* usual : names) all->insert(NameKey(usual));
+    }
+    return all;
+  }();
+  return keys.contains(NameKey(name)) || NamesASubject(name);
+}
+
+absl::Status NameFeatures(const Header& header, const ReadOptions& options, ColumnPlan& plan) {
+  std::vector<std::string>& names = plan.description.feature_names;
+  for (const size_t column : plan.features) names.push_back(header.names[column]);
+  if (!options.model_features.empty()) {
+    const auto subject = std::ranges::find_if(options.model_features, NamesASubject);
+    if (subject != options.model_features.end()) {
+      return Invalid("the model takes ", Quote(*subject), " for a feature, though it names a ",
+                     "subject and not a measurement; train the model again");
+    }
+    const auto found = FindFeatures(options.model_features, names);
+    if (!found.ok()) {
+      return Invalid(found.status().message(),
+                     names.size() == options.model_features.size()
+                         ? ". If its columns are the same under other names, add --by-position"
+                         : "");
+    }
+    std::vector<size_t> columns;
+    for (const size_t feature : *found) columns.push_back(plan.features[feature]);
+    plan.features = std::move(columns);
+    names = options.model_features;
+    return absl::OkStatus();
+  }
+  std::unordered_map<std::string, size_t> seen;
+  for (const size_t column : plan.features) {
+    MILSERVE_RETURN_IF_ERROR(CheckText("column name", header.names[column]));
+    const auto [first, is_new] = seen.emplace(header.names[column], column);
+    if (is_new) continue;
+    return Invalid("columns ", first->second + 1, " and ", column + 1, " are both named ",
+                   Quote(first->first), "; rename one, or add --ignore ", column + 1);
+  }
+  return absl::OkStatus();
+}
+
+std::vector<bool> ColumnsWithRoles(const Header& header, const ColumnPlan& plan) {
+  std::vector<bool> used(header.names.size());
+  for (const Column column :
+       {Column(plan.bag), plan.owner, plan.instance_id, plan.instance_type, plan.instance_label}) {
+    if (column) used[*column] = true;
+  }
+  for (const size_t column : plan.groups) used[column] = true;
+  for (const size_t column : plan.facts.All()) used[column] = true;
+  return used;
+}
+
+// A column of the usual name gives way if it has another role, or is wanted as a feature.
+absl::StatusOr<Column> FindInstanceType(const Header& header, const ReadOptions& options,
+                                        const ColumnPlan& plan) {
+  MILSERVE_ASSIGN_OR_RETURN(
+      const Column column,
+      header.Find("--instance-type", options.instance_type, kInstanceTypeNames));
+  if (!column || !options.instance_type.empty()) return column;
+  const auto is_among = [&](const std::vector<std::string>& names) {
+    return std::ranges::count(names, NameKey(header.names[*column]), NameKey) > 0;
+  };
+  const bool gives_way = ColumnsWithRoles(header, plan)[*column] ||
+                         is_among(OutcomeNames(options)) || is_among(options.keep) ||
+                         is_among(options.model_features);
+  return gives_way ? Column() : column;
+}
+
+// The outcome is no feature even where it is not read: when predicting, or beside a label table.
+void TakeOutcomeNames(const Header& header, const ReadOptions& options, std::vector<bool>& taken) {
+  for (const std::string& name : OutcomeNames(options)) {
+    // A position counts the columns of the label table, if there is one.
+    const absl::StatusOr<Column> found =
+        options.labels.empty() ? header.Find("", name) : header.FindByName("", name);
+    const Column column = found.value_or(Column());
+    if (column && std::ranges::count(options.model_features, header.names[*column]) == 0) {
+      taken[*column] = true;
+    }
+  }
+}
+
+void DescribeRoles(const Header& header, ColumnPlan& plan) {
+  ColumnRoles& roles = plan.description.roles;
+  roles.bag = header.Name(plan.owner.value_or(plan.bag));
+  if (plan.owner) roles.slide = header.Name(plan.bag);
+  roles.instance_id = header.Name(plan.instance_id);
+  roles.instance_type = header.Name(plan.instance_type);
+  roles.instance_label = header.Name(plan.instance_label);
+  std::vector<bool> used = ColumnsWithRoles(header, plan);
+  for (const size_t column : plan.features) used[column] = true;
+  for (size_t column = 0; column < used.size(); ++column) {
+    if (!used[column] && !header.IsNameless(column)) roles.ignored.push_back(header.Name(column));
+  }
+}
+
+}  // namespace
+
+absl::StatusOr<ColumnPlan> PlanColumns(const Header& header, const KnownColumns& known,
+                                       const ReadOptions& options) {
+  MILSERVE_ASSIGN_OR_RETURN(ColumnPlan plan, FindRoles(header, known, options));
+  MILSERVE_ASSIGN_OR_RETURN(plan.instance_type, FindInstanceType(header, options, plan));
+  std::vector<bool> taken = ColumnsWithRoles(header, plan);
+  for (const size_t column : known.label_candidates) taken[column] = true;
+  // When predicting it groups nothing, but is still no feature.
+  MILSERVE_ASSIGN_OR_RETURN(const Column group, header.Find("--group-by", options.group_by));
+  for (const Column column : {known.bag, known.instance_id, group}) {
+    if (column) taken[*column] = true;
+  }
+  MILSERVE_ASSIGN_OR_RETURN(const std::vector<size_t> ignored,
+                            header.FindAll("--ignore", options.ignore));
+  for (const size_t column : ignored) {
+    taken[column] = true;
+    std::erase(plan.groups, column);
+    for (Column* role : {&plan.instance_id, &plan.instance_type, &plan.instance_label}) {
+      if (*role == column) role->reset();
+    }
+  }
+  if (options.purpose == Purpose::kPredict) plan.instance_label = Column();
+  for (size_t i = 0; i < plan.facts.strata.size() && options.model_width == 0; ++i) {
+    const Column column = plan.facts.strata[i];
+    if (column && !taken[*column] && !HasRoleName(header.names[*column])) {
+      plan.withheld_strata.push_back(i);
+    }
+  }
+  TakeOutcomeNames(header, options, taken);
+
+  for (size_t column = 0; column < taken.size(); ++column) {
+    if (taken[column] || HasRoleName(header.names[column])) continue;
+    (header.IsNameless(column) ? plan.nameless : plan.features).push_back(column);
+  }
+  if (header.named) MILSERVE_RETURN_IF_ERROR(NameFeatures(header, options, plan));
+  MILSERVE_RETURN_IF_ERROR(CheckShape(1, plan.features.size()));
+  plan.keep_going = options.keep_going;
+  plan.description.from_table = true;
+  plan.description.missing_values = options.impute;
+  plan.description.features = plan.features.size();
+  plan.description.feature_columns = plan.features;
+  DescribeRoles(header, plan);
+  return plan;
+}
+
+}  // namespace milserve::client
