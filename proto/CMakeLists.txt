@@ -34,7 +34,8 @@ milserve_proto(model_proto ROOT ${here}
   PROTOS milserve/v1/outcome.proto milserve/v1/settings.proto milserve/v1/evidence.proto
          milserve/v1/extraction.proto milserve/v1/novelty.proto
          milserve/v1/model.proto milserve/v1/document.proto milserve/v1/evaluation.proto)
-milserve_proto(api_proto ROOT ${here} PROTOS milserve/v1/common.proto ${services} DEPS milserve::model_proto)
+milserve_proto(api_proto ROOT ${here} PROTOS milserve/v1/common.proto milserve/v1/study.proto ${services}
+  DEPS milserve::model_proto)
 milserve_proto(api_stubs GRPC ROOT ${here} PROTOS ${services} DEPS milserve::api_proto gRPC::grpc++)
 milserve_proto(inference_proto ROOT ${here} PROTOS inference/inference.proto)
 milserve_proto(store_proto ROOT ${here} PROTOS milserve/store/records.proto DEPS milserve::api_proto)
