@@ -8,6 +8,7 @@
 
 #include "absl/status/statusor.h"
 #include "core/bags/bag_view.h"
+#include "milserve/v1/extraction.pb.h"
 #include "milserve/v1/outcome.pb.h"
 
 namespace milserve {
@@ -33,6 +34,7 @@ struct Study {
   std::vector<v1::Covariate> covariates = {};
   std::string encoder = {};
   std::string bag_by = {};
+  v1::Extraction extraction = {};
 };
 
 // The first 8 bytes of the SHA-256 of a bag's features.
