@@ -9,7 +9,6 @@
 #include "core/evaluation/metrics.h"
 #include "core/model/localize.h"
 #include "core/model/model_file.h"
-#include "core/screening/feature_check.h"
 
 namespace milserve {
 namespace {
@@ -27,6 +26,8 @@ struct Tested {
 void WriteAnswer(const Model& model, const Targets& targets, uint32_t bag, const Prediction& answer,
                  v1::HeldOutPrediction& out) {
   out.set_bag_index(bag);
+  if (answer.novelty) out.set_novelty(*answer.novelty);
+  out.set_status(std::string(answer.status));
   Append(answer.probabilities, out.mutable_probabilities());
   if (!targets.classes().names.empty()) {
     out.set_true_class(targets.classes().of_bag[bag]);
@@ -77,8 +78,7 @@ absl::StatusOr<Tested> TestBag(const Model& model, const DataSet& data, const Ta
   Tested tested;
   tested.familiar = found.classification.familiar;
   tested.imputed = found.classification.imputed > 0;
-  tested.ranges = CheckFeatureRanges(model, instances);
-  tested.ranges.Update(found.classification.covariate_ranges);
+  tested.ranges = found.classification.out_of_range;
   tested.prediction.set_group(data.group(bag));
   WriteAnswer(model, targets, bag, found.classification, tested.prediction);
   if (localize) JudgeInstances(found, truth, two_classes, tested.prediction);

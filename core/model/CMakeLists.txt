@@ -1,3 +1,3 @@
 milserve_library(model FOLDERS .
-  PUBLIC milserve::learners
+  PUBLIC milserve::learners milserve::novelty
   PRIVATE milserve::attention milserve::jc2mil milserve::misboost milserve::summary milserve::witness)

@@ -6,6 +6,7 @@
 #include "core/bags/limits.h"
 #include "core/base/numbers.h"
 #include "core/base/status.h"
+#include "core/novelty/rule_outs.h"
 
 namespace milserve {
 
@@ -32,7 +33,10 @@ absl::StatusOr<Classification> Classify(const Model& model, BagView bag, Progres
 BagScorer::BagScorer(const Model& model, Progress progress, const CovariateValues& covariates)
     : model_(model),
       progress_(progress),
-      covariates_(EncodeCovariates(model.signature(), covariates)) {
+      covariates_(EncodeCovariates(model.signature(), covariates)),
+      feature_check_(model.records().feature_ranges(), model.signature()) {
+  if (model.novelty() || model.records().feature_ranges().bags() > 0)
+    moments_.emplace(model.features());
   totals_.reserve(model.bag_scans().size());
   for (const BagScan* scan : model.bag_scans()) totals_.push_back(scan->Start());
 }
@@ -42,7 +46,10 @@ absl::Status BagScorer::Add(BagView rows) {
   MILSERVE_RETURN_IF_ERROR(covariates_.status());
   rows_ += rows.rows();
   if (rows_ > kMaxBagRows) return Invalid("it has more than ", kMaxBagRows, " instances");
-  return BagScan::Add(model_.bag_scans(), rows, totals_, progress_);
+  MILSERVE_RETURN_IF_ERROR(BagScan::Add(model_.bag_scans(), rows, totals_, progress_));
+  if (moments_) moments_->Add(rows);
+  feature_check_.Add(rows);
+  return absl::OkStatus();
 }
 
 std::vector<double> BagScorer::CovariateTerms(size_t output) const {
@@ -81,12 +88,39 @@ absl::StatusOr<Prediction> BagScorer::Finish() const {
     return Invalid("it lies too far from the training data to be scored");
   Prediction answer = model_.link().Answer(std::move(scores));
   answer.imputed = covariates_->imputed;
-  answer.covariate_ranges = covariates_->ranges;
   if (!totals_.empty()) {
     answer.familiar = model_.IsFamiliar(totals_.front().radius / rows_);
     answer.imputed += totals_.front().imputed;
   }
+  if (moments_) AddDoubts(answer);
+  answer.out_of_range.Update(covariates_->ranges);
   return answer;
+}
+
+void BagScorer::AddDoubts(Prediction& answer) const {
+  const BagProfile profile = moments_->Profile();
+  const Novelty novelty = model_.novelty() ? model_.novelty()->Measure(profile) : Novelty();
+  answer.out_of_range = feature_check_.FindDead(profile);
+  if (!novelty.rich) answer.out_of_range.Update(feature_check_.FindStrays(profile));
+  if (!model_.novelty()) return;
+  const Strangeness strangeness = novelty.strangeness;
+  answer.novelty = novelty.share;
+  answer.familiar = strangeness < Strangeness::kFar;
+  if (strangeness == Strangeness::kForeign) {
+    answer.out_of_range.Update(
+        Invalid("it lies far from all training data, beyond doubt; check that its features come "
+                "from the same encoder, with the same normalization and units"));
+  }
+  const bool of_labels = !answer.labels.empty();
+  answer.possible = of_labels
+                        ? UndecidedLabels(model_.signature(), answer.probabilities, answer.labels)
+                        : PossibleClasses(model_.signature(), answer.probabilities, answer.label);
+  if (strangeness > Strangeness::kFamiliar || !answer.out_of_range.ok() ||
+      !covariates_->ranges.ok()) {
+    answer.status = kStatusUnfamiliar;
+  } else {
+    answer.status = answer.possible.size() > (of_labels ? 0 : 1) ? kStatusUncertain : kStatusOk;
+  }
 }
 
 }  // namespace milserve

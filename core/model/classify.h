@@ -2,12 +2,14 @@
 #ifndef MILSERVE_CORE_MODEL_CLASSIFY_H_
 #define MILSERVE_CORE_MODEL_CLASSIFY_H_
 
+#include <optional>
 #include <vector>
 
 #include "absl/status/statusor.h"
 #include "core/bags/bag_view.h"
 #include "core/base/progress.h"
 #include "core/model/model.h"
+#include "core/novelty/feature_check.h"
 #include "core/outcome/covariates.h"
 #include "core/outcome/link.h"
 
@@ -43,11 +45,16 @@ class BagScorer {
   const BagTotals& totals(size_t stack) const { return totals_[stack]; }
 
  private:
+  void AddDoubts(Prediction& answer) const;
+
   const Model& model_;
   Progress progress_;
   absl::StatusOr<EncodedCovariates> covariates_;
   size_t rows_ = 0;
   std::vector<BagTotals> totals_;
+  // Absent if the model has nothing to compare them with.
+  std::optional<FeatureMoments> moments_;
+  FeatureCheck feature_check_;
 };
 
 }  // namespace milserve

@@ -5,9 +5,11 @@
 #include <deque>
 #include <set>
 
+#include "core/bags/extraction.h"
 #include "core/bags/limits.h"
 #include "core/base/numbers.h"
 #include "core/base/status.h"
+#include "core/novelty/rule_outs.h"
 #include "core/outcome/covariates.h"
 
 namespace milserve {
@@ -23,13 +25,15 @@ absl::Status CheckSignature(const v1::ModelData& data) {
   }
   const auto too_long = [](const std::string& text) { return text.size() > kMaxTextBytes; };
   if (std::ranges::any_of(signature.classes(), too_long) ||
-      std::ranges::any_of(signature.feature_names(), too_long) || too_long(signature.encoder()) ||
-      too_long(signature.bag_by()) || too_long(signature.witness_class())) {
+      std::ranges::any_of(signature.feature_names(), too_long) || too_long(signature.bag_by()) ||
+      too_long(signature.witness_class())) {
     return Invalid("a name in it is longer than ", kMaxTextBytes, " bytes");
   }
   if (data.card().ByteSizeLong() + signature.threshold().ByteSizeLong() > kMaxCardBytes) {
     return Invalid("its card is larger than ", kMaxCardBytes, " bytes");
   }
+  MILSERVE_RETURN_IF_ERROR(CheckFeatureKind(FeatureKind::Of(signature)));
+  MILSERVE_RETURN_IF_ERROR(CheckRuleOuts(signature));
   return CheckCovariates(signature);
 }
 
@@ -149,6 +153,10 @@ absl::StatusOr<ModelPtr> Model::Create(const v1::ModelData& data) {
     MILSERVE_ASSIGN_OR_RETURN(Link link, Link::Create(data));
     std::shared_ptr<Model> model(new Model(std::move(link)));
     MILSERVE_RETURN_IF_ERROR(model->LoadMembers(data));
+    if (data.has_novelty()) {
+      MILSERVE_RETURN_IF_ERROR(CheckNoveltyScale(data.novelty(), model->features()));
+      model->novelty_.emplace(data.novelty());
+    }
     v1::ModelData& records = model->records_;
     *records.mutable_card() = data.card();
     *records.mutable_familiar() = data.familiar();

@@ -8,6 +8,7 @@
 
 #include "absl/status/statusor.h"
 #include "core/model/member_stack.h"
+#include "core/novelty/novelty_scale.h"
 #include "core/outcome/link.h"
 #include "milserve/v1/model.pb.h"
 
@@ -54,7 +55,9 @@ class Model final {
   absl::StatusOr<size_t> FindClass(const std::string& name) const;
   // InvalidArgument, naming both widths, unless the model takes that many features.
   absl::Status CheckWidth(size_t features) const;
+  // Formats 1 and 2 have the first, and later ones the second.
   bool IsFamiliar(double mean_radius) const;
+  const std::optional<NoveltyScale>& novelty() const { return novelty_; }
 
   const Link& link() const { return link_; }
   // First those that score bags, and then those whose members only score instances.
@@ -77,6 +80,7 @@ class Model final {
 
   Link link_;
   v1::ModelData records_;
+  std::optional<NoveltyScale> novelty_;
   std::vector<MemberStack> stacks_;
   std::vector<const BagScan*> scans_;
   size_t bag_stacks_ = 0;

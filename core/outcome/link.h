@@ -12,6 +12,11 @@
 
 namespace milserve {
 
+// How far an answer can be trusted, in the words of v1::BagPrediction.
+inline constexpr absl::string_view kStatusOk = "ok";
+inline constexpr absl::string_view kStatusUncertain = "uncertain";
+inline constexpr absl::string_view kStatusUnfamiliar = "unfamiliar";
+
 // What a model says of a bag's class.
 struct Classification {
   // Indexes the model's classes, and `probabilities` follows their order.
@@ -19,6 +24,10 @@ struct Classification {
   std::vector<double> probabilities = {};
   // False if the bag lies far from all training data.
   bool familiar = true;
+  // As in v1::BagPrediction. Absent or empty if the model has no novelty scale.
+  std::optional<double> novelty = {};
+  absl::string_view status = {};
+  std::vector<size_t> possible = {};
 };
 
 // What a model of any task says of a bag. What does not belong to the task is empty.
@@ -33,8 +42,9 @@ struct Prediction : Classification {
   std::vector<double> survival = {};
   // How many missing features and covariates were filled.
   size_t imputed = 0;
-  // InvalidArgument, naming it, if a covariate lies far outside its training range.
-  absl::Status covariate_ranges = {};
+  // InvalidArgument, with the cause, if the answer should be withheld: a feature is dead, or a
+  // feature, a covariate or the whole bag lies far outside its training range.
+  absl::Status out_of_range = {};
 };
 
 // Turns a model's scores into answers. Immutable.

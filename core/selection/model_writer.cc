@@ -13,22 +13,6 @@
 namespace milserve {
 namespace {
 
-// The mean distance from the centre, over a spread of the bag's instances.
-absl::StatusOr<double> MeanRadius(BagView bag, const Preprocessor& preprocessor, Matrix& scratch) {
-  constexpr size_t kMostRows = 256;
-  const size_t count = std::min(bag.rows(), kMostRows);
-  double sum = 0;
-  for (size_t i = 0; i < count; ++i) {
-    const size_t row = i * bag.rows() / count;
-    float norm = 0;
-    float radius = 0;
-    MILSERVE_RETURN_IF_ERROR(
-        preprocessor.Apply(bag.Rows(row, 1), row, scratch.mutable_view(), &norm, &radius).status());
-    sum += std::sqrt(radius);
-  }
-  return sum / count;
-}
-
 // The position of `item` in `known`, which has the order of `stored`. Adds it to both if it is new.
 template <typename Message>
 size_t Intern(const Message& item, std::vector<const Message*>& known,
@@ -175,26 +159,6 @@ absl::StatusOr<v1::ModelData> FinishModel(const Findings& findings, const Traini
   }
   FitLink(findings.targets, findings.bags, settings, out_of_fold, model);
   return model;
-}
-
-absl::Status WriteFamiliarRadii(std::span<const BagView> bags, v1::ModelData& model,
-                                Progress progress) {
-  constexpr double kMargin = 1.3;
-  MILSERVE_ASSIGN_OR_RETURN(
-      const Preprocessor first,
-      Preprocessor::Create(model.preprocessings(0), bags.front().features(), Gaps::kAllowed));
-  Matrix scratch(1, first.applied_width());
-  std::vector<double> radii;
-  for (const BagView& bag : bags) {
-    MILSERVE_RETURN_IF_ERROR(progress.Check());
-    MILSERVE_ASSIGN_OR_RETURN(radii.emplace_back(), MeanRadius(bag, first, scratch));
-  }
-  // Where the bags differ widely among themselves, the margin widens with them.
-  const auto [least, most] = std::ranges::minmax(radii);
-  const double slack = (most - least) / 4;
-  model.mutable_familiar()->set_least(std::max(least / kMargin - slack, 0.0));
-  model.mutable_familiar()->set_most(most * kMargin + slack);
-  return absl::OkStatus();
 }
 
 absl::Status WriteCard(const DataSet& data, const Findings& findings,

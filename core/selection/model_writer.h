@@ -16,10 +16,6 @@ absl::StatusOr<v1::ModelData> FinishModel(const Findings& findings, const Traini
                                           const v1::ModelSignature& signature,
                                           const v1::TrainingSettings& settings, Progress progress);
 
-// Fills the range in which a bag is familiar.
-absl::Status WriteFamiliarRadii(std::span<const BagView> bags, v1::ModelData& model,
-                                Progress progress);
-
 // Fills the card of a finished model, whose settings it already holds, but for the notes.
 absl::Status WriteCard(const DataSet& data, const Findings& findings,
                        const std::vector<ScorePlan>& plans, v1::ModelData& model);

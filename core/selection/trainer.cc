@@ -2,13 +2,14 @@
 
 #include <algorithm>
 
+#include "core/bags/extraction.h"
 #include "core/base/status.h"
 #include "core/evaluation/folds.h"
 #include "core/evaluation/overlap.h"
 #include "core/outcome/link.h"
-#include "core/screening/feature_ranges.h"
 #include "core/screening/giveaways.h"
 #include "core/screening/screen.h"
+#include "core/selection/doubts.h"
 #include "core/selection/model_writer.h"
 #include "core/selection/schedule.h"
 #include "core/selection/search_space.h"
@@ -88,6 +89,8 @@ absl::StatusOr<v1::ModelSignature> Trainer::Signature(std::span<const uint32_t> 
   signature.set_features(data_->features());
   for (const std::string& name : data_->feature_names()) signature.add_feature_names(name);
   signature.set_encoder(data_->study().encoder);
+  const v1::Extraction made = RecordedExtraction({signature.encoder(), data_->study().extraction});
+  if (made.ByteSizeLong() > 0) *signature.mutable_extraction() = made;
   signature.set_bag_by(data_->study().bag_by);
   signature.set_imputes(GapsOf(settings_) == Gaps::kAllowed);
   MILSERVE_ASSIGN_OR_RETURN(const std::vector<v1::Covariate> covariates,
@@ -199,8 +202,11 @@ absl::StatusOr<v1::ModelData> Trainer::TrainScreened(std::span<const uint32_t> b
                                         progress.Part(0.98 - search_share)));
   MILSERVE_RETURN_IF_ERROR(
       AddSimpleModels(findings, split, signature, settings_, model, progress.Part(0.02)));
-  MILSERVE_RETURN_IF_ERROR(WriteFamiliarRadii(split.views(), model, progress));
-  MILSERVE_RETURN_IF_ERROR(WriteFeatureRanges(split.views(), model, progress));
+  MILSERVE_RETURN_IF_ERROR(WriteFamiliarity(*data_, targets_, bags, model, progress));
+  std::vector<std::vector<double>> held_out;
+  held_out.reserve(plans.size());
+  for (const ScorePlan& plan : plans) held_out.push_back(plan.calibration.fitted);
+  WriteRuleOuts(*data_, targets_, bags, held_out, model);
   RecordTrainingBags(*data_, bags, model);
   *model.mutable_card()->mutable_settings() = settings_;
   MILSERVE_RETURN_IF_ERROR(WriteCard(*data_, findings, plans, model));

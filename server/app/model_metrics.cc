@@ -39,6 +39,7 @@ const Buckets& LatencyBuckets() {
 
 ModelMetrics::Series::Series()
     : latency(LatencyBuckets()),
+      novelty(Buckets{0.25, 0.5, 0.75, 0.9, 0.97, 0.99}),
       probabilities(Buckets{0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9}),
       values(Buckets{-100, -30, -10, -3, -1, -0.3, 0, 0.3, 1, 3, 10, 30, 100, 300, 1e3, 1e4}) {}
 
@@ -65,8 +66,15 @@ void ModelMetrics::Observe(const ScoredBag& bag) {
   ++series.bags;
   series.instances += bag.rows;
   series.unfamiliar += bag.familiar ? 0 : 1;
-  if (bag.answer == nullptr) return;
+  if (bag.answer == nullptr) {
+    ++series.statuses["refused"];
+    return;
+  }
   const Prediction& answer = *bag.answer;
+  if (answer.novelty) {
+    ++series.statuses[answer.status];
+    series.novelty.Observe(*answer.novelty);
+  }
   if (answer.probabilities.empty())
     return series.values.Observe(answer.value.value_or(answer.risk.value_or(0)));
   const size_t classes = answer.probabilities.size();
@@ -92,11 +100,15 @@ void ModelMetrics::Collect(const std::vector<v1::ModelVersion>& versions,
       family("instances_total", MetricType::Counter, "Instances in those bags."),
       family("unfamiliar_bags_total", MetricType::Counter,
              "Bags far from the training data, or with a feature out of range."),
+      family("status_total", MetricType::Counter, "Scored bags by status, or refused."),
+      family("novelty", MetricType::Histogram,
+             "The share of held-out training bags that were less unusual."),
       family("answers", MetricType::Histogram,
              "The probability of the positive class of two, or else the highest."),
       family("values", MetricType::Histogram, "Predicted measurements or risks."),
       family("predicted_total", MetricType::Counter, "Answers by class, counted from 0.")};
-  auto& [requests, latency, bags, instances, unfamiliar, answers, values, predicted] = all;
+  auto& [requests, latency, bags, instances, unfamiliar, statuses, novelty, answers, values,
+         predicted] = all;
   const std::lock_guard lock(mutex_);
   for (const auto& [model, series] : series_) {
     const Labels labels = {{"model", model.first}, {"version", absl::StrCat(model.second)}};
@@ -106,6 +118,9 @@ void ModelMetrics::Collect(const std::vector<v1::ModelVersion>& versions,
     bags.metric.push_back(Sample(series.bags, labels));
     instances.metric.push_back(Sample(series.instances, labels));
     unfamiliar.metric.push_back(Sample(series.unfamiliar, labels));
+    for (const auto& [status, count] : series.statuses)
+      statuses.metric.push_back(Sample(count, {{"status", std::string(status)}}, labels));
+    AddHistogram(series.novelty, labels, novelty);
     AddHistogram(series.probabilities, labels, answers);
     AddHistogram(series.values, labels, values);
     for (size_t i = 0; i < series.predicted.size(); ++i) {

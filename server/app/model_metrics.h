@@ -35,6 +35,8 @@ class ModelMetrics {
     double bags = 0;
     double instances = 0;
     double unfamiliar = 0;
+    std::map<absl::string_view, double> statuses;
+    prometheus::Histogram novelty;
     prometheus::Histogram probabilities;
     prometheus::Histogram values;
     // By class.

@@ -21,6 +21,7 @@ absl::StatusOr<size_t> MeasureJson(absl::string_view text, size_t max_fields) {
   size_t commas = 0;
   int depth = 0;
   bool list_in_list = false;
+  bool null_in_list = false;
   char before = 0;
   for (size_t at = 0; at < text.size(); ++at) {
     const char c = text[at];
@@ -31,6 +32,8 @@ absl::StatusOr<size_t> MeasureJson(absl::string_view text, size_t max_fields) {
     if ((c == '{' || c == '[') && ++depth > kMaxJsonDepth)
       return Invalid("the JSON is nested more than ", kMaxJsonDepth, " levels deep");
     list_in_list = list_in_list || (c == '[' && before != ':' && depth > 1);
+    null_in_list = null_in_list ||
+                   (c == 'n' && (before == '[' || before == ',') && text.substr(at, 4) == "null");
     objects += c == '{' ? 1 : 0;
     keys += c == ':' ? 1 : 0;
     strings += c == '"' ? 1 : 0;
@@ -42,6 +45,9 @@ absl::StatusOr<size_t> MeasureJson(absl::string_view text, size_t max_fields) {
   // Protobuf would join the inner lists, whatever their lengths.
   if (list_in_list)
     return Invalid("a list may not hold lists; give a bag's `values` as one list, row after row");
+  // And it would drop a null, which moves all later values to other features.
+  if (null_in_list)
+    return Invalid("a list may not hold null; write a missing value as \"NaN\", with the quotes");
   return text.size() + 256 * objects + 64 * strings + 16 * commas;
 }
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "core/bags/limits.h"
+#include "core/bags/extraction.h"
 #include "core/base/spelling.h"
 #include "core/base/status.h"
 
@@ -42,20 +42,10 @@ absl::Status CheckJoined(const v1::DatasetManifest& manifest, const v1::ModelSig
 
 }  // namespace
 
-absl::Status CheckEncoder(const std::string& encoder, const Model& model) {
-  if (encoder.size() > kMaxTextBytes)
-    return Invalid("its encoder's name is longer than ", kMaxTextBytes, " bytes");
-  const std::string& expected = model.signature().encoder();
-  if (encoder.empty() || expected.empty() || TextKey(encoder) == TextKey(expected))
-    return absl::OkStatus();
-  return Invalid("its features are from the encoder '", encoder,
-                 "', but the model was trained on those of '", expected,
-                 "'; extract them with that encoder, or train a model on these");
-}
-
 absl::Status CheckTestInput(const v1::DatasetManifest& manifest, const Model& model,
                             bool by_position) {
-  MILSERVE_RETURN_IF_ERROR(CheckEncoder(manifest.encoder(), model));
+  MILSERVE_RETURN_IF_ERROR(
+      CheckSameKind(FeatureKind::Of(manifest), FeatureKind::Of(model.signature())));
   MILSERVE_RETURN_IF_ERROR(model.CheckWidth(manifest.features()));
   MILSERVE_RETURN_IF_ERROR(CheckFeatureNames(manifest, model.signature(), by_position));
   return CheckJoined(manifest, model.signature());

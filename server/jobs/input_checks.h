@@ -2,16 +2,11 @@
 #ifndef MILSERVE_SERVER_JOBS_INPUT_CHECKS_H_
 #define MILSERVE_SERVER_JOBS_INPUT_CHECKS_H_
 
-#include <string>
-
 #include "absl/status/status.h"
 #include "core/model/model.h"
 #include "milserve/v1/datasets.pb.h"
 
 namespace milserve::server {
-
-// InvalidArgument, naming both, if the model records another. An unknown encoder is empty.
-absl::Status CheckEncoder(const std::string& encoder, const Model& model);
 
 // InvalidArgument unless the model can be tested on these bags. `by_position` is as in TestWork.
 absl::Status CheckTestInput(const v1::DatasetManifest& manifest, const Model& model,

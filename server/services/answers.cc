@@ -4,7 +4,8 @@
 #include <numeric>
 
 #include "core/base/numbers.h"
-#include "server/services/scoring.h"
+#include "core/base/status.h"
+#include "server/store/datasets/dataset_store.h"
 
 namespace milserve::server {
 
@@ -52,11 +53,20 @@ void WritePrediction(const Model& model, const std::string& bag_id, const Predic
   Append(result.interval, out.mutable_interval());
   if (result.risk) {
     out.set_risk(*result.risk);
+    out.set_risk_group(*result.risk > model.link().survival().median_risk() ? "high" : "low");
     *out.mutable_survival_times() = model.link().survival().times();
     Append(result.survival, out.mutable_survival());
   }
   out.set_imputed(result.imputed);
-  if (!result.familiar) out.add_warnings(kUnfamiliarWarning);
+  if (result.novelty) out.set_novelty(*result.novelty);
+  out.set_status(std::string(result.status));
+  for (const size_t i : result.possible) out.add_possible(model.link().TargetName(i));
+  // What is out of range says more.
+  if (!result.familiar && (result.out_of_range.ok() || !result.novelty)) {
+    out.add_warnings(
+        "this bag lies far from all training data; check that its features come from the same "
+        "encoder, in the same units");
+  }
   if (result.imputed > 0) {
     out.add_warnings(absl::StrCat(result.imputed, " missing value",
                                   result.imputed > 1 ? "s were" : " was",

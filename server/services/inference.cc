@@ -3,7 +3,6 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_join.h"
 #include "core/base/version.h"
-#include "core/screening/feature_check.h"
 #include "server/services/answers.h"
 #include "server/services/inference_inputs.h"
 #include "server/services/inference_outputs.h"
@@ -37,6 +36,10 @@ void WriteParameters(const ServedModel& served, const Inferred& result, bool loc
   if (!warnings.empty()) parameters["warning"].set_string_param(absl::StrJoin(warnings, "; "));
   if (answer.imputed() > 0)
     parameters["imputed"].set_int64_param(static_cast<int64_t>(answer.imputed()));
+  if (answer.has_novelty()) {
+    parameters["novelty"].set_double_param(answer.novelty());
+    parameters["status"].set_string_param(answer.status());
+  }
   if (!localized) return;
   parameters["class_name"].set_string_param(model.link().TargetName(evidence.explained_class));
   parameters["score"].set_double_param(evidence.score);
@@ -67,8 +70,8 @@ absl::StatusOr<oip::ModelInferResponse> Infer(Backend& backend, Call& call,
       MILSERVE_ASSIGN_OR_RETURN(prediction, Predict(model, bag, given.covariates, call.progress()));
     }
     WritePrediction(model, request.id(), prediction, result.answer);
-    return Approve(backend, *served, bag.rows(), prediction, CheckFeatureRanges(model, bag),
-                   given.allow_out_of_range, result.answer);
+    return Approve(backend, *served, bag.rows(), prediction, given.allow_out_of_range,
+                   result.answer);
   });
   MILSERVE_RETURN_IF_ERROR(absl::IsInvalidArgument(status) ? Within(status, "the input") : status);
 
@@ -97,8 +100,14 @@ absl::StatusOr<oip::ModelMetadataResponse> Metadata(Backend& backend, Call& call
   auto& properties = *response.mutable_properties();
   properties["digest"] = served->id.digest();
   const v1::ModelSignature& signature = served->model->signature();
+  const v1::Extraction& made = signature.extraction();
   properties["task"] = TaskName(signature.outcome().task());
   if (!signature.encoder().empty()) properties["encoder"] = signature.encoder();
+  for (const auto& [name, value] : {std::pair("magnification", made.magnification()),
+                                    std::pair("tile_pixels", made.tile_pixels()),
+                                    std::pair("tile_microns", made.tile_microns())}) {
+    if (value > 0) properties[name] = absl::StrCat(value);
+  }
   if (!signature.bag_by().empty()) properties["bag_by"] = signature.bag_by();
   const auto& classes = signature.classes();
   for (int i = 0; i < classes.size(); ++i) properties[absl::StrCat("class_", i)] = classes[i];

@@ -1,9 +1,12 @@
 #include "server/services/inference_inputs.h"
 
+#include <array>
+
 #include "absl/strings/str_format.h"
+#include "core/bags/extraction.h"
 #include "core/bags/limits.h"
+#include "core/base/spelling.h"
 #include "core/base/status.h"
-#include "server/jobs/input_checks.h"
 
 namespace milserve::server {
 namespace {
@@ -34,6 +37,43 @@ std::string ParameterText(const inference::InferParameter& parameter) {
     default:
       return parameter.string_param();
   }
+}
+
+absl::StatusOr<bool> FlagParameter(const ParameterMap& parameters, const char* key) {
+  const auto found = parameters.find(key);
+  if (found == parameters.end()) return false;
+  if (found->second.has_bool_param()) return found->second.bool_param();
+  return Invalid("the parameter '", key, "' must be true or false");
+}
+
+// 0 if it is absent. Triton's client sends a fraction as text.
+absl::StatusOr<double> NumberParameter(const ParameterMap& parameters, const char* key) {
+  const auto found = parameters.find(key);
+  if (found == parameters.end()) return 0;
+  if (const std::optional<double> number = NumberOf(ParameterText(found->second))) return *number;
+  return Invalid("the parameter '", key, "' must be a number");
+}
+
+// The request or its input may say how the features were made.
+absl::Status CheckStatedKind(const inference::ModelInferRequest& request, const Model& model) {
+  const std::array places = {&request.parameters(), &request.inputs(0).parameters()};
+  v1::Extraction made;
+  for (const ParameterMap* parameters : places) {
+    MILSERVE_ASSIGN_OR_RETURN(const bool projected, FlagParameter(*parameters, "projected"));
+    made.set_projected(made.projected() || projected);
+  }
+  for (const ParameterMap* parameters : places) {
+    MILSERVE_ASSIGN_OR_RETURN(const std::string encoder, StringParameter(*parameters, "encoder"));
+    MILSERVE_ASSIGN_OR_RETURN(const double power, NumberParameter(*parameters, "magnification"));
+    MILSERVE_ASSIGN_OR_RETURN(const double pixels, NumberParameter(*parameters, "tile_pixels"));
+    MILSERVE_ASSIGN_OR_RETURN(const double microns, NumberParameter(*parameters, "tile_microns"));
+    made.set_magnification(power);
+    made.set_tile_pixels(pixels);
+    made.set_tile_microns(microns);
+    MILSERVE_RETURN_IF_ERROR(
+        Within(CheckSameKind({encoder, made}, FeatureKind::Of(model.signature())), "the input"));
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace
@@ -78,16 +118,9 @@ absl::StatusOr<BagView> ViewInput(const inference::ModelInferRequest& request,
 absl::StatusOr<InferParameters> ReadParameters(const inference::ModelInferRequest& request,
                                                const Model& model) {
   const ParameterMap& given = request.parameters();
-  for (const ParameterMap* parameters : {&given, &request.inputs(0).parameters()}) {
-    MILSERVE_ASSIGN_OR_RETURN(const std::string encoder, StringParameter(*parameters, "encoder"));
-    MILSERVE_RETURN_IF_ERROR(Within(CheckEncoder(encoder, model), "the input"));
-  }
+  MILSERVE_RETURN_IF_ERROR(CheckStatedKind(request, model));
   InferParameters read;
-  if (const auto allow = given.find("allow_out_of_range"); allow != given.end()) {
-    if (!allow->second.has_bool_param())
-      return Invalid("the parameter 'allow_out_of_range' must be true or false");
-    read.allow_out_of_range = allow->second.bool_param();
-  }
+  MILSERVE_ASSIGN_OR_RETURN(read.allow_out_of_range, FlagParameter(given, "allow_out_of_range"));
   MILSERVE_ASSIGN_OR_RETURN(const std::string target, StringParameter(given, "target"));
   if (!target.empty()) {
     MILSERVE_ASSIGN_OR_RETURN(read.target, model.FindClass(target));

@@ -28,8 +28,8 @@ struct InferParameters {
   std::optional<size_t> target;
   bool allow_out_of_range = false;
 };
-// Of a request that ViewInput accepts. InvalidArgument if they name another encoder or an unknown
-// target, or lack a covariate.
+// Of a request that ViewInput accepts. InvalidArgument if they name features of another kind or an
+// unknown target, or lack a covariate.
 absl::StatusOr<InferParameters> ReadParameters(const inference::ModelInferRequest& request,
                                                const Model& model);
 

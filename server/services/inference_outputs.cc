@@ -78,6 +78,15 @@ std::vector<Output> OutputsOf(const Model& model) {
     outputs.push_back({"classes", "BYTES", static_cast<int64_t>(model.classes()),
                        [](auto& r) { return AsTexts(r.model.signature().classes()); }});
   }
+  if (model.signature().outcome().task() == v1::TASK_SURVIVAL) {
+    outputs.push_back({"risk_group", "BYTES", 1,
+                       [](auto& r) { return AsTexts(std::array{r.answer.risk_group()}); }});
+  }
+  if (model.novelty()) {
+    outputs.push_back({"novelty", "FP64", 1, [](auto& r) { return AsDouble(r.answer.novelty()); }});
+    outputs.push_back(
+        {"status", "BYTES", 1, [](auto& r) { return AsTexts(std::array{r.answer.status()}); }});
+  }
   return outputs;
 }
 

@@ -1,6 +1,5 @@
+#include "core/bags/extraction.h"
 #include "core/bags/limits.h"
-#include "core/screening/feature_check.h"
-#include "server/jobs/input_checks.h"
 #include "server/services/answers.h"
 #include "server/services/scoring.h"
 
@@ -26,7 +25,7 @@ enum class Tasks { kClasses, kAny };
 
 absl::StatusOr<BagView> ViewBag(const v1::Bag& bag, const Model& model) {
   MILSERVE_RETURN_IF_ERROR(CheckId(bag.id()));
-  MILSERVE_RETURN_IF_ERROR(CheckEncoder(bag.encoder(), model));
+  MILSERVE_RETURN_IF_ERROR(CheckSameKind(FeatureKind::Of(bag), FeatureKind::Of(model.signature())));
   return ViewInstances(bag.instances(), model);
 }
 
@@ -98,8 +97,7 @@ absl::StatusOr<v1::ClassifyResponse> PredictBags(Backend& backend, Tasks tasks, 
     MILSERVE_ASSIGN_OR_RETURN(const Prediction result,
                               Predict(model, rows, ReadCovariates(bag, model), call.progress()));
     WritePrediction(model, bag.id(), result, out);
-    return Approve(backend, *batch.served, rows.rows(), result, CheckFeatureRanges(model, rows),
-                   request.allow_out_of_range(), out);
+    return Approve(backend, *batch.served, rows.rows(), result, request.allow_out_of_range(), out);
   };
   MILSERVE_RETURN_IF_ERROR(
       ScoreEach(backend, call, request, batch, *response.mutable_predictions(), score));
@@ -139,8 +137,7 @@ absl::StatusOr<v1::LocalizeResponse> LocalizeBags(Backend& backend, Call& call,
     WriteSummary(model, bag.id(), result, options.top_matches(), out);
     WriteInstances(result, RankInstances(result, options.top()), *out.mutable_instances());
     return Approve(backend, *batch.served, rows.rows(), result.classification,
-                   CheckFeatureRanges(model, rows), request.allow_out_of_range(),
-                   PredictionIn(out));
+                   request.allow_out_of_range(), PredictionIn(out));
   };
   MILSERVE_RETURN_IF_ERROR(
       ScoreEach(backend, call, request, batch, *response.mutable_bags(), score));
@@ -162,17 +159,11 @@ class BagStream {
     if (rows() > kMaxBagRows)
       return Blame(Invalid("it has ", rows(), " instances; the limit is ", kMaxBagRows));
     MILSERVE_ASSIGN_OR_RETURN(served_, FindModel(backend_, call_, header_.model()));
-    features_.emplace(model());
-    return Blame(CheckEncoder(header_.encoder(), model()));
+    return Blame(CheckSameKind(FeatureKind::Of(header_), FeatureKind::Of(model().signature())));
   }
 
-  // The first pass, which also checks the features.
   absl::Status ScoreRows(BagScorer& scorer) {
-    return Pass([&](BagView chunk) {
-      MILSERVE_RETURN_IF_ERROR(scorer.Add(chunk));
-      features_->Add(chunk);
-      return absl::OkStatus();
-    });
+    return Pass([&](BagView chunk) { return scorer.Add(chunk); });
   }
 
   // Hands the next rows() rows to `add`.
@@ -201,8 +192,8 @@ class BagStream {
   }
 
   absl::Status ApproveAnswer(const Prediction& prediction, v1::BagPrediction& out) const {
-    return Blame(Approve(backend_, served(), rows(), prediction, features_->Finish(),
-                         header_.allow_out_of_range(), out));
+    return Blame(
+        Approve(backend_, served(), rows(), prediction, header_.allow_out_of_range(), out));
   }
 
   absl::Status Blame(const absl::Status& status) const { return InBag(status, id()); }
@@ -226,7 +217,6 @@ class BagStream {
   bool first_ = true;
   v1::StreamHeader header_;
   ModelHandle served_;
-  std::optional<FeatureCheck> features_;
 };
 
 absl::Status PredictStream(Backend& backend, Tasks tasks, Call& call) {

@@ -43,15 +43,16 @@ absl::Status Score(Backend& backend, Call& call, const ServedModel& served, size
 }
 
 absl::Status Approve(const Backend& backend, const ServedModel& served, size_t rows,
-                     const Prediction& prediction, const absl::Status& feature_ranges,
-                     bool allow_out_of_range, v1::BagPrediction& out) {
-  const absl::Status& ranges = feature_ranges.ok() ? prediction.covariate_ranges : feature_ranges;
+                     const Prediction& prediction, bool allow_out_of_range,
+                     v1::BagPrediction& out) {
+  const absl::Status& ranges = prediction.out_of_range;
   const bool answered = ranges.ok() || allow_out_of_range;
   if (backend.observe_bag) {
-    backend.observe_bag({.served = served,
-                         .rows = rows,
-                         .familiar = prediction.familiar && ranges.ok(),
-                         .answer = answered ? &prediction : nullptr});
+    backend.observe_bag(
+        {.served = served,
+         .rows = rows,
+         .familiar = prediction.familiar && ranges.ok() && prediction.status != kStatusUnfamiliar,
+         .answer = answered ? &prediction : nullptr});
   }
   if (!answered) {
     return Invalid(ranges.message(),

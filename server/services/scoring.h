@@ -8,10 +8,6 @@
 
 namespace milserve::server {
 
-inline constexpr char kUnfamiliarWarning[] =
-    "this bag lies far from all training data; check that its features come from the same encoder, "
-    "in the same units";
-
 // Defers the call if the model has to be loaded first. ResourceExhausted if the model's calls would
 // leave too little room for those of other models.
 absl::StatusOr<ModelHandle> FindModel(Backend& backend, Call& call, const v1::ModelRef& ref);
@@ -21,12 +17,10 @@ absl::StatusOr<ModelHandle> FindModel(Backend& backend, Call& call, const v1::Mo
 absl::Status Score(Backend& backend, Call& call, const ServedModel& served, size_t rows,
                    absl::FunctionRef<absl::Status()> work);
 
-// Decides on a bag that has been scored, and counts it. `feature_ranges` is what the check of its
-// features found. That, or what was found of its covariates, is the error, or a warning if the
-// caller allows it. Call it once `out` is written.
+// Decides on a bag that has been scored, and counts it. What is out of range in it is the
+// error, or a warning if the caller allows it. Call it once `out` is written.
 absl::Status Approve(const Backend& backend, const ServedModel& served, size_t rows,
-                     const Prediction& prediction, const absl::Status& feature_ranges,
-                     bool allow_out_of_range, v1::BagPrediction& out);
+                     const Prediction& prediction, bool allow_out_of_range, v1::BagPrediction& out);
 
 }  // namespace milserve::server
 

@@ -1,9 +1,10 @@
-#include "core/screening/feature_check.h"
+#include "core/novelty/feature_check.h"
 
 #include <cmath>
 #include <functional>
 
-#include "core/screening/feature_ranges.h"
+#include "core/model/model.h"
+#include "core/novelty/feature_ranges.h"
 #include "gtest/gtest.h"
 #include "tests/core/samples.h"
 
@@ -44,11 +45,19 @@ class FeatureRangesTest : public testing::Test {
     std::vector<float> values = Donor(cells, random_);
     for (size_t cell = 0; cell < cells; ++cell) edit(&values[cell * kMarkers]);
     const BagView bag(values, kMarkers);
-    FeatureCheck streamed(*model_);
-    for (size_t row = 0; row < cells; row += 7)
-      streamed.Add(bag.Rows(row, std::min<size_t>(7, cells - row)));
-    absl::Status whole = CheckFeatureRanges(*model_, bag);
-    EXPECT_EQ(streamed.Finish().code(), whole.code());
+    const auto check = [&](size_t step) {
+      FeatureCheck pieces(model_->records().feature_ranges(), model_->signature());
+      FeatureMoments moments(kMarkers);
+      for (size_t row = 0; row < cells; row += step) {
+        pieces.Add(bag.Rows(row, std::min(step, cells - row)));
+        moments.Add(bag.Rows(row, std::min(step, cells - row)));
+      }
+      absl::Status found = pieces.FindDead(moments.Profile());
+      found.Update(pieces.FindStrays(moments.Profile()));
+      return found;
+    };
+    absl::Status whole = check(cells);
+    EXPECT_EQ(check(7).code(), whole.code());
     return whole;
   }
 
@@ -112,13 +121,12 @@ TEST(FeatureMoments, FollowATrendThroughALargeBag) {
   std::vector<float> values;
   for (size_t row = 0; row < kRows; ++row)
     values.insert(values.end(), {1.0F * row / kRows, 1.0F * (row % 2), 1e6F});
-  FeatureMoments moments(3);
-  moments.Add(BagView(values, 3));
-  EXPECT_NEAR(moments.Get(0).mean, 0.5, 0.001);
-  EXPECT_NEAR(moments.Get(0).deviation, std::sqrt(1.0 / 12), 0.001);
-  EXPECT_NEAR(moments.Get(1).mean, 0.5, 0.02);
-  EXPECT_EQ(moments.Get(2).mean, 1e6);
-  EXPECT_EQ(moments.Get(2).deviation, 0);
+  const BagProfile profile = ProfileOf(BagView(values, 3));
+  EXPECT_NEAR(profile.means[0], 0.5, 0.001);
+  EXPECT_NEAR(profile.deviations[0], std::sqrt(1.0 / 12), 0.001);
+  EXPECT_NEAR(profile.means[1], 0.5, 0.02);
+  EXPECT_EQ(profile.means[2], 1e6);
+  EXPECT_EQ(profile.deviations[2], 0);
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 
+#include "core/bags/extraction.h"
 #include "core/bags/limits.h"
 #include "core/base/parallel.h"
 #include "core/base/sha256.h"
@@ -112,6 +113,7 @@ absl::StatusOr<DataSet> ViewManifest(const v1::DatasetManifest& manifest,
   if (!v1::ElementType_IsValid(manifest.type())) return Invalid("the element type is unknown");
   if (std::max(manifest.encoder().size(), manifest.bag_by().size()) > kMaxTextBytes)
     return Invalid("the encoder or bag_by is longer than ", kMaxTextBytes, " bytes");
+  MILSERVE_RETURN_IF_ERROR(Within(CheckFeatureKind(FeatureKind::Of(manifest)), "the data set"));
   MILSERVE_RETURN_IF_ERROR(CheckOutcome(manifest.outcome()));
   std::vector<LabelledBag> bags;
   std::set<std::string_view> labels;
@@ -137,7 +139,8 @@ absl::StatusOr<DataSet> ViewManifest(const v1::DatasetManifest& manifest,
                          {manifest.outcome(),
                           {manifest.covariates().begin(), manifest.covariates().end()},
                           manifest.encoder(),
-                          manifest.bag_by()});
+                          manifest.bag_by(),
+                          manifest.extraction()});
 }
 
 absl::Status StoredDataset::Verify(Progress progress) const {

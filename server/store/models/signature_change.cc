@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "core/bags/extraction.h"
 #include "core/base/spelling.h"
 #include "core/outcome/targets.h"
 
@@ -25,11 +26,7 @@ std::optional<std::string> FeatureChange(const v1::ModelSignature& before,
     return absl::StrCat("takes '", *now, "' as feature ", now - next.feature_names().begin() + 1,
                         ", not '", *was, "'");
   }
-  // To learn the name of an encoder that was unknown changes nothing.
-  if (!before.encoder().empty() && TextKey(next.encoder()) != TextKey(before.encoder())) {
-    return absl::StrCat("has as the encoder of its features ", QuotedOrNone(next.encoder()),
-                        ", not '", before.encoder(), "'");
-  }
+  if (auto change = KindChange(FeatureKind::Of(before), FeatureKind::Of(next))) return change;
   if (TextKey(next.bag_by()) != TextKey(before.bag_by())) {
     return absl::StrCat("has as its --bag-by (bag_by) ", QuotedOrNone(next.bag_by()), ", not ",
                         QuotedOrNone(before.bag_by()));

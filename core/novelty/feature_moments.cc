@@ -1,4 +1,4 @@
-#include "core/screening/feature_moments.h"
+#include "core/novelty/feature_moments.h"
 
 #include <algorithm>
 #include <bit>
@@ -60,11 +60,23 @@ void FeatureMoments::AddSample(BagView sample, double weight) {
   squared_weights_ += weight * weight * sample.rows();
 }
 
-FeatureMoments::Moments FeatureMoments::Get(size_t feature) const {
-  const Sums& sums = sums_[feature];
-  if (sums.known == 0) return {NAN, NAN};
-  const double mean = sums.sum / sums.known;
-  return {sums.shift + mean, std::sqrt(std::max(sums.squares / sums.known - mean * mean, 0.0))};
+BagProfile FeatureMoments::Profile() const {
+  BagProfile profile{std::vector<float>(sums_.size()), std::vector<float>(sums_.size()),
+                     weights_ * weights_ / squared_weights_};
+  for (size_t i = 0; i < sums_.size(); ++i) {
+    const Sums& sums = sums_[i];
+    const double share = sums.known > 0 ? 1 / sums.known : NAN;
+    const double mean = sums.sum * share;
+    profile.means[i] = sums.shift + mean;
+    profile.deviations[i] = std::sqrt(std::max(sums.squares * share - mean * mean, 0.0));
+  }
+  return profile;
+}
+
+BagProfile ProfileOf(BagView bag) {
+  FeatureMoments moments(bag.features());
+  moments.Add(bag);
+  return moments.Profile();
 }
 
 }  // namespace milserve

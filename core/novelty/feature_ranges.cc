@@ -1,4 +1,4 @@
-#include "core/screening/feature_ranges.h"
+#include "core/novelty/feature_ranges.h"
 
 #include <algorithm>
 #include <cmath>
@@ -7,7 +7,7 @@
 
 #include "core/base/parallel.h"
 #include "core/base/status.h"
-#include "core/screening/feature_moments.h"
+#include "core/novelty/feature_moments.h"
 
 namespace milserve {
 namespace {
@@ -50,14 +50,14 @@ std::vector<float> ChangeRates(BagView bag) {
 }
 
 void Extend(BagView bag, std::vector<Extent>& extents) {
-  FeatureMoments moments(bag.features());
-  moments.Add(bag);
+  const BagProfile profile = ProfileOf(bag);
   const std::vector<float> rates = bag.rows() == 1 ? std::vector<float>()
                                    : bag.type() == ElementType::kFloat32
                                        ? ChangeRates<uint32_t>(bag)
                                        : ChangeRates<uint16_t>(bag);
   for (size_t i = 0; i < extents.size(); ++i) {
-    const auto [mean, deviation] = moments.Get(i);
+    const double mean = profile.means[i];
+    const double deviation = profile.deviations[i];
     extents[i].Merge({mean, mean, deviation, deviation, rates.empty() ? 1 : rates[i],
                       rates.empty() ? 0 : rates[i]});
   }
@@ -70,7 +70,7 @@ absl::Status WriteFeatureRanges(std::span<const BagView> bags, v1::ModelData& mo
   constexpr ptrdiff_t kLeastBags = 10;
   constexpr size_t kParts = 8;
   const auto with_pairs = std::ranges::count_if(bags, [](BagView bag) { return bag.rows() > 1; });
-  if (with_pairs < kLeastBags) return absl::OkStatus();
+  if (with_pairs < (model.feature_ranges().bags() > 0 ? 1 : kLeastBags)) return absl::OkStatus();
   std::vector parts(kParts, std::vector<Extent>(bags.front().features()));
   MILSERVE_RETURN_IF_ERROR(ParallelFor(kParts, [&](size_t part) {
     for (size_t bag = part; bag < bags.size(); bag += kParts) {
@@ -79,19 +79,24 @@ absl::Status WriteFeatureRanges(std::span<const BagView> bags, v1::ModelData& mo
     }
     return absl::OkStatus();
   }));
-  v1::FeatureRanges& ranges = *model.mutable_feature_ranges();
-  ranges.set_bags(bags.size());
+  const v1::FeatureRanges known = model.feature_ranges();
+  v1::FeatureRanges& ranges = *model.mutable_feature_ranges() = {};
+  ranges.set_bags(known.bags() + bags.size());
   for (size_t i = 0; i < bags.front().features(); ++i) {
     Extent all;
     for (const std::vector<Extent>& part : parts) all.Merge(part[i]);
     if (all.least_mean > all.most_mean) all = {0, 0, 0, 0, 0, 0};
+    // A new bag may lie as far below the dullest training bag as that one lies below the mean.
+    all.least_rate = all.rates > 0 ? all.least_rate * all.least_rate * with_pairs / all.rates : 0;
+    if (const int k = static_cast<int>(i); known.bags() > 0) {
+      all.Merge({known.least_mean(k), known.most_mean(k), known.least_deviation(k),
+                 known.most_deviation(k), known.change_rate(k), 0});
+    }
     ranges.add_least_mean(all.least_mean);
     ranges.add_most_mean(all.most_mean);
     ranges.add_least_deviation(all.least_deviation);
     ranges.add_most_deviation(all.most_deviation);
-    // A new bag may lie as far below the dullest training bag as that one lies below the mean.
-    ranges.add_change_rate(all.rates > 0 ? all.least_rate * all.least_rate * with_pairs / all.rates
-                                         : 0);
+    ranges.add_change_rate(all.least_rate);
   }
   return absl::OkStatus();
 }

@@ -1,4 +1,4 @@
-#include "core/screening/feature_check.h"
+#include "core/novelty/feature_check.h"
 
 #include <algorithm>
 #include <cmath>
@@ -19,15 +19,13 @@ constexpr size_t kNarrow = 64;
 // Measures a bag's features against the ranges of the training bags.
 class RangeJudge {
  public:
-  RangeJudge(const Model& model, const FeatureMoments& moments)
+  RangeJudge(const v1::FeatureRanges& ranges, const v1::ModelSignature& model,
+             const BagProfile& profile)
       : model_(model),
-        ranges_(model.records().feature_ranges()),
-        moments_(model.features()),
+        ranges_(ranges),
+        profile_(profile),
         widening_(1 + 20.0 / ranges_.bags()),
-        noise_(1 / std::sqrt(moments.effective_rows())) {
-    for (size_t feature = 0; feature < moments_.size(); ++feature)
-      moments_[feature] = moments.Get(feature);
-  }
+        noise_(1 / std::sqrt(profile.rows)) {}
 
   // Whether a feature that holds `value` in all those rows is past belief.
   bool IsDead(uint32_t feature, float value, size_t rows) const {
@@ -95,14 +93,14 @@ class RangeJudge {
   }
 
   std::string Name(uint32_t feature) const {
-    const auto& names = model_.signature().feature_names();
+    const auto& names = model_.feature_names();
     return names.empty() ? absl::StrCat(feature + 1)
                          : absl::StrCat("'", names[static_cast<int>(feature)], "'");
   }
 
   std::string DescribeMean(uint32_t feature) const {
     return absl::StrFormat("feature %s has the mean %.4g, against %.4g to %.4g in training",
-                           Name(feature), moments_[feature].mean, ranges_.least_mean(feature),
+                           Name(feature), profile_.means[feature], ranges_.least_mean(feature),
                            ranges_.most_mean(feature));
   }
 
@@ -111,7 +109,8 @@ class RangeJudge {
   // range. The width is stretched for few training bags, and for the noise of few rows.
   double MeanExcess(uint32_t feature, uint32_t against) const {
     constexpr double kRounding = 1e-3;
-    const auto [mean, deviation] = moments_[feature];
+    const double mean = profile_.means[feature];
+    const double deviation = profile_.deviations[feature];
     const double low = ranges_.least_mean(against);
     const double high = ranges_.most_mean(against);
     if (!(mean < low || mean > high)) return 0;
@@ -123,7 +122,7 @@ class RangeJudge {
 
   // The same for its deviation, on a logarithmic scale.
   double DeviationExcess(uint32_t feature, uint32_t against) const {
-    const double deviation = moments_[feature].deviation;
+    const double deviation = profile_.deviations[feature];
     const double low = ranges_.least_deviation(against);
     const double high = ranges_.most_deviation(against);
     if (!(low > 0 && deviation > 0) || (deviation >= low && deviation <= high)) return 0;
@@ -135,9 +134,9 @@ class RangeJudge {
     return std::max(MeanExcess(feature, against), DeviationExcess(feature, against));
   }
 
-  const Model& model_;
+  const v1::ModelSignature& model_;
   const v1::FeatureRanges& ranges_;
-  std::vector<FeatureMoments::Moments> moments_;
+  const BagProfile& profile_;
   double widening_;
   double noise_;
 };
@@ -154,23 +153,12 @@ absl::Status Refuse(std::vector<std::string> faults, const char* advice) {
 
 }  // namespace
 
-absl::Status CheckFeatureRanges(const Model& model, BagView bag) {
-  if (bag.rows() < kLeastRows || model.records().feature_ranges().bags() == 0)
-    return absl::OkStatus();
-  FeatureCheck check(model);
-  check.Add(bag);
-  return check.Finish();
-}
-
-FeatureCheck::FeatureCheck(const Model& model) : model_(model), moments_(model.features()) {}
-
 void FeatureCheck::Add(BagView rows) {
-  const v1::FeatureRanges& ranges = model_.records().feature_ranges();
-  if (ranges.bags() == 0 || rows.rows() == 0 || rows.features() != model_.features()) return;
+  if (ranges_.bags() == 0 || rows.rows() == 0) return;
   if (rows_ == 0) {
     constant_.reserve(rows.features());
     for (uint32_t feature = 0; feature < rows.features(); ++feature) {
-      if (ranges.change_rate(feature) > 0) constant_.emplace_back(feature, rows.At(0, feature));
+      if (ranges_.change_rate(feature) > 0) constant_.emplace_back(feature, rows.At(0, feature));
     }
   }
   // In a sound bag this ends after a few rows.
@@ -179,29 +167,31 @@ void FeatureCheck::Add(BagView rows) {
                   [&](const auto& one) { return rows.At(row, one.first) != one.second; });
   }
   rows_ += rows.rows();
-  moments_.Add(rows);
 }
 
-absl::Status FeatureCheck::Finish() const {
-  if (rows_ < kLeastRows) return absl::OkStatus();
-  // One instance many times over has no feature to blame, unless it is all zeros.
-  bool varies = false;
-  bool all_zero = true;
-  for (size_t i = 0; i < model_.features() && !varies; ++i) {
-    const auto [mean, deviation] = moments_.Get(i);
-    varies = deviation > 0;
-    all_zero = all_zero && mean == 0;
-  }
-  if (!varies && !all_zero) return absl::OkStatus();
+// One instance many times over has no feature to blame, unless it is all zeros.
+bool FeatureCheck::CanJudge(const BagProfile& profile) const {
+  return rows_ >= kLeastRows &&
+         (std::ranges::any_of(profile.deviations, [](float one) { return one > 0; }) ||
+          std::ranges::all_of(profile.means, [](float one) { return one == 0; }));
+}
 
-  const RangeJudge judge(model_, moments_);
+absl::Status FeatureCheck::FindDead(const BagProfile& profile) const {
+  if (!CanJudge(profile)) return absl::OkStatus();
+  const RangeJudge judge(ranges_, model_, profile);
   std::vector<std::string> faults;
   for (const auto& [feature, value] : constant_) {
     if (!judge.IsDead(feature, value, rows_)) continue;
     faults.push_back(absl::StrCat("feature ", judge.Name(feature), " is ", value, " in all ", rows_,
                                   " instances, but varied in every training bag"));
   }
-  MILSERVE_RETURN_IF_ERROR(Refuse(faults, "check that it was measured"));
+  return Refuse(faults, "check that it was measured");
+}
+
+absl::Status FeatureCheck::FindStrays(const BagProfile& profile) const {
+  if (!CanJudge(profile)) return absl::OkStatus();
+  const RangeJudge judge(ranges_, model_, profile);
+  std::vector<std::string> faults;
   const std::vector<uint32_t> outside = judge.FindOutside();
   for (const auto& [one, other] : judge.FindSwaps(outside)) {
     faults.push_back(absl::StrCat("features ", judge.Name(one), " and ", judge.Name(other),

@@ -1,6 +1,6 @@
 // Recording what each feature looks like in the training bags, for feature_check.h.
-#ifndef MILSERVE_CORE_SCREENING_FEATURE_RANGES_H_
-#define MILSERVE_CORE_SCREENING_FEATURE_RANGES_H_
+#ifndef MILSERVE_CORE_NOVELTY_FEATURE_RANGES_H_
+#define MILSERVE_CORE_NOVELTY_FEATURE_RANGES_H_
 
 #include <span>
 
@@ -11,11 +11,11 @@
 
 namespace milserve {
 
-// Fills a model's `feature_ranges`, unless there are too few bags to tell. Reads a sample of the
-// rows of each large bag.
+// Widens a model's `feature_ranges` to hold these bags. A model that has none gets them, unless
+// there are too few bags to tell. Reads a sample of the rows of each large bag.
 absl::Status WriteFeatureRanges(std::span<const BagView> bags, v1::ModelData& model,
                                 Progress progress = {});
 
 }  // namespace milserve
 
-#endif  // MILSERVE_CORE_SCREENING_FEATURE_RANGES_H_
+#endif  // MILSERVE_CORE_NOVELTY_FEATURE_RANGES_H_
