@@ -27,7 +27,7 @@ milserve_library(client
 find_package(nlohmann_json CONFIG REQUIRED)
 pkg_check_modules(rapidjson REQUIRED IMPORTED_TARGET RapidJSON)
 milserve_library(report FOLDERS report
-  PUBLIC milserve::collection milserve::api_proto
+  PUBLIC milserve::collection milserve::wording
   PRIVATE milserve::readers milserve::web absl::cleanup absl::time nlohmann_json::nlohmann_json PkgConfig::rapidjson)
 
 find_package(CLI11 CONFIG REQUIRED)

@@ -4,6 +4,8 @@ if(MILSERVE_SANITIZE)
 endif()
 
 add_subdirectory(base)
+add_subdirectory(figures)
+add_subdirectory(wording)
 add_subdirectory(bags)
 add_subdirectory(kernels)
 add_subdirectory(preprocess)

@@ -7,8 +7,6 @@
 
 namespace milserve::client {
 
-std::string TaskText(v1::Task task) { return EnumText(*v1::Task_descriptor(), task); }
-
 void WriteOutcome(const v1::Outcome& outcome, const Classes& classes, JsonWriter& json) {
   const v1::Task task = outcome.task();
   json.Field("task", TaskText(task));

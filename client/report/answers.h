@@ -7,15 +7,13 @@
 #include <vector>
 
 #include "client/report/json_writer.h"
+#include "core/wording/names.h"
 #include "milserve/v1/prediction.pb.h"
 
 namespace milserve::client {
 
 // The classes, or the names of several labels.
 using Classes = google::protobuf::RepeatedPtrField<std::string>;
-
-// As --task takes it.
-std::string TaskText(v1::Task task);
 
 // Adds `task` to the open object, and where they apply `classes`, `positive_class`, the names in
 // `outcome`, and `event_meaning`.

@@ -4,33 +4,62 @@
 #include <array>
 #include <span>
 
-#include "absl/strings/str_replace.h"
 #include "client/report/message_json.h"
+#include "core/figures/kinds.h"
 
 namespace milserve::client {
 namespace {
 
-struct FigureName {
-  absl::string_view key;
-  const char* name;
-  bool has_unit = false;
-};
+void WriteJudged(const v1::Figure& figure, JsonWriter& json) {
+  json.Object([&] {
+    json.Field("value", figure.value());
+    if (figure.has_low()) json.Key("interval").Values(std::array{figure.low(), figure.high()});
+    if (figure.has_p_value()) json.Field("p_value", figure.p_value());
+  });
+}
 
-// Any other figure is called as its key, with spaces.
-constexpr FigureName kFigureNames[] = {{"auc", "AUC"},
-                                       {"brier_score", "Brier score"},
-                                       {"top1_hit_rate", "top-1 hit rate"},
-                                       {"false_flag_rate", "negative bags with a flag"},
-                                       {"flag_hit_rate", "witness bags flagged on a witness"},
-                                       {"macro_auc", "macro AUC"},
-                                       {"spearman", "Spearman correlation"},
-                                       {"pearson", "Pearson correlation"},
-                                       {"r2", "R squared"},
-                                       {"rmse", "root mean squared error", true},
-                                       {"mae", "mean absolute error", true},
-                                       {"interval_coverage", "share inside the 90% interval"},
-                                       {"c_index", "concordance"},
-                                       {"integrated_brier_score", "integrated Brier score"}};
+// Each adds to the open object, with `prefix` before each key.
+void AddValues(const v1::Figures& figures, const std::string& prefix, JsonWriter& json) {
+  for (const FigureKind& kind : FigureKinds()) {
+    if (const v1::Figure* figure = kind.In(figures))
+      json.Field(prefix + kind.key(), figure->value());
+  }
+}
+
+void AddIntervals(const v1::Figures& figures, const std::string& prefix, JsonWriter& json) {
+  for (const FigureKind& kind : FigureKinds()) {
+    if (const v1::Figure* figure = kind.In(figures); figure != nullptr && figure->has_low())
+      json.Key(prefix + kind.key()).Values(std::array{figure->low(), figure->high()});
+  }
+}
+
+void WriteShortcuts(const v1::EvaluationReport& report, JsonWriter& json) {
+  const auto write = [&](const char* key, decltype(AddValues) add) {
+    json.Key(key).Object([&] {
+      for (const v1::Shortcut& one : report.shortcuts()) {
+        json.Key(one.name()).Object([&] {
+          add(one.alone(), "", json);
+          add(one.held_out(), "held_out_", json);
+        });
+      }
+    });
+  };
+  write("shortcuts", AddValues);
+  write("shortcut_intervals", AddIntervals);
+  json.Key("confounded").Array([&] {
+    for (const v1::Shortcut& one : report.shortcuts()) {
+      if (one.confounded()) json.Value(one.name());
+    }
+  });
+}
+
+void WriteLearningCurve(const v1::EvaluationReport& report, JsonWriter& json) {
+  json.Key("learning_curve").Objects(report.learning_curve(), [&](const v1::LearningPoint& point) {
+    WriteFigures(point.figures(), json.Field("groups", point.groups()));
+    WriteIntervals(point.figures(), json.Key("intervals"));
+  });
+  WriteDifferences(report.learning_gain(), json.Key("learning_gain"));
+}
 
 void WriteComparisons(const v1::EvaluationReport& report, JsonWriter& json) {
   const auto write = [&](const char* key, const v1::Figures& figures) {
@@ -43,6 +72,9 @@ void WriteComparisons(const v1::EvaluationReport& report, JsonWriter& json) {
   }
   if (report.has_baseline()) write("baseline", report.baseline());
   if (report.has_covariates_alone()) write("covariates_alone", report.covariates_alone());
+  if (report.has_added_value()) WriteDifferences(report.added_value(), json.Key("added_value"));
+  if (report.has_chance_p_value()) json.Field("chance_p_value", report.chance_p_value());
+  WriteShortcuts(report, json);
   json.Key("verdicts").Values(report.verdicts());
 }
 
@@ -74,12 +106,22 @@ void WriteTargets(const v1::EvaluationReport& report, JsonWriter& json) {
   });
 }
 
-void WriteRiskGroups(const v1::EvaluationReport& report, JsonWriter& json) {
+void WriteSurvival(const v1::EvaluationReport& report, JsonWriter& json) {
   json.Field("tested_events", report.events());
   json.Key("risk_groups").Objects(report.risk_groups(), [&](const v1::RiskGroup& group) {
     WriteFields(group, json);
   });
+  if (!report.brier_span().empty()) json.Key("brier_span").Values(report.brier_span());
+  json.Key("hazard_ratios").Object([&] {
+    for (const v1::HazardRatio& term : report.hazard_ratios())
+      WriteJudged(term.ratio(), json.Key(term.name()));
+  });
+  json.Key("hazard_ratio_contrasts").Object([&] {
+    for (const v1::HazardRatio& term : report.hazard_ratios())
+      json.Field(term.name(), term.contrast());
+  });
   if (!report.has_log_rank_p()) return;
+  if (report.has_covariates_alone()) json.Field("log_rank_note", kLogRankNote);
   json.Field("log_rank_statistic", report.log_rank_statistic());
   json.Field("log_rank_p", report.log_rank_p());
 }
@@ -128,32 +170,17 @@ void WriteFindings(const v1::EvaluationReport& report, JsonWriter& json) {
 
 }  // namespace
 
-std::vector<NamedFigure> DefinedFigures(const v1::Figures& figures) {
-  const google::protobuf::Reflection& reflection = *v1::Figures::GetReflection();
-  std::vector<const google::protobuf::FieldDescriptor*> fields;
-  reflection.ListFields(figures, &fields);
-  std::vector<NamedFigure> named;
-  named.reserve(fields.size());
-  for (const auto* field : fields) {
-    const std::string key(field->name());
-    const auto* known = std::ranges::find(kFigureNames, key, &FigureName::key);
-    const bool listed = known != std::end(kFigureNames);
-    named.push_back({key, listed ? known->name : absl::StrReplaceAll(key, {{"_", " "}}),
-                     listed && known->has_unit,
-                     static_cast<const v1::Figure&>(reflection.GetMessage(figures, field))});
-  }
-  return named;
-}
-
-void WriteFigures(const v1::Figures& figures, JsonWriter& json) {
-  for (const NamedFigure& one : DefinedFigures(figures)) json.Field(one.key, one.figure.value());
-}
+void WriteFigures(const v1::Figures& figures, JsonWriter& json) { AddValues(figures, "", json); }
 
 void WriteIntervals(const v1::Figures& figures, JsonWriter& json) {
+  json.Object([&] { AddIntervals(figures, "", json); });
+}
+
+void WriteDifferences(const v1::Figures& differences, JsonWriter& json) {
   json.Object([&] {
-    for (const NamedFigure& one : DefinedFigures(figures)) {
-      if (!one.figure.has_low()) continue;
-      json.Key(one.key).Values(std::array{one.figure.low(), one.figure.high()});
+    for (const FigureKind& kind : FigureKinds()) {
+      if (const v1::Figure* figure = kind.In(differences))
+        WriteJudged(*figure, json.Key(kind.key()));
     }
   });
 }
@@ -175,9 +202,11 @@ void WriteEvaluation(const v1::EvaluationReport& report, JsonWriter& json) {
   WriteComparisons(report, json);
   WriteDecisions(report, json);
   if (report.outcome().task() == v1::TASK_MULTILABEL) WriteTargets(report, json);
-  if (report.outcome().task() == v1::TASK_SURVIVAL) WriteRiskGroups(report, json);
+  if (report.outcome().task() == v1::TASK_SURVIVAL) WriteSurvival(report, json);
   if (!report.subgroup_column().empty()) WriteSubgroups(report, json);
+  if (!report.learning_curve().empty()) WriteLearningCurve(report, json);
   WriteFindings(report, json);
+  if (!report.methods().empty()) json.Field("methods", report.methods());
   json.Key("folds").Objects(report.folds(), [&](const v1::FoldReport& fold) {
     json.Field("repeat", fold.repeat()).Field("fold", fold.fold()).Field("bags", fold.bags());
     WriteFigures(fold.figures(), json);

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "absl/strings/ascii.h"
 #include "google/protobuf/timestamp.pb.h"
 #include "google/protobuf/util/time_util.h"
 
@@ -72,22 +71,6 @@ void WriteMapEntry(const Message& entry, JsonWriter& json) {
 }
 
 }  // namespace
-
-std::string EnumText(const google::protobuf::EnumDescriptor& type, int number) {
-  const google::protobuf::EnumValueDescriptor* value = type.FindValueByNumber(number);
-  if (value == nullptr) return std::to_string(number);
-  // The prefix is the type's name with an underscore after each of its words.
-  size_t prefix = 0;
-  for (const char c : type.name()) prefix += absl::ascii_isupper(c) ? 2 : 1;
-  return absl::AsciiStrToLower(value->name().substr(prefix));
-}
-
-std::vector<std::string> EnumTexts(const google::protobuf::EnumDescriptor& type) {
-  std::vector<std::string> texts(type.value_count());
-  for (int i = 0; i < type.value_count(); ++i) texts[i] = EnumText(type, type.value(i)->number());
-  std::erase(texts, "unspecified");
-  return texts;
-}
 
 void WriteFields(const Message& message, JsonWriter& json,
                  std::initializer_list<absl::string_view> left_out) {

@@ -4,20 +4,12 @@
 #define MILSERVE_CLIENT_REPORT_MESSAGE_JSON_H_
 
 #include <initializer_list>
-#include <string>
-#include <vector>
 
 #include "client/report/json_writer.h"
-#include "google/protobuf/descriptor.h"
+#include "core/wording/names.h"
 #include "google/protobuf/message.h"
 
 namespace milserve::client {
-
-// SCALING_ZSCORE is "zscore". A number that this release does not know stays a number.
-std::string EnumText(const google::protobuf::EnumDescriptor& type, int number);
-
-// The text of each value but UNSPECIFIED.
-std::vector<std::string> EnumTexts(const google::protobuf::EnumDescriptor& type);
 
 // Adds to the open object every field but those `left_out`, and the optional ones and messages that
 // are not set.

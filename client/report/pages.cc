@@ -12,6 +12,7 @@
 #include "client/report/colour_scale.h"
 #include "client/report/html_file.h"
 #include "core/base/status.h"
+#include "core/wording/describe.h"
 
 namespace milserve::client {
 namespace {
@@ -125,7 +126,10 @@ void WriteLocalizationPage(const LocalizationPage& page, std::ostream& out) {
       WriteScale(ColourScale::OfContributions(page.answers), json);
     });
   });
-  file.Add("model", page.model);
+  v1::GetModelResponse model;
+  *model.mutable_signature() = page.model.signature();
+  *model.mutable_document() = DescribeModel(page.model, Lettering::kCapitals);
+  file.Add("model", model);
   for (size_t map = 0; map < page.answers.size(); ++map) AddAnswer(map, page.answers[map], file);
   for (size_t bag = 0; bag < page.data.bags.size(); ++bag) {
     v1::InstanceDetails details;
@@ -143,14 +147,15 @@ void WriteLocalizationPage(const LocalizationPage& page, std::ostream& out) {
 void WriteEvaluationPage(const EvaluationPage& page, std::ostream& out) {
   HtmlFile file(out);
   file.AddObject("report", [&](JsonWriter& json) {
-    json.Key("warnings").Values(page.warnings);
     json.Key("maps").Objects(page.heat_maps, [&](const v1::HeatMap& map) {
       json.Field("bagId", map.bag_id()).Field("className", map.class_name());
       json.Field("score", map.score()).Field("base", map.base());
       if (map.has_flag_above()) json.Field("flagAbove", map.flag_above());
     });
   });
-  file.Add("job", page.job);
+  v1::Job job = page.job;
+  *job.mutable_document() = DescribeJob(job, page.warnings, Lettering::kCapitals);
+  file.Add("job", job);
   v1::ListPredictionsResponse predictions;
   predictions.mutable_predictions()->Add(page.predictions.begin(), page.predictions.end());
   file.Add("predictions", predictions);

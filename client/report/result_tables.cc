@@ -104,6 +104,7 @@ void AddHeldOut(const v1::HeldOutPrediction& bag, const v1::EvaluationReport& re
       rows.Add("event", NamedRows::At(bag.truth(), 1));
       rows.Add("risk", bag.risk());
       rows.Add("risk_group", bag.high_risk() ? "high" : "low");
+      if (bag.has_bag_score()) rows.Add("bag_score", bag.bag_score());
       break;
     default:
       rows.Add("label", class_name(bag.true_class()));

@@ -1,3 +1,3 @@
 milserve_library(evaluation FOLDERS .
-  PUBLIC milserve::model
+  PUBLIC milserve::figures milserve::model
   PRIVATE absl::str_format Eigen3::Eigen milserve::screening)

@@ -7,15 +7,17 @@
 
 #include "absl/strings/str_format.h"
 #include "core/bags/limits.h"
+#include "core/base/distributions.h"
 #include "core/base/spelling.h"
 #include "core/base/statistics.h"
 #include "core/base/status.h"
+#include "core/evaluation/chance.h"
 
 namespace milserve {
 namespace {
 
 // The share of the variance of `outcome`, which is that of `bags`, that the column's values account
-// for beyond chance: Kelley's epsilon squared. 0 if there are too few bags to tell.
+// for beyond chance: Kelley's epsilon squared. 0 unless an F test rules out chance at 0.01.
 double ExplainedShare(const BagColumn& column, const BagIndexes& bags,
                       const std::vector<double>& outcome) {
   constexpr double kLeastFreedom = 5;
@@ -34,8 +36,24 @@ double ExplainedShare(const BagColumn& column, const BagIndexes& bags,
     freedom += set.size() - 1.0;
   }
   const double total = all.size() * std::pow(DeviationOf(all), 2);
-  if (freedom < kLeastFreedom || !(total > 0)) return 0;
+  const double between = all.size() - 1 - freedom;
+  if (freedom < kLeastFreedom || between < 1 || !(total > 0) ||
+      BetaAbove(std::clamp(1 - within / total, 0.0, 1.0), between / 2, freedom / 2) > 0.01) {
+    return 0;
+  }
   return 1 - (within / freedom) / (total / (all.size() - 1.0));
+}
+
+// A patient's slides agree in outcome and value, whatever the column means, so one stands for all.
+BagIndexes OneForEachGroup(const DataSet& data, const BagColumn& column) {
+  BagIndexes bags;
+  std::set<std::pair<uint32_t, uint32_t>> seen;
+  for (const uint32_t bag : data.All()) {
+    const uint32_t value = column.of_bag[bag];
+    if (value != BagColumn::kMissing && seen.emplace(data.named_group(bag), value).second)
+      bags.push_back(bag);
+  }
+  return bags;
 }
 
 // What a column might decide, in words, with its value for each of `bags`.
@@ -61,7 +79,7 @@ std::vector<std::pair<std::string, std::vector<double>>> AspectsOf(const Targets
 
 }  // namespace
 
-absl::StatusOr<BagColumn> BagColumn::Create(const DataSet& data, const v1::BagColumn& column) {
+absl::Status BagColumn::CheckShape(const DataSet& data, const v1::BagColumn& column) {
   const auto too_long = [](const std::string& text) { return text.size() > kMaxTextBytes; };
   if (too_long(column.name()) || std::ranges::any_of(column.values(), too_long))
     return Invalid("a column's name or value is longer than ", kMaxTextBytes, " bytes");
@@ -69,6 +87,11 @@ absl::StatusOr<BagColumn> BagColumn::Create(const DataSet& data, const v1::BagCo
     return Invalid("the column '", column.name(), "' has ", column.values_size(),
                    " entries, but there are ", data.size(), " bags");
   }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<BagColumn> BagColumn::Create(const DataSet& data, const v1::BagColumn& column) {
+  MILSERVE_RETURN_IF_ERROR(CheckShape(data, column));
   const std::vector<std::string> texts =
       UnifySpellings(std::vector(column.values().begin(), column.values().end()));
   std::map<std::string, uint32_t> positions;
@@ -90,17 +113,17 @@ absl::StatusOr<BagColumn> BagColumn::Create(const DataSet& data, const v1::BagCo
   return result;
 }
 
+bool BagColumn::Explains(const DataSet& data, const Targets& targets, double share) const {
+  const BagIndexes bags = OneForEachGroup(data, *this);
+  for (size_t output = 0; output < targets.outputs(); ++output) {
+    if (ExplainedShare(*this, bags, RankResponses(targets, output, bags)) >= share) return true;
+  }
+  return false;
+}
+
 std::optional<std::string> BagColumn::FindConfounding(const DataSet& data,
                                                       const Targets& targets) const {
-  // As when nine in ten bags of each value are of one of two classes.
-  constexpr double kDecisive = 0.6;
-  // A patient's slides agree in both, whatever the column means, so one stands for all.
-  BagIndexes bags;
-  std::set<std::pair<uint32_t, uint32_t>> seen;
-  for (const uint32_t bag : data.All()) {
-    if (of_bag[bag] != kMissing && seen.emplace(data.group(bag), of_bag[bag]).second)
-      bags.push_back(bag);
-  }
+  const BagIndexes bags = OneForEachGroup(data, *this);
   std::pair<double, std::string> strongest;
   for (const auto& [words, outcome] : AspectsOf(targets, bags))
     strongest = std::max(strongest, {ExplainedShare(*this, bags, outcome), words});

@@ -5,12 +5,10 @@
 #include <map>
 #include <numeric>
 
-#include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "core/base/spelling.h"
 #include "core/base/status.h"
 #include "core/evaluation/fold_summary.h"
-#include "core/evaluation/intervals.h"
 #include "core/outcome/targets.h"
 
 namespace milserve {
@@ -115,36 +113,24 @@ void JoinGroups(const TestsById& ids, Evaluated& first, Evaluated& second) {
     for_each(*side, [&](v1::HeldOutPrediction& one, uint32_t bag) { one.set_group(root(bag)); });
 }
 
-// Leaves `out` as it is unless both sides have the figure.
-bool WriteDifference(const FoldSummary& first, const FoldSummary& second, FoldSummary::Over over,
-                     int field, v1::Figures& out) {
-  const std::optional<double> own = first.Value(over, field);
-  const std::optional<double> other = second.Value(over, field);
-  if (!own || !other) return false;
-  const double inflation = std::max(first.inflation(), second.inflation());
-  FigureOf(out, field) = JudgeDifference(
-      *own - *other, inflation * first.VarianceOfLead(second, over, field), first.groups());
-  return true;
-}
-
-std::string VerdictOf(const Measurer::Main& main, v1::Comparison comparison) {
-  const v1::Figure& lead = FigureOf(*comparison.mutable_differences(), main.field);
-  if (!lead.has_low()) return "These bags are too few, or too alike, to compare the jobs.";
-  return absl::StrFormat(
-      "%s: %s %.3f against %.3f, a difference of %.3f (95%% interval %.3f to %.3f).",
-      lead.low() > 0    ? "The first job is better"
-      : lead.high() < 0 ? "The second job is better"
-                        : "Neither job is better, as far as these bags can tell",
-      main.name, FigureOf(*comparison.mutable_first(), main.field).value(),
-      FigureOf(*comparison.mutable_second(), main.field).value(), lead.value(), lead.low(),
-      lead.high());
+std::string VerdictOf(const FigureKind& main, const v1::Comparison& comparison) {
+  const v1::Figure* lead = main.In(comparison.differences());
+  if (lead == nullptr || !lead->has_low())
+    return "These bags are too few, or too alike, to compare the jobs.";
+  return absl::StrCat(lead->low() > 0    ? "The first job is better"
+                      : lead->high() < 0 ? "The second job is better"
+                                         : "Neither job is better, as far as these bags can tell",
+                      ": ", main.title, " ", main.Text(main.In(comparison.first())->value()),
+                      " against ", main.Text(main.In(comparison.second())->value()),
+                      ", a difference of ", main.Text(lead->value()), " (95% interval ",
+                      main.IntervalText(*lead), ").");
 }
 
 }  // namespace
 
 absl::StatusOr<v1::Comparison> CompareEvaluations(Evaluated first, Evaluated second,
                                                   Progress progress) {
-  constexpr size_t kSamples = 2'000;
+  constexpr size_t kBlocks = 2'000;
   if (FoldsOf(first.results).empty() || FoldsOf(second.results).empty())
     return Invalid("a fold tests no bag");
   MILSERVE_RETURN_IF_ERROR(CheckSameQuestion(first.report, second.report));
@@ -153,22 +139,28 @@ absl::StatusOr<v1::Comparison> CompareEvaluations(Evaluated first, Evaluated sec
   JoinGroups(tests, first, second);
   const v1::Task task = first.report.outcome().task();
   MILSERVE_ASSIGN_OR_RETURN(const FoldSummary own,
-                            FoldSummary::Create(task, FoldsOf(first.results), progress, kSamples));
+                            FoldSummary::Create(task, FoldsOf(first.results), progress, kBlocks));
   MILSERVE_ASSIGN_OR_RETURN(const FoldSummary other,
-                            FoldSummary::Create(task, FoldsOf(second.results), progress, kSamples));
+                            FoldSummary::Create(task, FoldsOf(second.results), progress, kBlocks));
 
   v1::Comparison out;
-  for (int field = 1; field < static_cast<int>(std::tuple_size_v<FigureValues>); ++field) {
-    WriteDifference(own, other, FoldSummary::kPooled, field, *out.mutable_pooled_differences());
-    const FoldSummary::Over over = std::max(own.Usual(field), other.Usual(field));
-    if (!WriteDifference(own, other, over, field, *out.mutable_differences())) continue;
-    FigureOf(*out.mutable_first(), field).set_value(*own.Value(over, field));
-    FigureOf(*out.mutable_second(), field).set_value(*other.Value(over, field));
+  *out.mutable_differences() = own.Leads(other);
+  *out.mutable_pooled_differences() = own.Leads(other, FoldSummary::kPooled);
+  if (!std::ranges::equal(first.report.brier_span(), second.report.brier_span())) {
+    out.mutable_differences()->clear_integrated_brier_score();
+    out.mutable_pooled_differences()->clear_integrated_brier_score();
+    out.add_warnings("the integrated Brier scores span different times, and are not compared");
+  }
+  for (const FigureKind& kind : FigureKinds()) {
+    if (kind.In(out.differences()) == nullptr) continue;
+    const FoldSummary::Over over = std::max(own.Usual(kind.field), other.Usual(kind.field));
+    kind.Mutable(*out.mutable_first()).set_value(*own.Value(over, kind.field));
+    kind.Mutable(*out.mutable_second()).set_value(*other.Value(over, kind.field));
   }
   out.set_bags(tests.size());
   out.set_groups(own.groups());
   *out.mutable_outcome() = first.report.outcome();
-  out.set_verdict(VerdictOf(own.main(), out));
+  out.set_verdict(VerdictOf(own.task().main(), out));
   if (first.report.has_provenance()) *out.mutable_first_provenance() = first.report.provenance();
   if (second.report.has_provenance()) *out.mutable_second_provenance() = second.report.provenance();
   return out;

@@ -21,7 +21,12 @@ absl::StatusOr<v1::FeatureFindings> FindImportantFeatures(const Model& model, co
                                                           const BagIndexes& bags, double share = 1,
                                                           Progress progress = {});
 
-// The mean of several folds' findings, weighted by their bags.
+// Whether a model's candidates, out of fold, followed the outcome more closely than the luckiest of
+// them could by chance. True if the card does not say.
+bool LearnedFromInstances(const v1::ModelCard& card);
+
+// The mean of several folds' findings, weighted by their bags. Of two classes, the folds' models
+// may find the witnesses in either; only those that agree with most count.
 v1::FeatureFindings MergeFindings(std::span<const v1::FeatureFindings* const> all);
 
 }  // namespace milserve

@@ -8,168 +8,246 @@
 #include "core/base/random.h"
 #include "core/base/statistics.h"
 #include "core/base/status.h"
-#include "core/evaluation/intervals.h"
 
 namespace milserve {
 namespace {
 
-class FoldMeasurers {
- public:
-  FoldMeasurers(v1::Task task, const std::vector<Predictions>& folds) {
-    Predictions all;
+constexpr int kCalibrationField = v1::Figures::kCalibrationErrorFieldNumber;
+
+struct FoldMeasurers {
+  FoldMeasurers(v1::Task task, const Folds& folds) : pooled(Measurer::Create(task, Pool(folds))) {
     for (const Predictions& fold : folds) {
-      of_folds_.push_back(Measurer::Create(task, fold));
-      all.insert(all.end(), fold.begin(), fold.end());
+      of_folds.push_back(Measurer::Create(task, fold));
+      whole.push_back(of_folds.back()->Measure(std::vector<uint32_t>(fold.size(), 1)));
     }
-    pooled_ = Measurer::Create(task, std::move(all));
   }
 
-  Measurer::Main MainFigure() const { return pooled_->MainFigure(); }
-
-  // `weights` has an entry for each prediction, fold after fold.
-  std::vector<FigureValues> MeasureFolds(std::span<const uint32_t> weights) const {
-    std::vector<FigureValues> values;
-    values.reserve(of_folds_.size());
-    for (const auto& fold : of_folds_) {
-      values.push_back(fold->Measure(weights.first(fold->size())));
-      weights = weights.subspan(fold->size());
+  // The means over the folds, and the pooled figures. `kept` has 1 or 0 for each prediction, fold
+  // after fold.
+  std::array<FigureValues, 2> Measure(std::span<const uint32_t> kept) const {
+    const FigureValues all = pooled->Measure(kept);
+    if (of_folds.size() == 1) return {all, all};
+    std::array<Mean, kFigureFields> means;
+    for (size_t fold = 0; fold < of_folds.size(); ++fold) {
+      const std::span own = kept.first(of_folds[fold]->size());
+      kept = kept.subspan(own.size());
+      const FigureValues values =
+          std::ranges::count(own, 0U) == 0 ? whole[fold] : of_folds[fold]->Measure(own);
+      for (int field = 1; field < kFigureFields; ++field) means[field].Add(values[field]);
     }
-    return values;
-  }
-
-  // The means over the folds, and the pooled figures.
-  std::array<FigureValues, 2> Measure(std::span<const uint32_t> weights) const {
-    const std::vector<FigureValues> of_folds = MeasureFolds(weights);
-    const FigureValues pooled = of_folds.size() == 1 ? of_folds[0] : pooled_->Measure(weights);
     FigureValues mean;
-    for (size_t field = 1; field < mean.size(); ++field) {
-      std::vector<std::optional<Measured>> figures;
-      figures.reserve(of_folds.size());
-      for (const FigureValues& fold : of_folds) figures.push_back(fold[field]);
-      mean[field] = MeanOfFigures(figures);
-    }
-    constexpr int kCalibration = v1::Figures::kCalibrationErrorFieldNumber;
-    mean[kCalibration] = pooled[kCalibration];
-    return {mean, pooled};
+    std::ranges::transform(means, mean.begin(), &Mean::Get);
+    mean[kCalibrationField] = all[kCalibrationField];
+    return {mean, all};
   }
 
- private:
-  std::vector<std::unique_ptr<const Measurer>> of_folds_;
-  std::unique_ptr<const Measurer> pooled_;
+  std::unique_ptr<const Measurer> pooled;
+  std::vector<std::unique_ptr<const Measurer>> of_folds;
+  std::vector<FigureValues> whole;
 };
 
-// In cross-validation each bag also trains the other folds' models. Where those learn mostly noise,
-// that nearly doubles a figure's variance; where they learn the same truth, it adds little.
-double CrossValidationFactor(size_t folds, double main, double chance) {
-  const double skill = std::clamp((main - chance) / (1 - chance), 0.0, 1.0);
-  return folds > 1 ? 1 + 0.8 * (1 - skill) * (1 - skill) : 1;
+// The jackknife's variance, and Satterthwaite's degrees of freedom, which are few where one group
+// decides it.
+std::pair<double, double> Jackknife(std::span<const double> without) {
+  const double count = without.size();
+  const double centre = MeanOf(without);
+  const double deviation = DeviationOf(without);
+  if (!(deviation > 0)) return {0, count - 1};
+  Mean kurtosis;
+  for (const double value : without) kurtosis.Add(std::pow((value - centre) / deviation, 4));
+  return {(count - 1) * deviation * deviation,
+          std::min(count - 1, 3 * count / std::max(*kurtosis.Get() - 1, 1.0))};
 }
 
 }  // namespace
 
-absl::StatusOr<FoldSummary> FoldSummary::Create(v1::Task task,
-                                                const std::vector<Predictions>& folds,
-                                                Progress progress, size_t most_samples) {
+absl::StatusOr<FoldSummary> FoldSummary::Create(v1::Task task, const Folds& folds,
+                                                Progress progress, size_t most_blocks) {
   const FoldMeasurers measurers(task, folds);
-  // The positions of each group's predictions.
-  std::map<uint32_t, std::vector<uint32_t>> by_group;
-  uint32_t count = 0;
-  size_t numbers = 0;
-  for (const Predictions& fold : folds) {
-    for (const v1::HeldOutPrediction* prediction : fold) {
-      by_group[prediction->group()].push_back(count++);
-      numbers += 4 + prediction->probabilities_size();
-    }
-  }
+  const Predictions all = Pool(folds);
+  std::map<uint32_t, uint32_t> block_of_group;
+  for (const v1::HeldOutPrediction* one : all) block_of_group[one->group()];
   FoldSummary summary;
-  summary.samples_.resize(std::clamp<size_t>(50'000'000 / numbers, 40, most_samples));
-  MILSERVE_RETURN_IF_ERROR(ParallelFor(summary.samples_.size(), [&](size_t sample) {
-    Random random = Random(0).Fork(sample);
-    std::vector<uint32_t> draws(by_group.size());
-    for (size_t draw = 0; draw < draws.size(); ++draw) ++draws[random.Below(draws.size())];
-    std::vector<uint32_t> weights(count);
-    for (size_t i = 0; const auto& [group, positions] : by_group) {
-      for (const uint32_t position : positions) weights[position] = draws[i];
-      ++i;
-    }
-    summary.samples_[sample] = measurers.Measure(weights);
+  summary.groups_ = block_of_group.size();
+  const size_t numbers = all.size() * (4 + all.front()->probabilities_size());
+  const size_t blocks =
+      std::min(summary.groups_, std::clamp<size_t>(50'000'000 / numbers, 40, most_blocks));
+  const std::vector<uint32_t> order = Random(0).Sample(summary.groups_, summary.groups_);
+  for (size_t i = 0; auto& [group, block] : block_of_group) block = order[i++] % blocks;
+  std::vector<uint32_t> block_of;
+  block_of.reserve(all.size());
+  for (const v1::HeldOutPrediction* one : all) block_of.push_back(block_of_group[one->group()]);
+
+  summary.without_.resize(blocks);
+  MILSERVE_RETURN_IF_ERROR(ParallelFor(blocks, [&](size_t block) {
+    std::vector<uint32_t> kept(all.size());
+    for (size_t i = 0; i < kept.size(); ++i) kept[i] = block_of[i] != block;
+    summary.without_[block] = measurers.Measure(kept);
     return progress.Check();
   }));
-
-  const std::vector<uint32_t> once(count, 1);
-  summary.found_ = measurers.Measure(once);
-  summary.of_folds_ = measurers.MeasureFolds(once);
-  summary.main_ = measurers.MainFigure();
-  summary.groups_ = by_group.size();
-  Mean size;
-  for (const auto& [group, positions] : by_group) size.Add(positions.size(), positions.size());
-  summary.redundancy_ = *size.Get();
-  const auto [field, name, chance] = summary.main_;
-  summary.inflation_ = CrossValidationFactor(
-      folds.size(), summary.Value(summary.Usual(field), field).value_or(chance), chance);
+  summary.task_ = &KindOfTask(task);
+  summary.found_ = measurers.Measure(std::vector<uint32_t>(all.size(), 1));
+  summary.of_folds_ = measurers.whole;
+  summary.largest_error_ = measurers.pooled->LargestError();
+  summary.cases_[kPooled] = measurers.pooled->Count();
+  std::vector<FigureCases> cases;
+  cases.reserve(folds.size());
+  for (const auto& fold : measurers.of_folds) cases.push_back(fold->Count());
+  summary.CountAllCases(folds, cases);
   return summary;
 }
 
-v1::Figures FoldSummary::Figures(Over over, double inflation) const {
+void FoldSummary::CountAllCases(const Folds& folds, std::span<const FigureCases> of_folds) {
+  const double repeats = 1.0 * Pool(folds).size() / TestedBags(folds).size();
+  folds_in_repeat_ = folds.size() / repeats;
+  for (int field = 1; field < kFigureFields; ++field) {
+    std::vector<Cases> defined;
+    for (size_t fold = 0; fold < folds.size(); ++fold) {
+      if (of_folds_[fold][field]) defined.push_back(of_folds[fold][field]);
+    }
+    const Cases mean = CasesOfMean(defined);
+    cases_[kMean][field] = {mean.least / repeats, mean.most / repeats};
+  }
+  cases_[kMean][kCalibrationField] = cases_[kPooled][kCalibrationField];
+}
+
+// In cross-validation each bag also trains the other folds' models. Where those learn mostly noise,
+// that nearly doubles a figure's variance; where they learn the same truth, it adds little.
+double FoldSummary::Inflation(FigureScale scale, bool of_mean) const {
+  if (of_folds_.size() == 1) return 1;
+  const double chance = task_->chance;
+  const double main = Value(Usual(task_->main_field), task_->main_field).value_or(chance);
+  const double noise = 1 - std::clamp((main - chance) / (1 - chance), 0.0, 1.0);
+  const double factor = 1 + 0.8 * noise * noise;
+  // An exact interval has room enough.
+  if (scale == FigureScale::kShare) return factor;
+  // Models of few groups differ more. And those that all rank well still differ in the scale of
+  // their scores, and in their lead over another.
+  return std::max(factor, scale == FigureScale::kBrier || !of_mean ? 1.5 : 1) + 4.0 / groups_;
+}
+
+bool FoldSummary::HasSmallFolds(Over over, int field) const {
+  constexpr double kSmallFold = 20;
+  return over == kMean && of_folds_.size() > 1 && Value(kPooled, field) &&
+         cases_[over][field].most < kSmallFold * folds_in_repeat_;
+}
+
+Doubt FoldSummary::DoubtOf(const FoldSummary* rival, Over over, int field, double inflation) const {
+  const auto jackknife = [&](Over which) {
+    std::vector<double> defined;
+    for (size_t i = 0; i < without_.size(); ++i) {
+      const std::optional<double>& own = without_[i][which][field];
+      const std::optional<double> other = rival != nullptr ? rival->without_[i][which][field] : 0;
+      if (own && other) defined.push_back(*own - *other);
+    }
+    return Jackknife(defined);
+  };
+  const Cases cases = cases_[over][field];
+  auto [variance, freedom] = jackknife(over);
+  double unbiased = *Value(over, field);
+  if (HasSmallFolds(over, field)) {
+    // Leaving out a group leaves a small fold next to nothing, and its figure then jumps about far
+    // more than it would on new bags. So the variance of the pooled figure bounds that of the mean.
+    const auto [pooled, pooled_freedom] = jackknife(kPooled);
+    const double unevenness = std::max(cases_[kPooled][field].most / cases.most, 1.0);
+    variance = std::clamp(variance, pooled, 1.3 * unevenness * pooled);
+    freedom = pooled_freedom;
+    unbiased = *Value(kPooled, field);
+  }
+  return {inflation * variance,
+          freedom,
+          {cases.least / inflation, cases.most / inflation},
+          unbiased,
+          largest_error_};
+}
+
+v1::Figure FoldSummary::FigureOf(const FigureKind& kind, Over over, double inflation) const {
+  const double value = *Value(over, kind.field);
+  v1::Figure figure;
+  figure.set_value(value);
+  if (groups_ < kLeastGroups) return figure;
+  if (const auto ends =
+          IntervalOf(kind.scale, value, DoubtOf(nullptr, over, kind.field, inflation))) {
+    figure.set_low(std::min(ends->first, value));
+    figure.set_high(std::max(ends->second, value));
+  }
+  return figure;
+}
+
+v1::Figures FoldSummary::Figures(Over over, const FoldSummary* whole) const {
   v1::Figures figures;
-  for (int field = 1; field < std::ssize(found_[over]); ++field) {
-    if (!found_[over][field]) continue;
-    const auto [value, cases] = *found_[over][field];
-    const auto [low, high] =
-        IntervalOf(field, value,
-                   {inflation * Variance(nullptr, over, field), cases / redundancy_ / inflation,
-                    Value(kPooled, field).value_or(value)});
-    v1::Figure& figure = FigureOf(figures, field);
-    figure.set_value(value);
-    figure.set_low(std::min(low, value));
-    figure.set_high(std::max(high, value));
+  for (const FigureKind& kind : FigureKinds()) {
+    if (Value(over, kind.field))
+      kind.Mutable(figures) = FigureOf(
+          kind, over, (whole != nullptr ? whole : this)->Inflation(kind.scale, over == kMean));
   }
   return figures;
 }
 
 v1::Figures FoldSummary::OfFold(size_t fold) const {
   v1::Figures figures;
-  for (int field = 1; field < std::ssize(of_folds_[fold]); ++field) {
-    if (const auto& found = of_folds_[fold][field])
-      FigureOf(figures, field).set_value(found->value);
+  for (const FigureKind& kind : FigureKinds()) {
+    if (const auto& found = of_folds_[fold][kind.field]) kind.Mutable(figures).set_value(*found);
   }
   return figures;
 }
 
-std::optional<double> FoldSummary::Value(Over over, int field) const {
-  const std::optional<Measured>& found = found_[over][field];
-  return found ? std::optional(found->value) : std::nullopt;
+std::optional<v1::Figure> FoldSummary::Main() const {
+  const Over over = Usual(task_->main_field);
+  if (!Value(over, task_->main_field)) return std::nullopt;
+  return FigureOf(task_->main(), over, Inflation(task_->main().scale, over == kMean));
 }
 
-double FoldSummary::VarianceOfLead(const FoldSummary& rival, Over over, int field) const {
-  return Variance(&rival, over, field);
+v1::Figure FoldSummary::LeadOf(const FigureKind& kind, Over over, const FoldSummary& rival) const {
+  const int field = kind.field;
+  const double lead = *Value(over, field) - *rival.Value(over, field);
+  v1::Figure figure;
+  figure.set_value(lead);
+  if (groups_ < kLeastGroups) return figure;
+  const Doubt doubt =
+      DoubtOf(&rival, over, field,
+              std::max(Inflation(kind.scale, false), rival.Inflation(kind.scale, false)));
+  const bool bounded = kind.scale != FigureScale::kError && kind.scale != FigureScale::kExplained;
+  // Two models that agree on these cases may still differ on the next.
+  const double floor = bounded && found_ != rival.found_ ? std::pow(doubt.cases.least, -2) : 0;
+  const double variance =
+      std::max(doubt.variance, kind.scale == FigureScale::kShare ? floor : floor / 4);
+  const double freedom = std::min({groups_ - 1.0, cases_[over][field].least - 1, doubt.freedom});
+  figure = JudgeDifference(lead, variance, freedom);
+  const bool biased =
+      kind.scale == FigureScale::kCorrelation || kind.scale == FigureScale::kExplained;
+  if (biased && HasSmallFolds(over, field) && rival.Value(kPooled, field)) {
+    // A few bags give a correlation a long tail, and a bias that pooling does not have.
+    figure = JudgeDifference(lead, 1.5 * variance, freedom);
+    const v1::Figure pooled =
+        JudgeDifference(*Value(kPooled, field) - *rival.Value(kPooled, field), variance, freedom);
+    figure.set_low(std::min(figure.low(), pooled.low()));
+    figure.set_high(std::max(figure.high(), pooled.high()));
+    figure.set_p_value(lead * pooled.value() > 0 ? std::max(figure.p_value(), pooled.p_value())
+                                                 : 1);
+  }
+  if (kind.scale == FigureScale::kExplained) return figure;
+  const double most = kind.scale == FigureScale::kCorrelation ? 2
+                      : kind.scale == FigureScale::kError || kind.scale == FigureScale::kBrier
+                          ? std::max({largest_error_, rival.largest_error_, std::abs(lead)})
+                          : 1;
+  figure.set_low(std::max(figure.low(), -most));
+  figure.set_high(std::min(figure.high(), most));
+  return figure;
 }
 
-double FoldSummary::Variance(const FoldSummary* rival, Over over, int field) const {
-  const auto in_samples = [&](Over which) {
-    std::vector<double> defined;
-    for (size_t i = 0; i < samples_.size(); ++i) {
-      const std::optional<Measured>& own = samples_[i][which][field];
-      const std::optional<Measured> other =
-          rival != nullptr ? rival->samples_[i][which][field] : Measured{};
-      if (own && other) defined.push_back(own->value - other->value);
-    }
-    return std::pow(DeviationOf(defined), 2);
-  };
-  // Resampling can leave a small fold with next to nothing, and its figure then jumps about far
-  // more than it would on new bags. So the variance of the pooled figure bounds that of the mean.
-  const double pooled = in_samples(kPooled);
-  return over == kPooled ? pooled : std::clamp(in_samples(kMean), pooled, 1.5 * pooled);
+v1::Figures FoldSummary::Leads(const FoldSummary& rival, std::optional<Over> over) const {
+  v1::Figures leads;
+  for (const FigureKind& kind : FigureKinds()) {
+    const Over which = over.value_or(std::max(Usual(kind.field), rival.Usual(kind.field)));
+    if (Value(which, kind.field) && rival.Value(which, kind.field))
+      kind.Mutable(leads) = LeadOf(kind, which, rival);
+  }
+  return leads;
 }
 
-v1::Figure& FigureOf(v1::Figures& figures, int field) {
-  return static_cast<v1::Figure&>(*figures.GetReflection()->MutableMessage(
-      &figures, figures.GetDescriptor()->FindFieldByNumber(field)));
-}
-
-std::vector<Predictions> FoldsOf(std::span<const v1::SplitResult> results,
-                                 const PredictionList& (v1::SplitResult::*which)() const) {
-  std::vector<Predictions> folds;
+Folds FoldsOf(std::span<const v1::SplitResult> results, PredictionField which) {
+  Folds folds;
   for (const v1::SplitResult& result : results) {
     const PredictionList& list = (result.*which)();
     if (list.empty()) return {};
@@ -178,11 +256,29 @@ std::vector<Predictions> FoldsOf(std::span<const v1::SplitResult> results,
   return folds;
 }
 
-BagIndexes TestedBags(std::span<const Predictions> folds) {
-  BagIndexes tested;
-  for (const Predictions& fold : folds) {
-    for (const v1::HeldOutPrediction* one : fold) tested.push_back(one->bag_index());
+std::vector<std::span<const Predictions>> RepeatsOf(const Folds& folds) {
+  std::vector<std::span<const Predictions>> repeats;
+  for (size_t first = 0, end = 0; first < folds.size(); first = end) {
+    while (end < folds.size() && folds[end][0]->repeat() == folds[first][0]->repeat()) ++end;
+    repeats.push_back(std::span(folds).subspan(first, end - first));
   }
+  return repeats;
+}
+
+Predictions Pool(std::span<const Predictions> folds) {
+  Predictions all;
+  for (const Predictions& fold : folds) all.insert(all.end(), fold.begin(), fold.end());
+  return all;
+}
+
+BagIndexes BagsOf(const Predictions& predictions) {
+  BagIndexes bags(predictions.size());
+  std::ranges::transform(predictions, bags.begin(), &v1::HeldOutPrediction::bag_index);
+  return bags;
+}
+
+BagIndexes TestedBags(std::span<const Predictions> folds) {
+  BagIndexes tested = BagsOf(Pool(folds));
   std::ranges::sort(tested);
   tested.erase(std::ranges::unique(tested).begin(), tested.end());
   return tested;

@@ -1,6 +1,7 @@
 #include "core/evaluation/folds.h"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <set>
 #include <unordered_map>
@@ -8,7 +9,6 @@
 #include "core/bags/limits.h"
 #include "core/base/listing.h"
 #include "core/base/status.h"
-#include "core/evaluation/bag_column.h"
 
 namespace milserve {
 namespace {
@@ -28,7 +28,67 @@ std::vector<std::vector<uint32_t>> GatherGroups(const DataSet& data,
   return groups;
 }
 
+// For each of some sets of bags, a fold. `counts` is [set][stratum]. It seeks the least sum of
+// squares of each fold's share of each stratum, which is reached where all are even.
+std::vector<uint32_t> BalanceSets(const std::vector<std::vector<double>>& counts, size_t folds,
+                                  Random random) {
+  const size_t strata = counts.front().size();
+  std::vector<double> totals(strata, 1e-9);
+  std::vector<double> sizes(counts.size());
+  for (size_t set = 0; set < counts.size(); ++set) {
+    for (size_t k = 0; k < strata; ++k) {
+      totals[k] += counts[set][k];
+      sizes[set] += counts[set][k];
+    }
+  }
+  std::vector<uint32_t> order = random.Sample(counts.size(), counts.size());
+  // Only roughly the largest first, so that another seed gives other folds.
+  for (double& size : sizes) size *= 1 + random.Uniform() / 2;
+  std::ranges::stable_sort(order, std::greater(), [&](uint32_t set) { return sizes[set]; });
+  std::vector<std::vector<double>> shares(folds, std::vector<double>(strata));
+  std::vector<size_t> members(folds);
+  std::vector<uint32_t> fold_of(counts.size());
+  const auto move = [&](uint32_t set, int sign) {
+    members[fold_of[set]] += sign;
+    for (size_t k = 0; k < strata; ++k)
+      shares[fold_of[set]][k] += sign * counts[set][k] / totals[k];
+  };
+  constexpr int kPasses = 4;
+  for (int pass = 0; pass < kPasses; ++pass) {
+    for (const uint32_t set : order) {
+      if (pass > 0) move(set, -1);
+      // An empty fold comes first, so that none stays so.
+      std::vector<std::tuple<bool, double, size_t>> loads(folds);
+      for (size_t fold = 0; fold < folds; ++fold) {
+        double load = 0;
+        for (size_t k = 0; k < strata; ++k) load += shares[fold][k] * counts[set][k] / totals[k];
+        loads[fold] = {members[fold] > 0, load, members[fold]};
+      }
+      fold_of[set] = std::ranges::min_element(loads) - loads.begin();
+      move(set, 1);
+    }
+  }
+  return fold_of;
+}
+
+absl::Status CheckFoldCount(size_t folds, size_t repeats) {
+  if (folds >= 2 && folds * repeats <= SplitPlan::kMaxSplits) return absl::OkStatus();
+  return Invalid("use at least 2 folds, and at most ", SplitPlan::kMaxSplits, " over all repeats");
+}
+
+std::string DrawnFrom(uint64_t seed, size_t repeats) {
+  return absl::StrCat(" drawn from seed ", seed,
+                      repeats > 1 ? absl::StrCat(", in ", repeats, " repeats") : "");
+}
+
 }  // namespace
+
+BagIndexes SortedById(const DataSet& data, BagIndexes bags) {
+  std::ranges::sort(bags, {}, [&](uint32_t bag) {
+    return std::pair(data.bag(bag).id.size(), std::string_view(data.bag(bag).id));
+  });
+  return bags;
+}
 
 std::vector<uint32_t> DrawFolds(const DataSet& data, const Targets& targets,
                                 std::span<const uint32_t> bags, size_t folds, Random random) {
@@ -78,9 +138,9 @@ absl::StatusOr<SplitPlan> SplitPlan::Create(const DataSet& data, const Targets& 
   SplitPlan result;
   for (size_t bag = 0; bag < data.size(); ++bag) result.groups_.push_back(data.group(bag));
   if (plan.has_by()) {
-    if (plan.folds() > 0 || plan.repeats() > 0 || !plan.assignments().empty())
-      return Invalid("the values of a column are the folds, so give no other folds or repeats");
-    MILSERVE_RETURN_IF_ERROR(result.LeaveOneOut(data, targets, plan.by()));
+    if (!plan.assignments().empty())
+      return Invalid("the values of a column make the folds, so give no other folds");
+    MILSERVE_RETURN_IF_ERROR(result.DivideByColumn(data, targets, plan, seed));
   } else if (plan.assignments().empty()) {
     MILSERVE_RETURN_IF_ERROR(result.Draw(data, targets, plan, seed));
   } else if (plan.folds() > 0 || plan.repeats() > 0) {
@@ -98,16 +158,10 @@ absl::StatusOr<SplitPlan> SplitPlan::Create(const DataSet& data, const Targets& 
 
 absl::Status SplitPlan::Draw(const DataSet& data, const Targets& targets, const v1::FoldPlan& plan,
                              uint64_t seed) {
-  const size_t folds = plan.folds() > 0 ? plan.folds() : 5;
+  const size_t folds = plan.folds() > 0 ? plan.folds() : kUsualFolds;
   const size_t repeats = std::max(plan.repeats(), 1U);
-  if (folds < 2 || folds * repeats > kMaxSplits) {
-    return Invalid("use at least 2 folds, and at most ", kMaxSplits, " over all repeats");
-  }
-  // By their ids, so that the folds do not depend on the order of the input.
-  BagIndexes all = data.All();
-  std::ranges::sort(all, {}, [&](uint32_t bag) {
-    return std::pair(data.bag(bag).id.size(), std::string_view(data.bag(bag).id));
-  });
+  MILSERVE_RETURN_IF_ERROR(CheckFoldCount(folds, repeats));
+  const BagIndexes all = SortedById(data, data.All());
   MILSERVE_RETURN_IF_ERROR(
       targets.FindScarcest(data, all).CheckFolds(folds, "use fewer folds or add bags"));
   for (uint32_t repeat = 0; repeat < repeats; ++repeat) {
@@ -119,22 +173,56 @@ absl::Status SplitPlan::Draw(const DataSet& data, const Targets& targets, const 
     assignment.mutable_folds()->Add(names.begin(), names.end());
     MILSERVE_RETURN_IF_ERROR(AddRepeat(data, assignment));
   }
-  description_ = absl::StrCat(folds, " stratified folds drawn from seed ", seed,
-                              repeats > 1 ? absl::StrCat(", in ", repeats, " repeats") : "");
+  description_ = absl::StrCat(folds, " stratified folds", DrawnFrom(seed, repeats));
   return absl::OkStatus();
 }
 
-absl::Status SplitPlan::LeaveOneOut(const DataSet& data, const Targets& targets,
-                                    const v1::BagColumn& by) {
+absl::Status SplitPlan::DealValues(const Targets& targets, const BagColumn& column,
+                                   const v1::FoldPlan& plan, uint64_t seed) {
+  const size_t repeats = std::max(plan.repeats(), 1U);
+  MILSERVE_RETURN_IF_ERROR(CheckFoldCount(plan.folds(), repeats));
+  if (column.values.size() < plan.folds()) {
+    return Invalid("the column '", column.name, "' has ", column.values.size(),
+                   " values, fewer than the ", plan.folds(),
+                   " folds; use fewer folds, or give no number for one fold for each value");
+  }
+  std::vector counts(column.values.size(), std::vector<double>(targets.strata()));
+  for (size_t bag = 0; bag < column.of_bag.size(); ++bag) {
+    if (column.of_bag[bag] != BagColumn::kMissing)
+      ++counts[column.of_bag[bag]][targets.stratum(bag)];
+  }
+  for (uint32_t repeat = 0; repeat < repeats; ++repeat) {
+    const std::vector<uint32_t> dealt =
+        BalanceSets(counts, plan.folds(), Random(~seed).Fork(repeat));
+    for (uint32_t& value : tested_in_.emplace_back(column.of_bag)) {
+      if (value != BagColumn::kMissing) value = folds_.size() + dealt[value];
+    }
+    for (size_t fold = 1; fold <= plan.folds(); ++fold)
+      folds_.emplace_back(repeat, absl::StrCat(fold));
+  }
+  description_ = absl::StrCat(plan.folds(), " folds of whole values of '", column.name, "'",
+                              DrawnFrom(seed, repeats));
+  return absl::OkStatus();
+}
+
+absl::Status SplitPlan::DivideByColumn(const DataSet& data, const Targets& targets,
+                                       const v1::FoldPlan& plan, uint64_t seed) {
   static_assert(BagColumn::kMissing == kNeverTested && BagColumn::kMaxValues <= kMaxSplits);
-  MILSERVE_ASSIGN_OR_RETURN(const BagColumn column, BagColumn::Create(data, by));
+  MILSERVE_ASSIGN_OR_RETURN(const BagColumn column, BagColumn::Create(data, plan.by()));
   if (column.values.size() < 2) {
     return Invalid("the column '", column.name, "' has only the value '", column.values.front(),
                    "', and folds need two or more");
   }
-  for (const std::string& value : column.values) folds_.emplace_back(0, value);
-  tested_in_.push_back(column.of_bag);
-  description_ = absl::StrCat("one fold for each value of '", column.name, "'");
+  if (plan.folds() > 0) {
+    MILSERVE_RETURN_IF_ERROR(DealValues(targets, column, plan, seed));
+  } else if (plan.repeats() > 0) {
+    return Invalid(
+        "with one fold for each value, all repeats would be the same; give a number of folds too");
+  } else {
+    for (const std::string& value : column.values) folds_.emplace_back(0, value);
+    tested_in_.push_back(column.of_bag);
+    description_ = absl::StrCat("one fold for each value of '", column.name, "'");
+  }
 
   if (const auto warning = column.FindConfounding(data, targets)) warnings_.push_back(*warning);
   std::vector<std::string> blank;
@@ -193,8 +281,8 @@ absl::Status SplitPlan::AddRepeat(const DataSet& data, const v1::FoldAssignment&
   return absl::OkStatus();
 }
 
-size_t SplitPlan::tested_bags() const {
-  return groups_.size() - std::ranges::count(tested_in_.front(), kNeverTested);
+size_t SplitPlan::folds_in_first_repeat() const {
+  return std::ranges::count(folds_, 0U, [](const auto& fold) { return fold.first; });
 }
 
 Split SplitPlan::Get(size_t index) const {
@@ -202,6 +290,7 @@ Split SplitPlan::Get(size_t index) const {
   Split split{.repeat = repeat + 1, .fold = fold};
   std::vector<bool> tested(groups_.size());
   for (uint32_t bag = 0; bag < groups_.size(); ++bag) {
+    if (tested_in_[repeat][bag] != kNeverTested) split.cohort.push_back(bag);
     if (tested_in_[repeat][bag] != index) continue;
     split.test.push_back(bag);
     tested[groups_[bag]] = true;

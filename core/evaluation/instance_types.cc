@@ -86,8 +86,14 @@ v1::TypeEffect EffectOf(absl::string_view name, const GroupTotals& all,
     };
     variance += std::pow(residual(kFirst) - residual(kSecond), 2);
   }
+  // The side with fewer groups decides how well that is known.
+  const auto groups_on = [&](Side side) {
+    return std::ranges::count_if(groups,
+                                 [&](const auto& one) { return one.second.bags[side] > 0; });
+  };
+  const double fewer = std::max<double>(std::min(groups_on(kFirst), groups_on(kSecond)), 2);
   const v1::Figure difference =
-      JudgeDifference(mean(kFirst) - mean(kSecond), variance, groups.size());
+      JudgeDifference(mean(kFirst) - mean(kSecond), variance * fewer / (fewer - 1), fewer - 1);
   v1::TypeEffect effect;
   effect.set_name(std::string(name));
   effect.set_instances(type.instances);
@@ -150,7 +156,7 @@ absl::StatusOr<std::vector<v1::TypeContrast>> ContrastTypes(const DataSet& data,
       AddBag(sums[i], index, sides[i], all);
       AddBag(sums[i], index, sides[i], groups[data.group(bags[i])]);
     }
-    if (all.bags[kFirst] == 0 || all.bags[kSecond] == 0 || groups.size() < 2) continue;
+    if (all.bags[kFirst] == 0 || all.bags[kSecond] == 0 || groups.size() < kLeastGroups) continue;
     std::vector<v1::TypeEffect> effects;
     double total = 0;
     for (const auto& [name, type] : all.types) {

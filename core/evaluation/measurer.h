@@ -8,39 +8,41 @@
 #include <span>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
+#include "core/figures/kinds.h"
 #include "core/outcome/survival.h"
-#include "milserve/v1/evaluation.pb.h"
 
 namespace milserve {
 
-struct Measured {
-  double value;
-  // How many independent cases it would rest on at most, if no two bags were alike.
-  double cases;
+// How many independent cases a figure rests on.
+struct Cases {
+  // If the bags of a group are all alike, and if no two bags are.
+  double least = 0;
+  double most = 0;
 };
 
-// By the field's number in v1::Figures. A figure that is undefined is absent.
-using FigureValues =
-    std::array<std::optional<Measured>, v1::Figures::kIntegratedBrierScoreFieldNumber + 1>;
-using Predictions = std::vector<const v1::HeldOutPrediction*>;
+// Those of the unweighted mean of several independent figures.
+Cases CasesOfMean(std::span<const Cases> all);
 
-// Of those that are defined.
-std::optional<Measured> MeanOfFigures(std::span<const std::optional<Measured>> figures);
+// By the field's number in v1::Figures. A figure that is undefined is absent.
+using FigureValues = std::array<std::optional<double>, kFigureFields>;
+using FigureCases = std::array<Cases, kFigureFields>;
+using Predictions = std::vector<const v1::HeldOutPrediction*>;
 
 inline TimeToEvent TimeOf(const v1::HeldOutPrediction& prediction) {
   return {prediction.truth(0), prediction.truth(1) == 1};
 }
 
+// Those of a mean over the predictions that `counts`, by Kish's rule.
+Cases CountCases(const Predictions& predictions,
+                 absl::FunctionRef<bool(const v1::HeldOutPrediction&)> counts);
+
+// What ranks the bags for one of the model's outputs.
+double ScoreOf(const v1::HeldOutPrediction& prediction, size_t output);
+
 // Measures some held-out predictions, under any weighting of their bags. Immutable.
 class Measurer {
  public:
-  // The figure that says how well the bags are ranked.
-  struct Main {
-    int field;
-    const char* name;
-    double under_chance;
-  };
-
   // There is at least one prediction, and they must outlive it.
   static std::unique_ptr<const Measurer> Create(v1::Task task, Predictions predictions);
 
@@ -49,7 +51,10 @@ class Measurer {
   size_t size() const { return predictions_.size(); }
   // `weights` has an entry for each prediction.
   FigureValues Measure(std::span<const uint32_t> weights) const;
-  virtual Main MainFigure() const = 0;
+  // Of the figures that are defined when each prediction counts once.
+  FigureCases Count() const;
+  // The largest error that the ranges of the outcomes and the answers allow.
+  virtual double LargestError() const { return 1; }
 
  protected:
   explicit Measurer(Predictions predictions) : predictions_(std::move(predictions)) {}
@@ -58,6 +63,8 @@ class Measurer {
 
  private:
   virtual void AddFigures(std::span<const uint32_t> weights, FigureValues& values) const = 0;
+  // Each starts as those of a mean over all predictions.
+  virtual void RefineCases(FigureCases& /*cases*/) const {}
 
   Predictions predictions_;
 };

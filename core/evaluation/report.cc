@@ -4,12 +4,14 @@
 #include <cmath>
 #include <deque>
 
-#include "absl/strings/str_format.h"
+#include "core/base/numbers.h"
 #include "core/base/statistics.h"
 #include "core/base/status.h"
 #include "core/evaluation/feature_findings.h"
 #include "core/evaluation/fold_summary.h"
+#include "core/evaluation/hazard_ratios.h"
 #include "core/evaluation/risk_groups.h"
+#include "core/evaluation/shortcuts.h"
 #include "core/evaluation/subgroups.h"
 
 namespace milserve {
@@ -106,88 +108,117 @@ absl::Status WriteLabel(const Targets& targets, Results results, int label, v1::
   if (folds.empty()) return absl::OkStatus();
   MILSERVE_ASSIGN_OR_RETURN(const FoldSummary summary,
                             FoldSummary::Create(v1::TASK_CLASSES, folds, progress));
-  *out.mutable_figures() = summary.Figures(FoldSummary::kMean, summary.inflation());
+  *out.mutable_figures() = summary.Figures(FoldSummary::kMean);
   return absl::OkStatus();
 }
 
-void AddVerdict(const FoldSummary& model, const FoldSummary& rival, const char* name,
-                v1::EvaluationReport& report) {
-  // In deviations, with room for the luck of training, which resampling does not see.
-  constexpr double kClearLead = 2.3;
-  constexpr FoldSummary::Over kPooled = FoldSummary::kPooled;
-  const int field = model.main().field;
-  if (!model.Value(kPooled, field) || !rival.Value(kPooled, field)) return;
-  const double own = *model.Value(model.Usual(field), field);
-  const double other = *rival.Value(rival.Usual(field), field);
-  const bool clear =
-      own > other && *model.Value(kPooled, field) - *rival.Value(kPooled, field) >
-                         kClearLead * std::sqrt(model.VarianceOfLead(rival, kPooled, field));
-  report.add_verdicts(absl::StrFormat(
-      "The model is %s than %s%s: %s %.3f against %.3f.", clear ? "better" : "no better", name,
-      clear || own <= other ? "" : ", as far as these bags can tell", model.main().name, own,
-      other));
+absl::Status WriteSurvival(const DataSet& data, std::span<const v1::Covariate> covariates,
+                           Results results, v1::EvaluationReport& report, Progress progress) {
+  const Folds folds = FoldsOf(results);
+  const std::span<const Predictions> first_repeat = RepeatsOf(folds).front();
+  *report.mutable_brier_span() = results.front().brier_span();
+  if (report.brier_span().empty()) {
+    report.add_warnings(
+        "there is no integrated Brier score, as follow-up ended before the times that it spans");
+  }
+  WriteRiskGroups(first_repeat, report);
+  MILSERVE_ASSIGN_OR_RETURN(const std::vector<v1::HazardRatio> ratios,
+                            FitHazardRatios(data, covariates, first_repeat, progress));
+  Append(ratios, report.mutable_hazard_ratios());
+  return absl::OkStatus();
 }
 
-// The figures of a simple model beside the main one.
-absl::StatusOr<v1::Figures> Compare(const FoldSummary& model, const std::vector<Predictions>& folds,
-                                    const char* name, v1::EvaluationReport& report,
-                                    Progress progress) {
-  MILSERVE_ASSIGN_OR_RETURN(const FoldSummary rival,
-                            FoldSummary::Create(report.outcome().task(), folds, progress));
-  AddVerdict(model, rival, name, report);
-  return rival.Figures(FoldSummary::kMean, rival.inflation());
-}
-
-}  // namespace
-
-absl::StatusOr<v1::EvaluationReport> MakeReport(const DataSet& data, const Targets& targets,
-                                                Results results, const BagColumn* by,
-                                                Progress progress) {
-  const v1::Task task = targets.outcome().task();
-  const std::vector<Predictions> folds = FoldsOf(results);
-  if (folds.empty()) return Invalid("a fold tests no bag");
-  MILSERVE_ASSIGN_OR_RETURN(const FoldSummary summary, FoldSummary::Create(task, folds, progress));
-  v1::EvaluationReport report;
-  *report.mutable_outcome() = targets.outcome();
-  for (const std::string& name : targets.names()) report.add_classes(name);
-  *report.mutable_figures() = summary.Figures(FoldSummary::kMean, summary.inflation());
-  *report.mutable_pooled() = summary.Figures(FoldSummary::kPooled, summary.inflation());
-  report.set_threshold_method(results.front().threshold_method());
-  const BagIndexes tested = TestedBags(folds);
-  report.set_bags(tested.size());
-  if (data.grouped()) report.set_groups(data.CountGroups(tested));
-  report.set_events(targets.CountEvents(tested));
-  WriteFolds(results, summary, report);
-
-  if (const auto own = FoldsOf(results, &v1::SplitResult::baseline); !own.empty()) {
+absl::Status WriteLearningCurve(const DataSet& data, const EvaluationPlan& plan,
+                                Results all_results, const FoldSummary& whole,
+                                v1::EvaluationReport& report, Progress progress) {
+  const auto add = [&](EvaluationPlan::Parts parts, const FoldSummary& summary) {
+    Mean groups;
+    for (size_t i = 0; i < parts.count; ++i)
+      groups.Add(data.CountGroups(plan.Get(parts.first + i).train));
+    v1::LearningPoint& point = *report.add_learning_curve();
+    point.set_groups(std::lround(*groups.Get()));
+    *point.mutable_figures() = summary.Figures(summary.Usual(summary.task().main_field));
+  };
+  // That of half the groups, or else the next.
+  const EvaluationPlan::Parts* half = &plan.curve()[plan.curve().size() / 2];
+  for (const EvaluationPlan::Parts& parts : plan.curve()) {
+    const Results results = ResultsOf(all_results, parts);
+    if (results.empty()) continue;
     MILSERVE_ASSIGN_OR_RETURN(
-        *report.mutable_baseline(),
-        Compare(summary, own, "the baseline, a linear model of the bags' means", report, progress));
+        const FoldSummary summary,
+        FoldSummary::Create(report.outcome().task(), FoldsOf(results), progress));
+    add(parts, summary);
+    if (&parts == half && summary.groups() == whole.groups())
+      *report.mutable_learning_gain() = whole.Leads(summary);
   }
-  if (const auto own = FoldsOf(results, &v1::SplitResult::covariates_alone); !own.empty()) {
-    MILSERVE_ASSIGN_OR_RETURN(*report.mutable_covariates_alone(),
-                              Compare(summary, own, "the covariates alone", report, progress));
-  }
-  if (task == v1::TASK_CLASSES) WriteDecisions(results, report);
-  for (int label = 0; task == v1::TASK_MULTILABEL && label < report.classes_size(); ++label) {
-    MILSERVE_RETURN_IF_ERROR(WriteLabel(targets, results, label, *report.add_targets(), progress));
-  }
-  if (task == v1::TASK_SURVIVAL) {
-    Predictions first_repeat;
-    for (size_t i = 0; i < folds.size() && results[i].repeat() == results[0].repeat(); ++i) {
-      first_repeat.insert(first_repeat.end(), folds[i].begin(), folds[i].end());
-    }
-    WriteRiskGroups(data, first_repeat, report);
-  }
-  if (by != nullptr) {
-    MILSERVE_RETURN_IF_ERROR(
-        WriteSubgroups(data, targets, *by, folds, summary.inflation(), report, progress));
-  }
+  if (std::cmp_less(report.learning_curve_size(), plan.curve().size()))
+    report.add_warnings("the learning curve lacks the points that have too few groups to train on");
+  add({0, plan.main_size()}, whole);
+  return absl::OkStatus();
+}
+
+void WriteFindings(Results results, v1::EvaluationReport& report) {
   std::vector<const v1::FeatureFindings*> findings;
   for (const v1::SplitResult& result : results) {
     if (result.has_feature_findings()) findings.push_back(&result.feature_findings());
   }
   if (!findings.empty()) *report.mutable_feature_findings() = MergeFindings(findings);
+}
+
+void WriteStanding(const Standing& standing, v1::EvaluationReport& report) {
+  *report.mutable_figures() = standing.model.Figures(FoldSummary::kMean);
+  *report.mutable_pooled() = standing.model.Figures(FoldSummary::kPooled);
+  if (standing.chance_p_value) report.set_chance_p_value(*standing.chance_p_value);
+  if (standing.baseline)
+    *report.mutable_baseline() = standing.baseline->Figures(FoldSummary::kMean);
+  if (standing.covariates) {
+    *report.mutable_covariates_alone() = standing.covariates->Figures(FoldSummary::kMean);
+    *report.mutable_added_value() = standing.AddedValue();
+  }
+  if (standing.model.groups() >= kLeastGroups) return;
+  report.add_warnings(absl::StrCat("intervals and p-values need ", kLeastGroups,
+                                   " tested groups, and there are only ", standing.model.groups()));
+}
+
+}  // namespace
+
+absl::StatusOr<v1::EvaluationReport> MakeReport(const DataSet& data, const Targets& targets,
+                                                const EvaluationPlan& plan, Results all_results,
+                                                std::span<const v1::Covariate> covariates,
+                                                Progress progress) {
+  const v1::Task task = targets.outcome().task();
+  const Results results = ResultsOf(all_results, {0, plan.main_size()});
+  if (results.empty()) return Invalid("a fold tests no bag");
+  const Folds folds = FoldsOf(results);
+  MILSERVE_ASSIGN_OR_RETURN(const Standing standing, Standing::Measure(targets, results, progress));
+  v1::EvaluationReport report;
+  *report.mutable_outcome() = targets.outcome();
+  for (const std::string& name : targets.names()) report.add_classes(name);
+  WriteStanding(standing, report);
+  report.set_threshold_method(results.front().threshold_method());
+  const BagIndexes tested = TestedBags(folds);
+  report.set_bags(tested.size());
+  if (data.grouped()) report.set_groups(data.CountGroups(tested));
+  report.set_events(targets.CountEvents(tested));
+  WriteFolds(results, standing.model, report);
+  if (task == v1::TASK_CLASSES) WriteDecisions(results, report);
+  for (int label = 0; task == v1::TASK_MULTILABEL && label < report.classes_size(); ++label) {
+    MILSERVE_RETURN_IF_ERROR(WriteLabel(targets, results, label, *report.add_targets(), progress));
+  }
+  if (task == v1::TASK_SURVIVAL)
+    MILSERVE_RETURN_IF_ERROR(WriteSurvival(data, covariates, results, report, progress));
+  if (plan.by()) {
+    MILSERVE_RETURN_IF_ERROR(
+        WriteSubgroups(data, targets, *plan.by(), folds, standing.model, report, progress));
+  }
+  if (!plan.curve().empty())
+    MILSERVE_RETURN_IF_ERROR(
+        WriteLearningCurve(data, plan, all_results, standing.model, report, progress));
+  MILSERVE_ASSIGN_OR_RETURN(
+      const bool bags_matter,
+      JudgeWithShortcuts(data, targets, plan, all_results, standing, report, progress));
+  report.set_findings_withheld(!bags_matter);
+  if (bags_matter) WriteFindings(results, report);
   return report;
 }
 

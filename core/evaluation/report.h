@@ -5,17 +5,18 @@
 
 #include "absl/status/statusor.h"
 #include "core/base/progress.h"
-#include "core/evaluation/bag_column.h"
+#include "core/evaluation/plan.h"
 #include "core/outcome/targets.h"
 #include "milserve/v1/evaluation.pb.h"
 
 namespace milserve {
 
-// Sums up the results of all splits of one evaluation. The same results give the same report.
-// `by`, unless it is null, gives the subgroups.
+// Sums up the results of all the plan's splits. The same results give the same report.
+// `covariates` are those of the data set, as a model's signature has them.
 absl::StatusOr<v1::EvaluationReport> MakeReport(const DataSet& data, const Targets& targets,
-                                                std::span<const v1::SplitResult> results,
-                                                const BagColumn* by = nullptr,
+                                                const EvaluationPlan& plan,
+                                                std::span<const v1::SplitResult> all_results,
+                                                std::span<const v1::Covariate> covariates,
                                                 Progress progress = {});
 
 }  // namespace milserve

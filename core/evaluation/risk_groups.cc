@@ -4,6 +4,8 @@
 #include <cmath>
 #include <map>
 
+#include "core/base/distributions.h"
+
 namespace milserve {
 namespace {
 
@@ -37,8 +39,8 @@ struct Expectation {
 
 }  // namespace
 
-void WriteRiskGroups(const DataSet& data, const Predictions& predictions,
-                     v1::EvaluationReport& report) {
+void WriteRiskGroups(std::span<const Predictions> folds, v1::EvaluationReport& report) {
+  const Predictions predictions = Pool(folds);
   const std::vector<RiskStep> high = CurveOf(predictions, true);
   report.add_risk_groups()->set_name("low risk");
   report.add_risk_groups()->set_name("high risk");
@@ -64,7 +66,7 @@ void WriteRiskGroups(const DataSet& data, const Predictions& predictions,
     const auto [time, event] = TimeOf(*one);
     const auto [share, hazard, high_hazard] = expected[time];
     excess += event * (one->high_risk() - share);
-    residuals[data.group(one->bag_index())] +=
+    residuals[one->group()] +=
         event * (one->high_risk() - share) - (one->high_risk() * hazard - high_hazard);
   }
   if (residuals.size() < predictions.size()) {
@@ -73,7 +75,8 @@ void WriteRiskGroups(const DataSet& data, const Predictions& predictions,
   }
   if (!(variance > 1e-12)) return;
   report.set_log_rank_statistic(excess * excess / variance);
-  report.set_log_rank_p(std::erfc(std::abs(excess) / std::sqrt(2 * variance)));
+  const double z = std::abs(excess) / std::sqrt(variance);
+  report.set_log_rank_p(2 * NormalAbove(z / std::sqrt(TrainingFactor(folds.size(), z))));
 }
 
 }  // namespace milserve

@@ -4,7 +4,6 @@
 #include <map>
 
 #include "core/base/status.h"
-#include "core/evaluation/fold_summary.h"
 
 namespace milserve {
 namespace {
@@ -23,7 +22,7 @@ void CountSubgroup(const DataSet& data, const Targets& targets, const BagIndexes
 }  // namespace
 
 absl::Status WriteSubgroups(const DataSet& data, const Targets& targets, const BagColumn& column,
-                            std::span<const Predictions> folds, double inflation,
+                            std::span<const Predictions> folds, const FoldSummary& whole,
                             v1::EvaluationReport& report, Progress progress) {
   std::map<uint32_t, Predictions> by_value;
   for (const Predictions& fold : folds) {
@@ -38,7 +37,7 @@ absl::Status WriteSubgroups(const DataSet& data, const Targets& targets, const B
     MILSERVE_ASSIGN_OR_RETURN(
         const FoldSummary summary,
         FoldSummary::Create(targets.outcome().task(), {predictions}, progress));
-    *out.mutable_figures() = summary.Figures(FoldSummary::kPooled, inflation);
+    *out.mutable_figures() = summary.Figures(FoldSummary::kPooled, &whole);
   }
   return absl::OkStatus();
 }

@@ -1,12 +1,15 @@
 #include "core/evaluation/testing.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "core/base/listing.h"
 #include "core/base/numbers.h"
 #include "core/base/parallel.h"
 #include "core/base/status.h"
+#include "core/evaluation/measurer.h"
 #include "core/evaluation/metrics.h"
+#include "core/model/families.h"
 #include "core/model/localize.h"
 #include "core/model/model_file.h"
 
@@ -39,10 +42,54 @@ void WriteAnswer(const Model& model, const Targets& targets, uint32_t bag, const
   Append(answer.interval, out.mutable_interval());
   if (answer.value) out.set_value(*answer.value);
   if (!answer.risk) return;
-  const v1::SurvivalTable& table = model.link().survival();
   out.set_risk(*answer.risk);
-  out.set_high_risk(*answer.risk > table.median_risk());
-  out.set_brier(IntegratedBrier(table, *answer.risk, targets.Times({&bag, 1}).front()));
+  out.set_high_risk(*answer.risk > model.link().survival().median_risk());
+}
+
+// What a survival model's answers need beside their own bag: the censoring of the whole cohort.
+class FollowUp {
+ public:
+  FollowUp(const Model& model, const Targets& targets, const Split& split) {
+    const v1::SurvivalTable& table = model.link().survival();
+    if (table.times().empty()) return;
+    // The folds' models share one span.
+    brier_ = split.cohort.empty()
+                 ? IntegratedBrier::Create(targets.Times(split.test),
+                                           {table.brier_span(0), table.brier_span(1)})
+                 : IntegratedBrier::Create(targets.Times(split.cohort),
+                                           SpanOfEvents(targets.Times(split.cohort)));
+  }
+
+  void WriteSpan(v1::SplitResult& result) const {
+    if (brier_)
+      Append(std::array{brier_->span().first, brier_->span().last}, result.mutable_brier_span());
+  }
+  void WriteBrier(const Model& model, v1::HeldOutPrediction& one) const {
+    if (brier_) one.set_brier(brier_->Of(model.link().survival(), one.risk(), TimeOf(one)));
+  }
+
+ private:
+  std::optional<IntegratedBrier> brier_;
+};
+
+absl::Status WriteBagScore(const Model& model, const CovariateValues& covariates,
+                           v1::HeldOutPrediction& out) {
+  if (!out.has_risk() || model.signature().covariates().empty()) return absl::OkStatus();
+  MILSERVE_ASSIGN_OR_RETURN(const EncodedCovariates own,
+                            EncodeCovariates(model.signature(), covariates));
+  const std::vector<double>& weights = model.scores().front().covariate_weights;
+  out.set_bag_score(out.risk() -
+                    std::inner_product(weights.begin(), weights.end(), own.columns.begin(), 0.0));
+  return absl::OkStatus();
+}
+
+absl::Status CheckTimes(const Model& model, const Targets& targets, const Split& split,
+                        const v1::SplitResult& result) {
+  if (!split.cohort.empty() || model.link().survival().times().empty()) return absl::OkStatus();
+  std::vector<double> risks(split.test.size());
+  std::ranges::transform(result.predictions(), risks.begin(), &v1::HeldOutPrediction::risk);
+  return Within(CheckTimeUnit(model.link().survival(), targets.Times(split.test), risks), "'",
+                targets.outcome().names(0), "'");
 }
 
 // `truth` has the bag's instance labels, if any.
@@ -81,6 +128,7 @@ absl::StatusOr<Tested> TestBag(const Model& model, const DataSet& data, const Ta
   tested.ranges = found.classification.out_of_range;
   tested.prediction.set_group(data.group(bag));
   WriteAnswer(model, targets, bag, found.classification, tested.prediction);
+  MILSERVE_RETURN_IF_ERROR(WriteBagScore(model, CovariatesOf(data, bag), tested.prediction));
   if (localize) JudgeInstances(found, truth, two_classes, tested.prediction);
   if (!truth.empty()) tested.instance_scores = std::move(found.instance_scores);
   return tested;
@@ -105,6 +153,7 @@ absl::StatusOr<std::vector<Tested>> TestBags(const Model& model, const DataSet& 
 // `bytes` is empty, or one of the simple models that `model` holds.
 absl::Status TestSimpleModel(const Model& model, const std::string& bytes, const DataSet& data,
                              const Targets& targets, const BagIndexes& bags,
+                             const FollowUp& follow_up,
                              google::protobuf::RepeatedPtrField<v1::HeldOutPrediction>& out,
                              Progress progress) {
   if (bytes.empty()) return progress.Advance(1);
@@ -117,7 +166,8 @@ absl::Status TestSimpleModel(const Model& model, const std::string& bytes, const
   }
   MILSERVE_ASSIGN_OR_RETURN(std::vector<Tested> all,
                             TestBags(*simple, data, targets, bags, {}, progress));
-  for (Tested& tested : all) *out.Add() = std::move(tested.prediction);
+  for (Tested& tested : all)
+    follow_up.WriteBrier(*simple, *out.Add() = std::move(tested.prediction));
   return absl::OkStatus();
 }
 
@@ -128,6 +178,12 @@ void WriteThresholds(const v1::ModelSignature& signature, v1::SplitResult& resul
   };
   if (signature.has_threshold()) add(signature.threshold());
   std::ranges::for_each(signature.label_thresholds(), add);
+}
+
+void WriteAlgorithms(const Model& model, v1::SplitResult& result) {
+  for (const Family& family : Families()) {
+    if (model.HasMember(family.head)) result.add_algorithms(family.id);
+  }
 }
 
 void Warn(const std::vector<std::string>& ids, absl::string_view what, v1::SplitResult& result) {
@@ -148,6 +204,9 @@ absl::StatusOr<v1::SplitResult> TestModel(const Model& model, const DataSet& dat
   result.set_repeat(split.repeat);
   result.set_fold(split.fold);
   WriteThresholds(model.signature(), result);
+  WriteAlgorithms(model, result);
+  const FollowUp follow_up(model, targets, split);
+  follow_up.WriteSpan(result);
   std::vector<double> instance_scores;
   std::vector<uint8_t> instance_truth;
   std::vector<std::string> unfamiliar;
@@ -160,6 +219,7 @@ absl::StatusOr<v1::SplitResult> TestModel(const Model& model, const DataSet& dat
     out.set_bag_id(data.bag(bag).id);
     out.set_repeat(split.repeat);
     out.set_fold(split.fold);
+    follow_up.WriteBrier(model, out);
     if (!tested.familiar) unfamiliar.push_back(out.bag_id());
     if (tested.imputed) imputed.push_back(out.bag_id());
     if (!tested.ranges.ok()) out_of_range.push_back(out.bag_id());
@@ -170,6 +230,7 @@ absl::StatusOr<v1::SplitResult> TestModel(const Model& model, const DataSet& dat
     instance_truth.insert(instance_truth.end(), instance_labels[bag].begin(),
                           instance_labels[bag].end());
   }
+  MILSERVE_RETURN_IF_ERROR(CheckTimes(model, targets, split, result));
   if (const auto precision = Ranking(instance_scores, instance_truth).Measure().average_precision) {
     result.set_instance_average_precision(*precision);
   }
@@ -180,11 +241,11 @@ absl::StatusOr<v1::SplitResult> TestModel(const Model& model, const DataSet& dat
        result);
   Warn(imputed, "had missing values, which were imputed", result);
   MILSERVE_RETURN_IF_ERROR(TestSimpleModel(model, model.records().baseline(), data, targets,
-                                           split.test, *result.mutable_baseline(),
+                                           split.test, follow_up, *result.mutable_baseline(),
                                            progress.Part(0.1)));
   MILSERVE_RETURN_IF_ERROR(TestSimpleModel(model, model.records().covariates_alone(), data, targets,
-                                           split.test, *result.mutable_covariates_alone(),
-                                           progress.Part(0.1)));
+                                           split.test, follow_up,
+                                           *result.mutable_covariates_alone(), progress.Part(0.1)));
   return result;
 }
 

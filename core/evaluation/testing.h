@@ -15,7 +15,8 @@ namespace milserve {
 
 // Predicts the test bags of `split`, also with the simple models that this one holds. `targets`
 // are in the model's terms. `instance_labels` is empty, or has for each bag of the data set either
-// nothing or one byte for each row, 1 for a positive instance.
+// nothing or one byte for each row, 1 for a positive instance. InvalidArgument if a trained
+// model is tested on times in another unit.
 absl::StatusOr<v1::SplitResult> TestModel(const Model& model, const DataSet& data,
                                           const Targets& targets, const Split& split,
                                           std::span<const absl::string_view> instance_labels = {},

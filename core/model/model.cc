@@ -211,6 +211,7 @@ absl::Status Model::LoadMembers(const v1::ModelData& data) {
       scores_.back().parts.push_back({stack, of_stack[stack].size(),
                                       score.slope() * member.weight(),
                                       score.slope() * instance_weight});
+      if (member.weight() != 0) heads_.insert(member.head_case());
       of_stack[stack].push_back(&members.emplace_back(Member{member}));
       for (const uint32_t index : member.shared()) members.back().shared.push_back(shared[index]);
       points += member.points_size() / preprocessors[member.preprocessing()]->width();

@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -69,6 +70,8 @@ class Model final {
   const std::vector<Score>& scores() const { return scores_; }
   // What the file holds about training, and the simple models beside this one.
   const v1::ModelData& records() const { return records_; }
+  // Whether a member of that kind has a part in the scores of bags.
+  bool HasMember(v1::MemberData::HeadCase head) const { return heads_.contains(head); }
   // No explanation has more matches.
   size_t most_matches() const { return most_matches_; }
   // Multiplications that each instance costs, in all stacks.
@@ -85,6 +88,7 @@ class Model final {
   std::vector<const BagScan*> scans_;
   size_t bag_stacks_ = 0;
   std::vector<Score> scores_;
+  std::set<v1::MemberData::HeadCase> heads_;
   size_t most_matches_ = 0;
   size_t work_per_row_ = 0;
 };

@@ -2,13 +2,16 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <set>
 
 #include "core/bags/limits.h"
+#include "core/base/distributions.h"
 #include "core/base/logistic.h"
 #include "core/base/numbers.h"
 #include "core/base/statistics.h"
 #include "core/base/status.h"
+#include "core/outcome/covariates.h"
 #include "core/outcome/threshold.h"
 
 namespace milserve {
@@ -26,8 +29,8 @@ bool IsSound(const v1::SurvivalTable& table) {
            std::ranges::all_of(values, [&](double value) { return value >= 0 && value <= most; });
   };
   return !table.times().empty() && is_curve(table.times(), table.hazards(), 1e100) &&
-         is_curve(table.censoring_times(), table.uncensored(), 1) && table.brier_span_size() == 2 &&
-         AllWithin(table.brier_span(), kMaxMagnitude) && std::isfinite(table.median_risk());
+         table.brier_span_size() == 2 && AllWithin(table.brier_span(), kMaxMagnitude) &&
+         std::isfinite(table.median_risk());
 }
 
 absl::Status CheckLink(const v1::ModelData& model) {
@@ -73,18 +76,52 @@ void FitThresholds(const Targets& targets, std::span<const uint32_t> bags,
   for (size_t output = 0; output < targets.outputs(); ++output) {
     const std::vector<double> values = targets.Values(output, bags);
     std::vector<double> scores;
+    std::set<uint32_t> groups;
     Mean prevalence;
     for (size_t bag = 0; bag < values.size(); ++bag) {
       if (!std::isnan(values[bag])) prevalence.Add(values[bag]);
-      if (values[bag] == 1 && settings.recipe() == v1::RECIPE_TUNED)
-        scores.push_back(out_of_fold[output][bag]);
+      if (values[bag] != 1 || settings.recipe() != v1::RECIPE_TUNED) continue;
+      scores.push_back(out_of_fold[output][bag]);
+      groups.insert(targets.group(bags[bag]));
     }
     std::ranges::sort(scores, std::greater());
     v1::ModelSignature& signature = *model.mutable_signature();
     *(labels ? signature.add_label_thresholds() : signature.mutable_threshold()) =
-        ChooseThreshold(settings, *prevalence.Get(), scores);
-    if (!labels)
-      model.mutable_scores(0)->mutable_positive_scores()->Add(scores.begin(), scores.end());
+        ChooseThreshold(settings, *prevalence.Get(), scores, groups.size());
+    if (labels) continue;
+    Append(scores, model.mutable_scores(0)->mutable_positive_scores());
+    model.mutable_scores(0)->set_positive_groups(groups.size());
+  }
+}
+
+// The errors out of fold are still too small, as the weighing of the candidates and the calibration
+// have seen them. And few errors do not reach as far as a new one may, so Student's curve then
+// stands in for their tails.
+void FitInterval(const Targets& targets, std::span<const uint32_t> bags,
+                 std::span<const double> out_of_fold, v1::ModelData& model) {
+  // The slope, the intercept, and about two for the weighing.
+  constexpr double kFitted = 4;
+  constexpr double kFewErrors = 20;
+  std::vector<double> errors = targets.Values(0, bags);
+  std::map<uint32_t, double> of_group;
+  double squares = 0;
+  for (size_t i = 0; i < errors.size(); ++i) {
+    errors[i] -= out_of_fold[i];
+    of_group[targets.group(bags[i])] += errors[i];
+    squares += errors[i] * errors[i];
+  }
+  double group_squares = 1e-300;
+  for (const auto& [group, sum] : of_group) group_squares += sum * sum;
+  const double cases =
+      std::clamp<double>(errors.size() * squares / group_squares, of_group.size(), errors.size());
+  const double fitted = kFitted + CovariateColumns(model.signature());
+  const double freedom = std::max(cases - fitted, 2.0);
+  const double widening = std::sqrt((cases + std::min(fitted, cases)) / freedom);
+  const double student = StudentQuantile(0.95, freedom) * std::sqrt(squares / errors.size());
+  for (const double side : {-1, 1}) {
+    const double seen = std::max(side * PredictiveQuantile(errors, 0.5 + side * 0.45), 0.0);
+    model.add_interval_offsets(side * widening *
+                               std::lerp(seen, student, std::min(kFewErrors / cases, 1.0)));
   }
 }
 
@@ -160,10 +197,7 @@ void FitLink(const Targets& targets, std::span<const uint32_t> bags,
   } else if (targets.outcome().task() == v1::TASK_SURVIVAL) {
     *model.mutable_survival() = FitSurvivalTable(targets.Times(bags), out_of_fold[0]);
   } else {
-    std::vector<double> residuals = targets.Values(0, bags);
-    for (size_t bag = 0; bag < residuals.size(); ++bag) residuals[bag] -= out_of_fold[0][bag];
-    model.add_interval_offsets(std::min(PredictiveQuantile(residuals, 0.05), 0.0));
-    model.add_interval_offsets(std::max(PredictiveQuantile(residuals, 0.95), 0.0));
+    FitInterval(targets, bags, out_of_fold[0], model);
   }
 }
 

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "core/base/statistics.h"
+#include "core/base/status.h"
 
 namespace milserve {
 namespace {
@@ -126,8 +127,15 @@ void AddThinned(const std::vector<std::pair<double, double>>& steps, size_t most
 }
 
 // The value of a step function after the first `steps` of its steps.
-double After(const google::protobuf::RepeatedField<double>& values, ptrdiff_t steps, double start) {
-  return steps == 0 ? start : values[static_cast<int>(steps) - 1];
+template <typename Values>
+double After(const Values& values, ptrdiff_t steps, double start) {
+  return steps == 0 ? start : values[steps - 1];
+}
+
+// The table's cumulative hazard at a risk of 0.
+double HazardAt(const v1::SurvivalTable& table, double time) {
+  const auto& times = table.times();
+  return After(table.hazards(), std::ranges::upper_bound(times, time) - times.begin(), 0);
 }
 
 }  // namespace
@@ -150,34 +158,45 @@ std::vector<RiskStep> KaplanMeier(std::span<const TimeToEvent> cases) {
   return steps;
 }
 
+std::vector<double> LogRankScores(std::span<const TimeToEvent> cases) {
+  const TimeOrder order(cases);
+  const std::vector<RiskStep> steps = KaplanMeier(cases);
+  std::vector<double> scores(cases.size());
+  double hazard = 0;
+  for (size_t run = 0; run < steps.size(); ++run) {
+    hazard += static_cast<double>(steps[run].events) / steps[run].at_risk;
+    for (const uint32_t i : order.Run(run)) scores[i] = cases[i].event - hazard;
+  }
+  return scores;
+}
+
+TimeSpan SpanOfEvents(std::span<const TimeToEvent> cases) {
+  std::vector<double> times;
+  for (const auto& [time, event] : cases) {
+    if (event) times.push_back(time);
+  }
+  return times.empty() ? TimeSpan() : TimeSpan{Quantile(times, 0.1), Quantile(times, 0.9)};
+}
+
 v1::SurvivalTable FitSurvivalTable(std::span<const TimeToEvent> cases,
                                    std::span<const double> risks) {
   constexpr size_t kCurveTimes = 100;
-  constexpr size_t kCensoringTimes = 1000;
   std::vector<double> hazards;
   for (const double risk : risks) hazards.push_back(std::exp(Bounded(risk)));
   const std::vector<EfronSums> sums = SumRiskSets(cases, TimeOrder(cases), hazards);
   std::vector<std::pair<double, double>> cumulative;
-  std::vector<std::pair<double, double>> uncensored;
-  std::vector<double> event_times;
   double hazard = 0;
-  double observed = 1;
   const std::vector<RiskStep> steps = KaplanMeier(cases);
   for (size_t run = 0; run < steps.size(); ++run) {
-    const RiskStep& step = steps[run];
-    event_times.insert(event_times.end(), step.events, step.time);
-    if (step.events > 0) cumulative.emplace_back(step.time, hazard += sums[run].inverse);
-    if (step.censored == 0) continue;
-    // At one time, events come before censoring.
-    observed *= 1 - static_cast<double>(step.censored) / (step.at_risk - step.events);
-    uncensored.emplace_back(step.time, observed);
+    if (steps[run].events > 0)
+      cumulative.emplace_back(steps[run].time, hazard += sums[run].inverse);
   }
   v1::SurvivalTable table;
   AddThinned(cumulative, kCurveTimes, *table.mutable_times(), *table.mutable_hazards());
-  AddThinned(uncensored, kCensoringTimes, *table.mutable_censoring_times(),
-             *table.mutable_uncensored());
   table.set_median_risk(Quantile({risks.begin(), risks.end()}, 0.5));
-  for (const double share : {0.1, 0.9}) table.add_brier_span(Quantile(event_times, share));
+  const auto [first, last] = SpanOfEvents(cases);
+  table.add_brier_span(first);
+  table.add_brier_span(last);
   return table;
 }
 
@@ -189,24 +208,68 @@ std::vector<double> SurvivalCurve(const v1::SurvivalTable& table, double risk) {
   return curve;
 }
 
-double IntegratedBrier(const v1::SurvivalTable& table, double risk, TimeToEvent truth) {
+absl::Status CheckTimeUnit(const v1::SurvivalTable& table, std::span<const TimeToEvent> cases,
+                           std::span<const double> risks) {
+  // A cohort may well be sicker or healthier, or be followed for longer or shorter. Only another
+  // unit changes both its rate of events and its times by several times.
+  constexpr double kFactor = 4;
+  constexpr double kLeastEvents = 5;
+  const double last = *table.times().rbegin();
+  double observed = 0;
+  double expected = 0;
+  std::vector<double> times(cases.size());
+  for (size_t i = 0; i < cases.size(); ++i) {
+    times[i] = cases[i].time;
+    observed += cases[i].event && times[i] <= last;
+    expected += HazardAt(table, times[i]) * std::exp(Bounded(risks[i]));
+  }
+  const bool longer =
+      expected > kFactor * observed + kLeastEvents && Quantile(times, 0.75) > 1.5 * last;
+  const bool shorter =
+      observed > kFactor * expected + kLeastEvents && Quantile(times, 0.9) < last / kFactor;
+  if (!longer && !shorter) return absl::OkStatus();
+  return Invalid("the times seem to be in another unit than in training: half of them lie between ",
+                 Quantile(times, 0.25), " and ", Quantile(times, 0.75),
+                 ", where most events of training came between ", table.brier_span(0), " and ",
+                 table.brier_span(1),
+                 "; convert them to the unit of training, such as days to months");
+}
+
+std::optional<IntegratedBrier> IntegratedBrier::Create(std::span<const TimeToEvent> cohort,
+                                                       TimeSpan wanted) {
+  // Past this, a few cases would stand for all.
+  constexpr double kLeastUncensored = 0.1;
+  IntegratedBrier brier;
+  brier.span_ = wanted;
+  double uncensored = 1;
+  for (const RiskStep& step : KaplanMeier(cohort)) {
+    if (step.censored == 0) continue;
+    // At one time, events come before censoring.
+    uncensored *= 1 - static_cast<double>(step.censored) / (step.at_risk - step.events);
+    if (uncensored < kLeastUncensored) {
+      if (step.time <= wanted.first) return std::nullopt;
+      brier.span_.last = std::min(wanted.last, step.time);
+      break;
+    }
+    brier.times_.push_back(step.time);
+    brier.uncensored_.push_back(uncensored);
+  }
+  return wanted.last > 0 ? std::optional(brier) : std::nullopt;
+}
+
+double IntegratedBrier::Of(const v1::SurvivalTable& table, double risk, TimeToEvent truth) const {
   constexpr int kPoints = 100;
-  // A case that few others could have outlasted would otherwise decide the figure alone.
-  constexpr double kLeastUncensored = 0.01;
-  const auto& censoring = table.censoring_times();
   const double relative = std::exp(Bounded(risk));
   Mean mean;
   for (int point = 0; point < kPoints; ++point) {
-    const double time =
-        std::lerp(table.brier_span(0), table.brier_span(1), (point + 0.5) / kPoints);
-    const ptrdiff_t passed = std::ranges::upper_bound(table.times(), time) - table.times().begin();
-    const double survival = std::exp(-After(table.hazards(), passed, 0) * relative);
+    const double time = std::lerp(span_.first, span_.last, (point + 0.5) / kPoints);
+    const double survival = std::exp(-HazardAt(table, time) * relative);
     const bool alive = truth.time > time;
-    const auto seen = alive ? std::ranges::upper_bound(censoring, time)
-                            : std::ranges::lower_bound(censoring, truth.time);
-    const double uncensored =
-        std::max(After(table.uncensored(), seen - censoring.begin(), 1), kLeastUncensored);
-    mean.Add(alive || truth.event ? std::pow(survival - alive, 2) / uncensored : 0);
+    const auto seen = alive ? std::ranges::upper_bound(times_, time)
+                            : std::ranges::lower_bound(times_, truth.time);
+    mean.Add(alive || truth.event
+                 ? std::pow(survival - alive, 2) / After(uncensored_, seen - times_.begin(), 1)
+                 : 0);
   }
   return *mean.Get();
 }

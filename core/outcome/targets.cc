@@ -77,6 +77,8 @@ absl::StatusOr<Targets> Targets::Read(const DataSet& data) {
   Targets targets;
   targets.outcome_ = data.study().outcome;
   MILSERVE_RETURN_IF_ERROR(CheckOutcome(targets.outcome_));
+  targets.groups_.resize(data.size());
+  for (size_t i = 0; i < data.size(); ++i) targets.groups_[i] = data.group(i);
   if (targets.outcome_.task() == v1::TASK_CLASSES) return targets;
   for (size_t i = 0; i < data.size(); ++i) {
     const LabelledBag& bag = data.bag(i);

@@ -63,6 +63,9 @@ class Targets {
                              std::vector<double> offsets = {}) const;
   std::vector<Column> Columns() const;
 
+  // As in the data set.
+  uint32_t group(size_t bag) const { return groups_[bag]; }
+
   // Folds spread each stratum evenly.
   size_t strata() const { return strata_; }
   uint32_t stratum(size_t bag) const { return stratum_of_[bag]; }
@@ -77,6 +80,7 @@ class Targets {
   v1::Outcome outcome_;
   Classes classes_;
   std::vector<std::vector<double>> rows_;
+  std::vector<uint32_t> groups_;
   size_t strata_ = 0;
   std::vector<uint32_t> stratum_of_;
 };

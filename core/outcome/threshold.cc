@@ -2,12 +2,37 @@
 
 #include <cmath>
 
+#include "absl/strings/str_format.h"
 #include "core/base/logistic.h"
 #include "core/base/status.h"
 #include "core/outcome/classes.h"
 #include "core/outcome/targets.h"
 
 namespace milserve {
+namespace {
+
+// A new positive group is as likely to fall into any of the gaps between those of training.
+v1::Threshold ForSensitivity(double target, std::span<const double> scores, size_t groups) {
+  const size_t count = scores.size();
+  const double most = groups / (groups + 1.0);
+  const auto found = static_cast<size_t>(std::ceil(target / most * count - 1e-9));
+  const std::string source =
+      absl::StrCat(count, " positive bags",
+                   groups < count ? absl::StrCat(" of ", groups, " groups") : "", " out of fold");
+  v1::Threshold threshold;
+  threshold.set_probability(Sigmoid(scores[std::min(found, count) - 1]));
+  threshold.set_method(
+      found <= count
+          ? absl::StrCat("the highest that can be expected to reach a sensitivity of ", target,
+                         ", from ", source)
+          : absl::StrFormat(
+                "the lowest score of %s, which can be expected to reach a sensitivity of "
+                "%.*f; they are too few for the target",
+                source, groups < 50 ? 2 : 4, most));
+  return threshold;
+}
+
+}  // namespace
 
 absl::Status CheckThresholdSettings(const v1::TrainingSettings& settings,
                                     const v1::ModelSignature& model) {
@@ -32,20 +57,14 @@ absl::Status CheckThresholdSettings(const v1::TrainingSettings& settings,
 }
 
 v1::Threshold ChooseThreshold(const v1::TrainingSettings& settings, double prevalence,
-                              std::span<const double> positive_scores) {
+                              std::span<const double> positive_scores, size_t positive_groups) {
   v1::Threshold threshold;
   if (settings.has_threshold()) {
     threshold.set_probability(settings.threshold());
     threshold.set_method("given by the user");
   } else if (settings.has_target_sensitivity()) {
-    // A new positive bag is as likely to fall into any of the gaps between these scores.
-    const size_t count = positive_scores.size();
-    const auto found =
-        static_cast<size_t>(std::ceil(settings.target_sensitivity() * (count + 1) - 1e-9));
-    threshold.set_probability(Sigmoid(positive_scores[std::min(found, count) - 1]));
-    threshold.set_method(absl::StrCat("the highest that can be expected to reach a sensitivity of ",
-                                      settings.target_sensitivity(), ", from ", count,
-                                      " positive bags out of fold"));
+    return ForSensitivity(settings.target_sensitivity(), positive_scores,
+                          positive_groups > 0 ? positive_groups : positive_scores.size());
   } else if (settings.recipe() == v1::RECIPE_PAPER) {
     threshold.set_probability(0.5);
     threshold.set_method("even odds, as in the papers");
@@ -81,8 +100,8 @@ absl::Status ReplaceThreshold(const v1::TrainingSettings& wanted, v1::ModelData&
         "a target sensitivity needs out-of-fold scores, and this model holds none, being of the "
         "paper recipe or of format 1; give a threshold, or train it again");
   }
-  *signature.mutable_threshold() =
-      ChooseThreshold(wanted, NAN, std::span(scores.data(), scores.size()));
+  *signature.mutable_threshold() = ChooseThreshold(
+      wanted, NAN, std::span(scores.data(), scores.size()), model.scores(0).positive_groups());
   settings.clear_threshold();
   settings.clear_target_sensitivity();
   if (wanted.has_threshold()) settings.set_threshold(wanted.threshold());

@@ -14,9 +14,10 @@ absl::Status CheckThresholdSettings(const v1::TrainingSettings& settings,
                                     const v1::ModelSignature& model);
 
 // The decision threshold of two classes or of one label. `positive_scores` holds the out-of-fold
-// log-odds of the positive bags, descending; only a target sensitivity reads it.
+// log-odds of the positive bags, descending, which are of that many groups; 0 means one each. Only
+// a target sensitivity reads them.
 v1::Threshold ChooseThreshold(const v1::TrainingSettings& settings, double prevalence,
-                              std::span<const double> positive_scores);
+                              std::span<const double> positive_scores, size_t positive_groups = 0);
 
 // Gives a trained model of two classes the threshold or target sensitivity of `wanted`.
 // FailedPrecondition for a target sensitivity if the model holds no out-of-fold scores.

@@ -140,6 +140,10 @@ absl::Status SumUpEvidence(const Blobs& blobs, const DataSet& data, const Target
       sums.push_back(std::move(own));
     }
   }
+  if (report.findings_withheld()) {
+    report.set_findings_withheld(!typed.empty() || results.front().has_feature_findings());
+    return absl::OkStatus();
+  }
   MILSERVE_ASSIGN_OR_RETURN(const std::vector<v1::TypeContrast> contrasts,
                             ContrastTypes(data, targets, typed, sums, progress));
   Append(contrasts, report.mutable_type_contrasts());

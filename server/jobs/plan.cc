@@ -6,8 +6,6 @@
 
 #include "core/base/spelling.h"
 #include "core/base/status.h"
-#include "core/evaluation/bag_column.h"
-#include "core/evaluation/folds.h"
 #include "core/outcome/covariates.h"
 #include "core/outcome/link.h"
 #include "core/outcome/polarity.h"
@@ -48,15 +46,17 @@ void Describe(const DataSet& data, const Targets& targets, v1::Job& job) {
   job.set_events(targets.CountEvents(data.All()));
 }
 
-absl::Status PlanEvidence(const v1::EvidenceOptions& options, const DataSet& data,
-                          const Targets& targets, v1::Job& job) {
+absl::Status PlanEvidence(const v1::EvidenceOptions& options, const EvaluationPlan& all,
+                          const DataSet& data, const Targets& targets, v1::Job& job) {
   if (!options.heat_map_target().empty())
     MILSERVE_RETURN_IF_ERROR(FindClass(SignatureOf(targets), options.heat_map_target()).status());
-  if (!options.has_by()) return absl::OkStatus();
-  MILSERVE_ASSIGN_OR_RETURN(const BagColumn by, BagColumn::Create(data, options.by()));
-  const std::optional<std::string> warning = by.FindConfounding(data, targets);
-  // The same column may also give the folds.
-  if (warning && std::ranges::count(job.warnings(), *warning) == 0) job.add_warnings(*warning);
+  const auto warn = [&](const BagColumn& column) {
+    const std::optional<std::string> warning = column.FindConfounding(data, targets);
+    // One column may have several roles.
+    if (warning && std::ranges::count(job.warnings(), *warning) == 0) job.add_warnings(*warning);
+  };
+  if (all.by()) warn(*all.by());
+  for (const EvaluationPlan::Site& site : all.sites()) warn(site.column);
   return absl::OkStatus();
 }
 
@@ -81,8 +81,9 @@ absl::Status PlanTest(const Store& store, const v1::CreateJobRequest& request,
   plan.memory = static_cast<int64_t>(4 * sizeof(float) * model->work_per_row() +
                                      4 * stored.version.file_bytes());
   *plan.job.mutable_provenance()->mutable_settings() = model->card().settings();
+  MILSERVE_ASSIGN_OR_RETURN(const EvaluationPlan all, PlanEvaluation(request, data, targets));
   plan.job.mutable_provenance()->set_folds("one test of a trained model");
-  return PlanEvidence(request.evidence(), data, targets, plan.job);
+  return PlanEvidence(request.evidence(), all, data, targets, plan.job);
 }
 
 absl::Status AddCost(const Trainer& trainer, const BagIndexes& bags, size_t threads,
@@ -119,15 +120,15 @@ absl::Status PlanCrossValidation(const v1::CreateJobRequest& request, const Data
   plan.job.set_kind(v1::JOB_KIND_CROSS_VALIDATE);
   plan.job.set_chosen_positive(work.settings().positive_class());
   MILSERVE_ASSIGN_OR_RETURN(const Trainer trainer, Trainer::Create(data, work.settings()));
-  MILSERVE_ASSIGN_OR_RETURN(
-      const SplitPlan splits,
-      SplitPlan::Create(data, trainer.targets(), work.plan(), work.settings().seed()));
-  plan.parts = static_cast<int64_t>(splits.size());
-  for (size_t i = 0; i < splits.size(); ++i) {
-    const Split split = splits.Get(i);
+  MILSERVE_ASSIGN_OR_RETURN(const EvaluationPlan all,
+                            PlanEvaluation(request, data, trainer.targets()));
+  const SplitPlan& splits = *all.splits();
+  plan.parts = static_cast<int64_t>(all.size());
+  for (size_t i = 0; i < all.size(); ++i) {
+    const Split split = all.Get(i);
     const absl::Status status = Within(AddCost(trainer, split.train, threads, plan),
                                        "training for repeat ", split.repeat, ", fold ", split.fold);
-    if (status.ok()) continue;
+    if (status.ok() || i >= all.main_size()) continue;
     // What is odd about the folds is the likely cause.
     std::string message(status.message());
     for (const std::string& warning : splits.warnings()) absl::StrAppend(&message, "; ", warning);
@@ -137,7 +138,7 @@ absl::Status PlanCrossValidation(const v1::CreateJobRequest& request, const Data
   Describe(data, trainer.targets(), plan.job);
   *plan.job.mutable_provenance()->mutable_settings() = work.settings();
   plan.job.mutable_provenance()->set_folds(splits.description());
-  return PlanEvidence(request.evidence(), data, trainer.targets(), plan.job);
+  return PlanEvidence(request.evidence(), all, data, trainer.targets(), plan.job);
 }
 
 absl::Status CheckFits(int64_t bytes, int64_t memory) {
@@ -154,6 +155,21 @@ v1::TrainingSettings SettingsOf(const v1::CreateJobRequest& request, const v1::J
       request.has_train() ? request.train().settings() : request.cross_validate().settings();
   if (settings.positive_class().empty()) settings.set_positive_class(job.chosen_positive());
   return settings;
+}
+
+absl::StatusOr<EvaluationPlan> PlanEvaluation(const v1::CreateJobRequest& request,
+                                              const DataSet& data, const Targets& targets) {
+  const v1::EvidenceOptions& evidence = request.evidence();
+  EvaluationAsked asked = {.seed = request.cross_validate().settings().seed(),
+                           .sites = {evidence.sites().begin(), evidence.sites().end()},
+                           .learning_curve = evidence.learning_curve()};
+  // The site may be what is to be predicted.
+  std::erase_if(asked.sites, [&](const v1::BagColumn& site) {
+    return std::ranges::count(request.origin().outcome_columns(), site.name()) > 0;
+  });
+  if (!request.has_test()) asked.folds = request.cross_validate().plan();
+  if (evidence.has_by()) asked.by = evidence.by();
+  return EvaluationPlan::Create(data, targets, asked);
 }
 
 absl::StatusOr<JobPlan> PlanJob(const Store& store, const v1::CreateJobRequest& request,

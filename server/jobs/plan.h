@@ -4,6 +4,7 @@
 
 #include <cstdint>
 
+#include "core/evaluation/plan.h"
 #include "server/store/store.h"
 
 namespace milserve::server {
@@ -23,6 +24,10 @@ absl::StatusOr<JobPlan> PlanJob(const Store& store, const v1::CreateJobRequest& 
 
 // Those of a request that learns, with what its plan settled.
 v1::TrainingSettings SettingsOf(const v1::CreateJobRequest& request, const v1::Job& job);
+
+// For a request to cross-validate or to test.
+absl::StatusOr<EvaluationPlan> PlanEvaluation(const v1::CreateJobRequest& request,
+                                              const DataSet& data, const Targets& targets);
 
 }  // namespace milserve::server
 

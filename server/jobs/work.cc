@@ -5,6 +5,7 @@
 #include "core/base/status.h"
 #include "core/base/version.h"
 #include "core/evaluation/feature_findings.h"
+#include "core/evaluation/methods.h"
 #include "core/evaluation/overlap.h"
 #include "core/evaluation/report.h"
 #include "core/evaluation/testing.h"
@@ -47,19 +48,20 @@ v1::Provenance ProvenanceHere(const v1::Job& job, const v1::CreateJobRequest& re
   return provenance;
 }
 
-// Tests the model on one split, with all the evidence that the request and the data allow. `share`
-// is that of the split in its repeat.
+// Tests the model on one split, with all the evidence that the request and the data allow.
 absl::StatusOr<TestedSplit> TestSplit(const Store& store, const TaskInput& input,
                                       const Model& model, const DataSet& data,
                                       const StoredDataset& stored, const Targets& targets,
-                                      const Split& split, double share, Progress progress) {
+                                      const Split& split, bool auxiliary, Progress progress) {
   TestedSplit tested;
   v1::SplitResult& result = tested.result;
   MILSERVE_ASSIGN_OR_RETURN(
       result, TestModel(model, data, targets, split, stored.instance_labels, progress));
   result.set_release(Version());
-  if (split.repeat > 1) return tested;
+  result.set_auxiliary(auxiliary);
+  if (auxiliary || split.repeat > 1) return tested;
   if (HasNamedFeatures(data)) {
+    const double share = 1.0 * split.test.size() / std::max(split.cohort.size(), split.test.size());
     MILSERVE_ASSIGN_OR_RETURN(*result.mutable_feature_findings(),
                               FindImportantFeatures(model, data, split.test, share, progress));
   }
@@ -91,7 +93,7 @@ absl::StatusOr<TaskOutcome> Learn(const Store& store, const TaskInput& input, in
     MILSERVE_ASSIGN_OR_RETURN(Fitted fitted, Fit(trainer, data.All(), progress));
     v1::ModelCard& card = *fitted.model.mutable_card();
     *card.mutable_provenance() = ProvenanceHere(input.job, request, data);
-    if (HasNamedFeatures(data)) {
+    if (HasNamedFeatures(data) && LearnedFromInstances(card)) {
       MILSERVE_ASSIGN_OR_RETURN(const ModelPtr model, Model::Create(fitted.model));
       MILSERVE_ASSIGN_OR_RETURN(*card.mutable_feature_findings(),
                                 FindImportantFeatures(*model, data, data.All(), 1, progress));
@@ -102,16 +104,22 @@ absl::StatusOr<TaskOutcome> Learn(const Store& store, const TaskInput& input, in
                              WriteModelFile(fitted.model)));
     return TrainedModel{std::move(staged), fitted.seconds, DescribeJoins(data)};
   }
-  MILSERVE_ASSIGN_OR_RETURN(
-      const SplitPlan splits,
-      SplitPlan::Create(data, trainer.targets(), request.cross_validate().plan(), settings.seed()));
-  const Split split = splits.Get(part);
+  MILSERVE_ASSIGN_OR_RETURN(const EvaluationPlan plan,
+                            PlanEvaluation(request, data, trainer.targets()));
+  const bool auxiliary = std::cmp_greater_equal(part, plan.main_size());
+  const Split split = std::cmp_less(part, plan.size()) ? plan.Get(part) : Split();
+  if (auxiliary && (split.train.empty() || !trainer.Estimate(split.train, 1).ok())) {
+    // The report says what is lacking for it.
+    TestedSplit untrainable;
+    untrainable.result.set_release(Version());
+    untrainable.result.set_auxiliary(true);
+    return untrainable;
+  }
   MILSERVE_ASSIGN_OR_RETURN(const Fitted fitted, Fit(trainer, split.train, progress.Part(0.95)));
   MILSERVE_ASSIGN_OR_RETURN(const ModelPtr model, Model::Create(fitted.model));
-  MILSERVE_ASSIGN_OR_RETURN(
-      TestedSplit tested,
-      TestSplit(store, input, *model, data, stored, trainer.targets(), split,
-                1.0 * split.test.size() / splits.tested_bags(), progress.Part(0.05)));
+  MILSERVE_ASSIGN_OR_RETURN(TestedSplit tested,
+                            TestSplit(store, input, *model, data, stored, trainer.targets(), split,
+                                      auxiliary, progress.Part(0.05)));
   tested.result.set_fit_seconds(fitted.seconds);
   return tested;
 }
@@ -128,7 +136,7 @@ absl::StatusOr<TaskOutcome> Test(const Store& store, const TaskInput& input, con
                                         {work.leave_out_seen(), work.other_cohort()}));
   MILSERVE_ASSIGN_OR_RETURN(TestedSplit tested,
                             TestSplit(store, input, *model, data, stored, targets,
-                                      {.fold = "1", .test = fresh}, 1, progress));
+                                      {.fold = "1", .test = fresh}, /*auxiliary=*/false, progress));
   v1::SplitResult& result = tested.result;
   const bool may_overlap = !work.other_cohort() && !model->records().training_groups().empty();
   if (may_overlap && !data.grouped()) {
@@ -156,6 +164,14 @@ absl::StatusOr<Targets> TargetsOf(const Store& store, const TaskInput& input, co
   return Targets::OfModel(data, model->signature());
 }
 
+absl::StatusOr<std::vector<v1::Covariate>> CovariatesFor(const Store& store, const TaskInput& input,
+                                                         const DataSet& data) {
+  if (!input.request.has_test()) return FitCovariates(data, data.All());
+  MILSERVE_ASSIGN_OR_RETURN(const ModelPtr model, LoadTestedModel(store, input.job));
+  return std::vector(model->signature().covariates().begin(),
+                     model->signature().covariates().end());
+}
+
 absl::StatusOr<TaskOutcome> Report(const Store& store, const TaskInput& input, const DataSet& data,
                                    Progress progress) {
   MILSERVE_ASSIGN_OR_RETURN(const Targets targets, TargetsOf(store, input, data));
@@ -168,14 +184,15 @@ absl::StatusOr<TaskOutcome> Report(const Store& store, const TaskInput& input, c
     if (result->release() != Version()) return StartAgain();
     results.push_back(*std::move(result));
   }
-  std::optional<BagColumn> by;
-  if (input.request.evidence().has_by()) {
-    MILSERVE_ASSIGN_OR_RETURN(by, BagColumn::Create(data, input.request.evidence().by()));
-  }
+  MILSERVE_ASSIGN_OR_RETURN(const EvaluationPlan plan,
+                            PlanEvaluation(input.request, data, targets));
+  MILSERVE_ASSIGN_OR_RETURN(const auto covariates, CovariatesFor(store, input, data));
   MILSERVE_ASSIGN_OR_RETURN(v1::EvaluationReport report,
-                            MakeReport(data, targets, results, by ? &*by : nullptr, progress));
+                            MakeReport(data, targets, plan, results, covariates, progress));
+  results.resize(plan.main_size());
   MILSERVE_RETURN_IF_ERROR(SumUpEvidence(store.blobs(), data, targets, results, report, progress));
   *report.mutable_provenance() = ProvenanceHere(input.job, input.request, data);
+  report.set_methods(DescribeMethods(data, report, results, !input.request.has_test()));
   auto found = std::exchange(*report.mutable_warnings(), input.job.warnings());
   report.mutable_warnings()->MergeFrom(found);
   for (const std::string& sentence : DescribeJoins(data)) report.add_warnings(sentence);

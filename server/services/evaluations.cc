@@ -4,6 +4,7 @@
 
 #include "absl/strings/numbers.h"
 #include "core/evaluation/comparison.h"
+#include "core/wording/describe.h"
 #include "server/jobs/instance_details.h"
 #include "server/jobs/kept_evidence.h"
 #include "server/services/services.h"
@@ -114,6 +115,8 @@ absl::StatusOr<v1::Comparison> CompareJobs(const Backend& backend, Call& call,
         "the jobs are of different data sets, such as two encoders' features; their bags were "
         "matched by id, and have the same outcomes and folds");
   }
+  *comparison.mutable_document() =
+      DescribeComparison(comparison, first.id(), second.id(), Lettering::kCapitals);
   return comparison;
 }
 

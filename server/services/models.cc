@@ -1,5 +1,6 @@
 #include "core/model/model_file.h"
 #include "core/outcome/threshold.h"
+#include "core/wording/describe.h"
 #include "server/services/services.h"
 #include "server/store/sql/records.h"
 
@@ -43,6 +44,8 @@ absl::StatusOr<v1::GetModelResponse> Get(Backend& backend, Call& call,
       backend.registry.Describe(RefTo(served->id.name(), served->id.version())));
   *response.mutable_signature() = served->model->signature();
   *response.mutable_card() = served->model->card();
+  if (request.describe())
+    *response.mutable_document() = DescribeModel(response, Lettering::kCapitals);
   return response;
 }
 

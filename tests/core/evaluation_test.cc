@@ -2,13 +2,13 @@
 
 #include <cmath>
 
-#include "core/base/logistic.h"
 #include "core/base/statistics.h"
 #include "core/evaluation/fold_summary.h"
 #include "core/evaluation/folds.h"
 #include "core/evaluation/metrics.h"
 #include "core/evaluation/overlap.h"
 #include "core/screening/screen.h"
+#include "tests/core/coverage_trial.h"
 #include "tests/core/samples.h"
 
 namespace milserve {
@@ -109,15 +109,16 @@ TEST(Concordance, MatchesAllPairsWithTiesAndCopesWithManyBags) {
   EXPECT_NEAR(*Concordance(cases, risks).Measure(weights), *plain.Get(), 0.04);
 }
 
-// Deals some predictions out to folds in turn.
+// Deals some predictions out to folds in turn. Those without a group get their own.
 v1::Figures Summarize(v1::Task task, std::vector<v1::HeldOutPrediction> all, size_t count) {
-  std::vector<Predictions> folds(count);
+  Folds folds(count);
   for (size_t i = 0; i < all.size(); ++i) {
-    all[i].set_group(i);
+    all[i].set_bag_index(i);
+    if (!all[i].has_group()) all[i].set_group(i);
     folds[i % count].push_back(&all[i]);
   }
   const FoldSummary summary = Must(FoldSummary::Create(task, folds, {}));
-  return summary.Figures(FoldSummary::kMean, summary.inflation());
+  return summary.Figures(FoldSummary::kMean);
 }
 
 v1::HeldOutPrediction OfClass(bool truth, double probability) {
@@ -140,55 +141,48 @@ TEST(Intervals, DoNotDependOnTheFoldInWhichTheMissesFell) {
   EXPECT_NEAR(sensitivity.high(), 0.968, 0.005);
 }
 
-v1::HeldOutPrediction Simulate(v1::Task task, double signal, Random& random) {
-  const std::vector<float> noise = Noise(2, random);
-  const double score = signal * noise[0];
-  if (task == v1::TASK_CLASSES)
-    return OfClass(random.Uniform() < Sigmoid(score - 1), Sigmoid(score - 1));
-  v1::HeldOutPrediction one;
-  if (task == v1::TASK_REGRESSION) {
-    one.add_truth(score + noise[1]);
-    one.set_value(score);
-    for (const double side : {-1.645, 1.645}) one.add_interval(score + side);
-  } else {
-    one.add_truth(-std::log1p(-random.Uniform()) / std::exp(score));
-    one.add_truth(random.Uniform() < 0.5);
-    one.set_risk(score);
-    one.set_brier(std::pow(Sigmoid(-score) - (one.truth(0) > 1), 2));
+TEST(Intervals, CountEachShareInItsOwnGroups) {
+  std::vector<v1::HeldOutPrediction> all;
+  all.reserve(500);
+  for (size_t i = 0; i < 500; ++i) {
+    all.push_back(OfClass(i < 100, i < 80 || i >= 460 ? 0.9 : 0.1));
+    if (i < 100) all.back().set_group(i / 10);
   }
-  return one;
+  const v1::Figures figures = Summarize(v1::TASK_CLASSES, all, 1);
+  // Clopper and Pearson's for 8 of 10, and for 360 of 400.
+  EXPECT_NEAR(figures.sensitivity().low(), 0.444, 0.001);
+  EXPECT_NEAR(figures.sensitivity().high(), 0.975, 0.001);
+  EXPECT_NEAR(figures.specificity().low(), 0.866, 0.001);
+  EXPECT_NEAR(figures.specificity().high(), 0.928, 0.001);
 }
 
-TEST(Intervals, CoverTheTruthNineTimesInTenForEveryFigure) {
-  constexpr size_t kRuns = 100;
-  Random random(6);
+TEST(Intervals, StayWithinWhatIsPossibleOrAreAbsent) {
+  Random random(3);
+  for (size_t run = 0; run < 300; ++run) {
+    std::vector<v1::HeldOutPrediction> all(2 + run % 14);
+    for (v1::HeldOutPrediction& one : all) {
+      one.add_truth(std::pow(random.Uniform(), 1 + run % 9));
+      one.set_value(std::pow(random.Uniform(), 1 + run % 7));
+      for (const double end : {0.0, 0.9}) one.add_interval(end);
+    }
+    const v1::Figures figures = Summarize(v1::TASK_REGRESSION, all, 1 + run % 2);
+    EXPECT_EQ(figures.mae().has_low(), all.size() >= kLeastGroups);
+    EXPECT_LE(std::max(figures.rmse().high(), figures.r2().high()), 1);
+    EXPECT_GT(figures.r2().low(), -100);
+  }
+}
+
+// tests/bench/coverage.cc has more designs, and the runs to hold each to 0.92.
+TEST(Intervals, CoverTheTruthAndTestsKeepTheirLevel) {
   for (const v1::Task task : {v1::TASK_CLASSES, v1::TASK_REGRESSION, v1::TASK_SURVIVAL}) {
-    for (const auto& [signal, count] : {std::pair(0.7, 1), {0.7, 5}, {4.0, 5}}) {
-      const auto study = [&, signal = signal](size_t bags, size_t folds) {
-        std::vector<v1::HeldOutPrediction> all(bags);
-        std::ranges::generate(all, [&] { return Simulate(task, signal, random); });
-        return Summarize(task, std::move(all), folds);
-      };
-      const v1::Figures truth = study(20'000, 1);
-      std::vector<const google::protobuf::FieldDescriptor*> fields;
-      truth.GetReflection()->ListFields(truth, &fields);
-      ASSERT_GE(fields.size(), 2);
-      std::vector<size_t> covered(fields.size());
-      for (size_t run = 0; run < kRuns; ++run) {
-        const v1::Figures found = study(40, count);
-        for (size_t i = 0; i < fields.size(); ++i) {
-          const auto of = [&](const v1::Figures& figures) {
-            return static_cast<const v1::Figure&>(
-                figures.GetReflection()->GetMessage(figures, fields[i]));
-          };
-          covered[i] += !of(found).has_low() || (of(found).low() <= of(truth).value() &&
-                                                 of(truth).value() <= of(found).high());
-        }
-      }
-      for (size_t i = 0; i < fields.size(); ++i) {
-        EXPECT_GE(covered[i], 0.9 * kRuns)
-            << fields[i]->name() << ", signal " << signal << ", folds " << count;
-      }
+    for (const double signal : {0, 2}) {
+      const Coverage found =
+          MeasureCoverage({task, 1, 30, StudyDesign::kPatients, signal, true}, 200, Random(6));
+      EXPECT_GE(found.intervals.size(), 6);
+      for (const auto& [name, rate] : found.intervals)
+        EXPECT_GE(rate.share(), 0.88) << name << ", " << signal;
+      for (const auto& [name, rate] : found.false_alarms) EXPECT_LE(rate.share(), 0.09) << name;
+      EXPECT_GE(found.power.hits, 0.4 * found.power.runs);
     }
   }
 }

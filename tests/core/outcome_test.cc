@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "core/base/statistics.h"
 #include "core/outcome/covariates.h"
 #include "core/outcome/linear_fit.h"
 #include "core/outcome/targets.h"
@@ -66,15 +67,32 @@ TEST(Survival, CurvesAndBrierScoresAreTrueToASimulatedCohortWhateverTheCensoring
   for (int i = 0; i < table.times_size(); ++i) {
     EXPECT_NEAR(curve[i], std::exp(-table.times(i) / 10 * std::exp(1)), 0.02);
   }
-  v1::SurvivalTable unweighted = table;
-  unweighted.clear_censoring_times();
-  unweighted.clear_uncensored();
-  double weighted = 0;
-  double plain = 0;
-  for (size_t i = 0; i < kCases; ++i) {
-    weighted += IntegratedBrier(table, risks[i], censored[i]) / kCases;
-    plain += IntegratedBrier(unweighted, risks[i], whole[i]) / kCases;
-  }
+  const auto score = [&](const std::vector<TimeToEvent>& cohort, TimeSpan span) {
+    const IntegratedBrier brier = *IntegratedBrier::Create(cohort, span);
+    Mean mean;
+    for (size_t i = 0; i < kCases; ++i) mean.Add(brier.Of(table, risks[i], cohort[i]));
+    return *mean.Get();
+  };
+  const TimeSpan span = SpanOfEvents(censored);
+  const double weighted = score(censored, span);
+  const double plain = score(whole, span);
+
+  // A shorter follow-up shortens the span, and changes nothing within it.
+  const auto changed = [&](double factor, double end) {
+    std::vector<TimeToEvent> cases = censored;
+    for (auto& [time, event] : cases) {
+      event = event && time <= end;
+      time = factor * std::min(time, end);
+    }
+    return cases;
+  };
+  EXPECT_EQ(IntegratedBrier::Create(changed(1, 6), span)->span().last, 6);
+  EXPECT_NEAR(score(changed(1, 6), span), score(whole, {span.first, 6}), 0.003);
+  EXPECT_FALSE(IntegratedBrier::Create(changed(1, span.first / 2), span).has_value());
+  for (const double end : {1.0, 6.0, 100.0})
+    EXPECT_TRUE(CheckTimeUnit(table, changed(1, end), risks).ok());
+  for (const double factor : {1 / 365.0, 1 / 12.0, 12.0, 30.4})
+    EXPECT_FALSE(CheckTimeUnit(table, changed(factor, 100), risks).ok()) << factor;
   EXPECT_GT(plain, 0.1);
   EXPECT_NEAR(weighted, plain, 0.003);
 }
@@ -170,6 +188,16 @@ TEST(Threshold, ReachesTheTargetSensitivityOutOfFold) {
                    0.5);
   EXPECT_NEAR(ChooseThreshold(Settings("target_sensitivity: 0.61"), 0.8, scores).probability(),
               0.1192, 1e-4);
+}
+
+TEST(Threshold, PromisesNoMoreThanItsPositiveGroupsAllow) {
+  const std::vector<double> scores(30, 1.0);
+  const auto method = [&](const char* settings, size_t groups) {
+    return ChooseThreshold(Settings(settings), 0.5, scores, groups).method();
+  };
+  EXPECT_NE(method("target_sensitivity: 0.95", 30).find("sensitivity of 0.95"), std::string::npos);
+  EXPECT_NE(method("target_sensitivity: 0.95", 15).find("sensitivity of 0.94"), std::string::npos);
+  EXPECT_EQ(method("target_sensitivity: 0.99", 30).find("0.99"), std::string::npos);
 }
 
 }  // namespace

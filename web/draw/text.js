@@ -11,6 +11,7 @@ export const percent = (share) => `${(100 * share).toFixed(share > 0 && share < 
 export const rounded = (number, digits) => Number(number.toPrecision(digits));
 export const signed = (number) => (Math.abs(number) < 1e-12 ? "0" : `${number > 0 ? "+" : ""}${rounded(number, 3)}`);
 export const capital = (text) => text.replace(/^./, (first) => first.toUpperCase());
+export const modelText = ({ name, version }) => (version ? `${name}:${version}` : name);
 export const pValue = (p) => (p < 0.001 ? "p < 0.001" : `p = ${rounded(p, 2)}`);
 
 // For a number in the user's unit, whose size may be any.

@@ -1,12 +1,10 @@
 // One job: its progress while it runs, and then its evaluation or what became of it.
 
-import { code, facts, html, put, warnings } from "../draw/dom.js";
-import { capital, dateText } from "../draw/text.js";
-import { evaluationTitle, evaluationView } from "../results/evaluation.js";
-import { algorithmText, provenanceSection } from "../results/provenance.js";
-import { taskOf } from "../results/task.js";
+import { drawSections } from "../draw/document.js";
+import { code, html, put } from "../draw/dom.js";
+import { evaluationView } from "../results/evaluation.js";
 import { call, list } from "./api.js";
-import { hasEnded, kindOf, modelOf, progressBar, progressText, stateOf } from "./jobs.js";
+import { hasEnded, modelOf, progressBar, progressText, stateOf } from "./jobs.js";
 import { badge } from "./links.js";
 import { keepFresh } from "./live.js";
 
@@ -26,7 +24,7 @@ async function loadMap(jobId, bagId) {
 async function evaluationPage(job) {
   const { items: predictions } = await list("Training/ListPredictions", "predictions", { jobId: job.id }, { pageSize: 10_000 });
   const maps = { has: () => true, load: (bagId) => loadMap(job.id, bagId) };
-  return { title: evaluationTitle(job), parts: evaluationView({ job, predictions, maps }) };
+  return { title: job.document.title, parts: evaluationView({ job, predictions, maps }) };
 }
 
 function nextStep(job) {
@@ -39,7 +37,7 @@ function nextStep(job) {
 }
 
 export async function jobPage(visit, id) {
-  const job = await call("Training/GetJob", { id });
+  const job = await call("Training/GetJob", { id, describe: true });
   if (job.report) return evaluationPage(job);
   const status = html("p", { id: "status" });
   const show = (now) => put(status, badge(stateOf(now)), " ", progressBar(now), !now.error && progressText(now));
@@ -48,20 +46,11 @@ export async function jobPage(visit, id) {
     if (hasEnded(now)) visit.reload();
     else show(now);
   };
-  return { title: `${capital(kindOf(job))} ${job.id}`, parts: [
+  return { title: job.document.title, parts: [
     !hasEnded(job) && keepFresh(visit, refresh),
     show(job),
     job.error && html("p", { class: "warning", role: "alert" }, job.error),
     html("p", {}, nextStep(job)),
-    facts("facts", [
-      ["Data", job.datasetDescription],
-      ["Model", modelOf(job)],
-      ["Outcome", taskOf(job).about],
-      ["Algorithm", algorithmText(job.provenance?.settings)],
-      ["Created", dateText(job.createTime)],
-      ["Ended", dateText(job.endTime)],
-    ]),
-    warnings(job.warnings),
-    provenanceSection({ dataDigest: job.datasetId, ...job.provenance }, [["Started by", job.createdBy]]),
+    drawSections(job.document.sections, { links: { Model: () => modelOf(job) } }),
   ] };
 }

@@ -3,8 +3,7 @@
 import { button, code, html } from "../draw/dom.js";
 import { Search } from "../draw/search.js";
 import { Table, words } from "../draw/table.js";
-import { dateText, durationText, percent } from "../draw/text.js";
-import { modelText } from "../results/provenance.js";
+import { dateText, durationText, modelText, percent } from "../draw/text.js";
 import { list } from "./api.js";
 import { badge, jobLink, modelLink } from "./links.js";
 import { keepFresh } from "./live.js";

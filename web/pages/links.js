@@ -1,7 +1,7 @@
 // Links between the pages, and the badges beside them.
 
 import { html } from "../draw/dom.js";
-import { modelText } from "../results/provenance.js";
+import { modelText } from "../draw/text.js";
 
 const link = (text, ...path) => html("a", { href: `#/${path.filter(Boolean).map(encodeURIComponent).join("/")}` }, text);
 

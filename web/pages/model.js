@@ -1,13 +1,11 @@
 // One version of a model: its card and evaluations, and the versions and history of its name.
 
+import { drawSections } from "../draw/document.js";
 import { code, html, row, section } from "../draw/dom.js";
 import { numbers, ranges, table, words } from "../draw/table.js";
-import { dateText } from "../draw/text.js";
-import { intervalOf, metricKeys, metricName, metricText, valueOf } from "../results/metrics.js";
-import { modelText } from "../results/provenance.js";
+import { dateText, fixed, modelText } from "../draw/text.js";
 import { CallError, call } from "./api.js";
 import { badge, jobLink, modelLink } from "./links.js";
-import { cardFacts, cardSections } from "./model_card.js";
 import { remarkOn, versionsByName } from "./models.js";
 import { problem } from "./trouble.js";
 
@@ -19,6 +17,8 @@ const CAUSES = {
   SERVING_CAUSE_DELETED: "the version before was deleted",
 };
 
+const MAIN_FIGURES = { auc: "AUC", macroAuc: "Macro AUC", spearman: "Spearman correlation", cIndex: "Concordance" };
+
 const stateOf = ({ error, serving }) => (error ? "damaged" : serving ? "serving" : "stored");
 
 function evaluationsTable({ evaluations }, id) {
@@ -26,14 +26,13 @@ function evaluationsTable({ evaluations }, id) {
     return html("p", {}, "This version has not been evaluated. Run ", code("milserve evaluate DATA"), " with its data and settings, or ",
       code(`milserve evaluate DATA --model ${modelText(id)}`), " on another cohort.");
   }
-  const [key] = metricKeys(...evaluations.map(({ figures }) => figures));
-  const format = (value) => metricText(value, key);
+  const key = Object.keys(MAIN_FIGURES).find((one) => evaluations.some(({ figures = {} }) => one in figures));
   return table({ id: "evaluations", title: "Newest first", rows: evaluations, columns: [
     words("Job", ({ jobId }) => jobId, jobLink),
     words("Kind", ({ crossValidated }) => (crossValidated ? "cross-validation of its recipe" : "test on new bags")),
     numbers("Bags", ({ bags = 0 }) => Number(bags)),
-    key && numbers(metricName(key), ({ figures }) => valueOf(figures, key), format),
-    key && ranges("95% interval", ({ figures }) => intervalOf(figures, key), format),
+    key && numbers(MAIN_FIGURES[key], ({ figures }) => figures?.[key] && (figures[key].value ?? 0), fixed),
+    key && ranges("95% interval", ({ figures }) => (figures?.[key]?.low === undefined ? undefined : [figures[key].low, figures[key].high]), fixed),
     words("Date", ({ endTime }) => endTime, dateText),
   ] });
 }
@@ -58,12 +57,13 @@ export async function modelPage(visit, name, number) {
   if (!version) throw new CallError({ code: "not_found", message: `there is no model ${modelText({ name, version: number })}` });
   // The rest of the page is worth showing although one of these fails, as for a damaged file.
   const request = { model: { name, version: version.id.version } };
-  const [model, history] = await Promise.allSettled([call("Models/GetModel", request), call("Models/GetModelHistory", request)]);
+  const [model, history] = await Promise.allSettled([call("Models/GetModel", { ...request, describe: true }), call("Models/GetModelHistory", request)]);
+  const [opening, ...card] = drawSections(model.value?.document.sections ?? [], { links: { Job: jobLink } });
   return { title: modelText(version.id), parts: [
     html("p", { id: "status" }, badge(stateOf(version)), " ", remarkOn(version)),
-    model.value ? cardFacts(model.value) : problem(model.reason, visit.reload),
+    opening ?? problem(model.reason, visit.reload),
     section("Evaluations", history.value ? evaluationsTable(history.value, version.id) : problem(history.reason, visit.reload)),
     section("Versions", row(versionsTable(versions), history.value && historyTable(history.value))),
-    model.value && cardSections(model.value),
+    card,
   ] };
 }

@@ -1,6 +1,6 @@
 // The report of `evaluate`.
 
-import { evaluationTitle, evaluationView } from "../results/evaluation.js";
+import { evaluationView } from "../results/evaluation.js";
 import { embedded, listsOf, report, showReport, thumbnailOf } from "./embedded.js";
 
 const job = embedded("job");
@@ -9,4 +9,4 @@ const indexes = new Map(report.maps.map(({ bagId }, i) => [bagId, i]));
 const load = (bagId) => ({ ...report.maps[indexes.get(bagId)], ...listsOf(indexes.get(bagId), 0) });
 const maps = { has: (bagId) => indexes.has(bagId), load, thumbnailOf };
 
-showReport(evaluationTitle(job), evaluationView({ job, predictions, maps, moreWarnings: report.warnings }));
+showReport(job.document.title, evaluationView({ job, predictions, maps }));

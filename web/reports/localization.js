@@ -1,17 +1,16 @@
 // The report of `localize`: bags by their answer, and the chosen one's evidence.
 
+import { drawSections } from "../draw/document.js";
 import { choice, code, facts, html, note, put, section, warnings } from "../draw/dom.js";
 import { table, words } from "../draw/table.js";
 import { count, dateText } from "../draw/text.js";
 import { BagBrowser } from "../maps/bag_browser.js";
 import { evidenceView } from "../maps/evidence_view.js";
 import { answerFigure, cohortFigure } from "../results/answers.js";
-import { featuresSection } from "../results/findings.js";
-import { algorithmText, modelText, provenanceSection, thresholdText } from "../results/provenance.js";
 import { taskOf } from "../results/task.js";
 import { embedded, listsOf, report, showReport, thumbnailOf } from "./embedded.js";
 
-const { version, signature, card = {} } = embedded("model");
+const { signature, document: card } = embedded("model");
 const task = taskOf(signature);
 const cohort = html("div");
 const predictions = embedded("answer-0").bags.map(({ prediction }, index) => ({ ...prediction, index }));
@@ -62,15 +61,13 @@ function bagsPart() {
   ];
 }
 
-const thresholds = signature.labelThresholds?.map(({ probability }, i) => `${signature.classes[i]} ${thresholdText({ probability })}`);
+const [opening, ...sections] = card.sections;
 
 showReport("Where the evidence lies",
   facts("facts", [
     ["Data", `${report.source}: ${count(answers.length, "bag")}`],
-    ["Model", modelText(version.id)],
-    ["Outcome", task.about],
-    ["Algorithm", algorithmText(card.settings ?? {})],
-    ["Threshold", signature.threshold ? thresholdText(signature.threshold) : thresholds?.join(", ")],
+    ["Model", card.title],
+    ...opening.parts[0].facts.facts.map(({ name, text }) => [name, text]),
     ["Date", dateText(report.time)],
   ]),
   warnings(report.warnings),
@@ -78,6 +75,4 @@ showReport("Where the evidence lies",
   bagsPart(),
   failures.length > 0 && section("Bags without an answer", table({ id: "failures", title: "Why", rows: failures,
     columns: [words("Bag", ({ bagId }) => bagId), words("Error", ({ error }) => error.message)] })),
-  featuresSection(card.featureFindings, task, "training"),
-  provenanceSection({ dataDigest: card.datasetId, settings: card.settings ?? {}, ...card.provenance },
-    [["Model digest", version.id.digest], ["Trained on", card.bags && count(card.bags, "bag")]]));
+  drawSections(sections.filter(({ parts }) => parts[0].id !== "members")));

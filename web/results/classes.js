@@ -1,10 +1,9 @@
-// The parts of an evaluation of classes.
+// The mistakes in an evaluation of classes.
 
-import { note, row, section } from "../draw/dom.js";
+import { note, row } from "../draw/dom.js";
 import { numbers, table, words } from "../draw/table.js";
 import { fixed } from "../draw/text.js";
 import { confusionMatrix } from "./confusion.js";
-import { curvesSection } from "./curves.js";
 
 const WRONG_BAGS = 20;
 
@@ -30,12 +29,4 @@ function wrongBags({ task, predictions, bagColumn }) {
   ] });
 }
 
-export function classesParts(evaluation) {
-  const { report: { classes, confusion }, predictions } = evaluation;
-  const casesOf = (index) => predictions.map(({ probabilities, trueClass = 0, predictedClass = 0 }) =>
-    ({ probability: probabilities[index], positive: trueClass === index, called: predictedClass === index }));
-  return [
-    curvesSection({ label: "Against the rest", names: classes, first: classes.length === 2 ? 1 : 0 }, casesOf),
-    section("Mistakes", row(confusionMatrix(classes, confusion), wrongBags(evaluation))),
-  ];
-}
+export const classMistakes = (evaluation) => row(confusionMatrix(evaluation.report.classes, evaluation.report.confusion), wrongBags(evaluation));

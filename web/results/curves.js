@@ -2,7 +2,7 @@
 
 import { Chart } from "../draw/chart.js";
 import { ORANGE } from "../draw/colour.js";
-import { choice, html, note, put, section } from "../draw/dom.js";
+import { choice, html, note, put } from "../draw/dom.js";
 import { figure } from "../draw/figure.js";
 import { count, fixed } from "../draw/text.js";
 
@@ -81,10 +81,18 @@ function curvesOf(target, cases) {
   ];
 }
 
-// `casesOf(index)` are those for one of `names`.
-export function curvesSection({ label, names, first }, casesOf) {
+// Of one class against the rest, or of one of several labels, whose predictions have a `truth`.
+export function curves({ report: { classes, targets }, predictions }) {
+  const ofClass = (index) => predictions.map(({ probabilities, trueClass = 0, predictedClass = 0 }) =>
+    ({ probability: probabilities[index], positive: trueClass === index, called: predictedClass === index }));
+  const ofLabel = (index) => predictions.filter(({ truth }) => Number.isFinite(truth[index])).map((one) =>
+    ({ probability: one.probabilities[index], positive: one.truth[index] === 1, called: one.predictedLabels[index] }));
+  const [label, casesOf] = targets ? ["Label", ofLabel] : ["Against the rest", ofClass];
   const plots = html("div", { class: "row" });
-  return section("Curves",
+  return [
     note("They pool all held-out predictions, so their areas can differ a little from the means over folds."),
-    choice({ id: "curves-of", label, names, first }, (index) => put(plots, curvesOf(names[index], casesOf(index)))), plots);
+    choice({ id: "curves-of", label, names: classes, first: !targets && classes.length === 2 ? 1 : 0 },
+      (index) => put(plots, curvesOf(classes[index], casesOf(index)))),
+    plots,
+  ];
 }

@@ -1,16 +1,14 @@
 // The heat maps that an evaluation kept.
 
-import { button, code, html, note, put, section } from "../draw/dom.js";
+import { button, html, put } from "../draw/dom.js";
 import { BagBrowser } from "../maps/bag_browser.js";
 import { evidenceView } from "../maps/evidence_view.js";
 
 // `maps` has `has(bagId)`, `load(bagId)`, which may promise its milserve.v1.HeatMap, and perhaps `thumbnailOf`.
-// Gives the section's `node`, and `goTo(bagId)` if there is any map.
+// Gives a `node` and `goTo(bagId)`, if there is any map.
 export function heldOutMaps({ report: { heatMaps }, task, firstRepeat }, maps) {
   const kept = heatMaps ? firstRepeat.filter(({ bagId }) => maps.has(bagId)) : [];
-  if (kept.length === 0) {
-    return { node: !heatMaps && note("To see here the evidence in each bag, from a model that never saw it, evaluate with ", code("--heat-maps"), ".") };
-  }
+  if (kept.length === 0) return {};
   const scales = { scores: { low: heatMaps.leastScore ?? 0, high: heatMaps.mostScore ?? 0, holds: "all bags of this evaluation" } };
   const open = async (bag, parent) => {
     const answer = html("p", { class: "answer" }, `${task.sentence(bag.answer)} True: ${task.truth(bag.answer)}.`);
@@ -30,7 +28,7 @@ export function heldOutMaps({ report: { heatMaps }, task, firstRepeat }, maps) {
     return { id: answer.bagId, answer, rank, rankText: task.rankText(rank), brief: brief === truth ? brief : `${brief && `${brief}; `}true: ${truth}` };
   }), task.rankName(heatMaps.className));
   return {
-    node: section("Out-of-fold heat maps", note("Each is from a model that was not trained on the bag."), browser.node),
+    node: browser.node,
     goTo: (bagId) => browser.goTo(bagId),
     ids: new Set(kept.map(({ bagId }) => bagId)),
   };

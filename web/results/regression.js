@@ -3,7 +3,7 @@
 import { axisOver } from "../draw/axis.js";
 import { Chart } from "../draw/chart.js";
 import { BLUE, ORANGE } from "../draw/colour.js";
-import { row, section } from "../draw/dom.js";
+import { row } from "../draw/dom.js";
 import { figure } from "../draw/figure.js";
 import { numbers, ranges, table } from "../draw/table.js";
 import { measured } from "../draw/text.js";
@@ -32,17 +32,18 @@ function scatter({ bags, place, ideal, x, y, xName, yName, ...rest }) {
   return figure({ ...rest, width: 440, draw, rows, caption: stride > 1 && `One bag in ${stride} is drawn; the CSV has all.` });
 }
 
-export function regressionParts({ task: { names: [name] }, firstRepeat: bags, bagColumn }) {
+export function scatters({ task: { names: [name] }, firstRepeat: bags }) {
   const axis = axisOver(bags.flatMap(({ truth, value }) => [truth[0], value]));
+  return row(
+    scatter({ id: "scatter", title: "Predicted against true", bags, x: axis, y: axis, xName: `True ${name}`, yName: `Predicted ${name}`,
+      place: ({ truth, value }) => [truth[0], value], ideal: (truth) => truth }),
+    scatter({ id: "errors", title: "Errors", bags, x: axisOver(bags.map(({ value }) => value)), y: axisOver([0, ...bags.map(errorOf)]),
+      xName: `Predicted ${name}`, yName: "Predicted less true", place: (bag) => [bag.value, errorOf(bag)], ideal: () => 0 }));
+}
+
+export function largestErrors({ firstRepeat: bags, bagColumn }) {
   const worst = [...bags].sort((a, b) => Math.abs(errorOf(b)) - Math.abs(errorOf(a))).slice(0, WRONG_BAGS);
-  return [
-    section("Predictions", row(
-      scatter({ id: "scatter", title: "Predicted against true", bags, x: axis, y: axis, xName: `True ${name}`, yName: `Predicted ${name}`,
-        place: ({ truth, value }) => [truth[0], value], ideal: (truth) => truth }),
-      scatter({ id: "errors", title: "Errors", bags, x: axisOver(bags.map(({ value }) => value)), y: axisOver([0, ...bags.map(errorOf)]),
-        xName: `Predicted ${name}`, yName: "Predicted less true", place: (bag) => [bag.value, errorOf(bag)], ideal: () => 0 }))),
-    section("Mistakes", table({ id: "wrong", title: "Largest errors", rows: worst, columns: [bagColumn,
-      numbers("True", ({ truth }) => truth[0], measured), numbers("Predicted", ({ value }) => value, measured),
-      ranges("90% interval", ({ interval }) => interval, measured)] })),
-  ];
+  return table({ id: "wrong", title: "Largest errors", rows: worst, columns: [bagColumn,
+    numbers("True", ({ truth }) => truth[0], measured), numbers("Predicted", ({ value }) => value, measured),
+    ranges("90% interval", ({ interval }) => interval, measured)] });
 }

@@ -1,11 +1,10 @@
-// The parts of an evaluation of the time to an event. They show the first repeat.
+// The curves of the two risk groups, in the first repeat.
 
 import { axisOver } from "../draw/axis.js";
 import { Chart, LINE, text, widthOf } from "../draw/chart.js";
 import { BLUE, INK, ORANGE } from "../draw/colour.js";
-import { html, note, row, section, svg } from "../draw/dom.js";
+import { svg } from "../draw/dom.js";
 import { figure } from "../draw/figure.js";
-import { numbers, table, words } from "../draw/table.js";
 import { count, fixed, pValue, rounded } from "../draw/text.js";
 
 export const stepsOf = (times, survival) =>
@@ -22,7 +21,7 @@ function censorMarks(chart, { times, survival, bags, colour }) {
   return svg("path", { class: "censored", d: strokes.join(""), stroke: colour });
 }
 
-function kaplanMeier({ report: { riskGroups, logRankP }, task: { names: [name] }, firstRepeat }) {
+export function kaplanMeier({ report: { riskGroups, logRankP, covariatesAlone }, task: { names: [name] }, firstRepeat }) {
   const groups = riskGroups.map((group) => {
     const high = group.name === "high risk";
     return { times: [], survival: [], ...group, colour: high ? ORANGE : BLUE, bags: firstRepeat.filter(({ highRisk = false }) => highRisk === high) };
@@ -30,7 +29,7 @@ function kaplanMeier({ report: { riskGroups, logRankP }, task: { names: [name] }
   const legend = [
     ...groups.map((group) => ({ name: `${group.name}: ${count(group.bags.length, "bag")}, ${count(group.events, "event")}`, key: "line", colour: group.colour })),
     { name: "censored", key: "tick", colour: INK },
-    ...(logRankP === undefined ? [] : [{ name: `Log-rank test: ${pValue(logRankP)}` }]),
+    ...(logRankP === undefined ? [] : [{ name: `Log-rank test${covariatesAlone ? ", covariates included" : ""}: ${pValue(logRankP)}` }]),
   ];
   const yName = "Share without an event";
   const draw = (width) => {
@@ -52,15 +51,4 @@ function kaplanMeier({ report: { riskGroups, logRankP }, task: { names: [name] }
   const rows = () => [["Group", name, yName, "At risk"],
     ...groups.flatMap((group) => group.times.map((time, i) => [group.name, time, group.survival[i], Number(group.atRisk[i])]))];
   return figure({ id: "kaplan-meier", title: "Kaplan-Meier curves", width: 620, draw, rows });
-}
-
-export function survivalParts(evaluation) {
-  const { riskGroups, logRankP, logRankStatistic } = evaluation.report;
-  const test = logRankP === undefined ? "The log-rank test is undefined on these bags."
-    : `Log-rank test: chi-squared ${fixed(logRankStatistic)}, p = ${rounded(logRankP, 2).toExponential()}.`;
-  return riskGroups && section("Risk groups", note("A bag has a high risk if that is above the median of its model's training bags."),
-    row(kaplanMeier(evaluation), html("div", {},
-      table({ id: "risk-groups", title: "The groups", rows: riskGroups, columns: [words("Group", ({ name }) => name),
-        numbers("Bags", ({ bags = 0 }) => Number(bags)), numbers("Events", ({ events = 0 }) => Number(events))] }),
-      html("p", { id: "log-rank" }, test))));
 }

@@ -1,6 +1,6 @@
 // How each task speaks of its answers. An answer is a milserve.v1.BagPrediction or HeldOutPrediction.
 
-import { count, fixed, listText, measured } from "../draw/text.js";
+import { fixed, listText, measured } from "../draw/text.js";
 
 // What classes and labels share. `target` is the name of one of them.
 const byProbability = (noun, classes) => ({
@@ -18,8 +18,6 @@ function ofClasses({ classes }) {
     ...byProbability("class", classes),
     // Probabilities are the softmax of the scores, so with more than two no score is a log-odds.
     unit: () => (classes.length > 2 ? "logits" : "log-odds"),
-    about: classes.length === 2 ? `${classes[1]} (positive) against ${classes[0]}` : `${classes.length} classes: ${listText(classes)}`,
-    usualTarget: classes.length === 2 ? classes[1] : undefined,
     brief,
     sentence: (answer) => `Predicted: ${brief(answer)}, with a probability ${chance(answer.probabilities[classes.indexOf(brief(answer))])}.`,
     truth: ({ trueClass = 0 }) => classes[trueClass],
@@ -31,7 +29,6 @@ function ofLabels({ classes }) {
   const brief = (answer) => named((i) => answer.predictedLabels?.[i] ?? answer.labels?.includes(classes[i]));
   return {
     ...byProbability("label", classes),
-    about: `${count(classes.length, "label")}: ${listText(classes)}`,
     brief,
     sentence: (answer) => `Predicted: ${brief(answer)}.`,
     truth: ({ truth }) => named((i) => truth[i] === 1) + (truth.includes("NaN") ? " (some unknown)" : ""),
@@ -44,19 +41,17 @@ const ofMeasurement = ({ names: [name] }) => ({
   rankText: measured,
   ends: () => ["lower", `higher ${name}`],
   unit: () => `units of ${name}`,
-  about: `the measurement ${name}`,
   brief: () => "",
   sentence: ({ value, interval }) => `Predicted ${name}: ${measured(value)}, with a 90% interval of ${interval.map(measured).join(" to ")}.`,
   truth: ({ truth }) => measured(truth[0]),
 });
 
-const ofSurvival = ({ names: [name], eventMeaning }) => ({
+const ofSurvival = () => ({
   rank: (answer) => answer.risk,
   rankName: () => "the risk",
   rankText: fixed,
   ends: () => ["a later event", "a sooner event"],
   unit: () => "log hazard",
-  about: `${name} until an event${eventMeaning ? ` (${eventMeaning})` : ""}`,
   brief: () => "",
   sentence: ({ risk }) => `The risk is ${fixed(risk)}: a hazard ${measured(Math.exp(risk))} times that of a typical training bag.`,
   truth: ({ truth: [time, event] }) => `${event ? "event" : "censored"} at ${Number(time.toPrecision(6))}`,

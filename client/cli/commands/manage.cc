@@ -39,7 +39,9 @@ absl::Status ListJobs(const Arguments& arguments) {
 absl::Status ShowJob(const Arguments& arguments) {
   MILSERVE_ASSIGN_OR_RETURN(const Client client, Client::Connect(arguments.connect));
   MILSERVE_ASSIGN_OR_RETURN(const v1::Job job, client.GetJob(arguments.name));
-  return PresentJob(client, job, {}, arguments);
+  Arguments in_full = arguments;
+  in_full.details = true;
+  return PresentJob(client, job, {}, in_full);
 }
 
 absl::Status WatchJob(const Arguments& arguments) {

@@ -6,6 +6,7 @@
 #include "client/cli/flags/settings.h"
 #include "client/cli/print/answer_output.h"
 #include "client/cli/print/console.h"
+#include "client/cli/print/document.h"
 #include "client/cli/print/job_output.h"
 #include "client/cli/print/model_card.h"
 #include "client/cli/print/model_history.h"
@@ -14,6 +15,7 @@
 #include "client/report/message_json.h"
 #include "client/report/output_file.h"
 #include "core/base/status.h"
+#include "core/wording/describe.h"
 #include "google/protobuf/util/time_util.h"
 
 namespace milserve::client {
@@ -89,9 +91,8 @@ absl::Status ShowModel(const Arguments& arguments) {
     }
     if (!arguments.json) {
       const v1::ModelVersion& version = model.version();
-      PrintCard(model, {{"model", absl::StrCat(ModelText(version.id()), ", ", StatusText(version))},
-                        {"digest", version.id().digest()},
-                        {"created", TimeText(version.create_time().seconds())}});
+      PrintDocument(DescribeModel(model, Lettering::kLowerCase), arguments.details,
+                    {{"model", absl::StrCat(ModelText(version.id()), ", ", StatusText(version))}});
       PrintHistory(history);
       return absl::OkStatus();
     }

@@ -23,6 +23,7 @@ struct Arguments {
   absl::Status (*command)(const Arguments&) = nullptr;
   ConnectOptions connect;
   bool json = false;
+  bool details = false;
 
   // A model, a job or a data set on the server.
   std::string name;
@@ -62,6 +63,7 @@ struct Arguments {
   std::string folds_by;
   std::string by;
   bool heat_maps = false;
+  bool learning_curve = false;
   std::optional<double> tolerance;
 
   // The ids of those to show; empty for all.

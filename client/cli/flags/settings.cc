@@ -142,34 +142,6 @@ std::set<std::string> InUse(const v1::TrainingSettings& settings,
   return names.size() == 1 ? names : std::set{name_of(v1::ALGORITHM_MISBOOST)};
 }
 
-void Describe(const Message& message, const std::string& prefix, std::vector<std::string>& all) {
-  const google::protobuf::Reflection& reflection = *message.GetReflection();
-  Fields fields;
-  reflection.ListFields(message, &fields);
-  for (const FieldDescriptor* field : fields) {
-    const std::string key = absl::StrCat(prefix, field->name());
-    std::string value;
-    if (field->message_type() != nullptr) {
-      Describe(reflection.GetMessage(message, field), key + ".", all);
-      continue;
-    }
-    if (field->is_repeated()) {
-      for (int i = 0; i < reflection.FieldSize(message, field); ++i) {
-        all.push_back(absl::StrCat(key, "=", reflection.GetRepeatedString(message, field, i)));
-      }
-      continue;
-    }
-    if (field->enum_type() != nullptr) {
-      value = EnumText(*field->enum_type(), reflection.GetEnumValue(message, field));
-    } else if (field->cpp_type() == FieldDescriptor::CPPTYPE_STRING) {
-      value = reflection.GetString(message, field);
-    } else {
-      google::protobuf::TextFormat::PrintFieldValueToString(message, field, -1, &value);
-    }
-    all.push_back(absl::StrCat(key, "=", value));
-  }
-}
-
 }  // namespace
 
 absl::StatusOr<v1::TrainingSettings> ParseSettings(std::span<const std::string> assignments) {
@@ -197,12 +169,6 @@ absl::StatusOr<v1::TrainingSettings> ParseSettings(std::span<const std::string> 
                    ", but the algorithm is ", absl::StrJoin(in_use, ", "));
   }
   return settings;
-}
-
-std::vector<std::string> DescribeSettings(const v1::TrainingSettings& settings) {
-  std::vector<std::string> all;
-  Describe(settings, "", all);
-  return all;
 }
 
 }  // namespace milserve::client

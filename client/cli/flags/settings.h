@@ -15,9 +15,6 @@ namespace milserve::client {
 // ALGORITHM.KEY names one, and wins over the bare key. Ranges are left to the server.
 absl::StatusOr<v1::TrainingSettings> ParseSettings(std::span<const std::string> assignments);
 
-// The assignments that would give `settings`.
-std::vector<std::string> DescribeSettings(const v1::TrainingSettings& settings);
-
 }  // namespace milserve::client
 
 #endif  // MILSERVE_CLIENT_CLI_FLAGS_SETTINGS_H_

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 #include <iostream>
 #include <sstream>
 #include <utility>
@@ -77,25 +76,6 @@ void PrintError(const absl::Status& error, bool as_json) {
     json.Field("code", absl::StatusCodeToString(error.code())).Field("error", error.message());
   });
   std::cerr << line.str() + '\n';
-}
-
-std::string Fixed(double number) { return absl::StrFormat("%.3f", number); }
-
-std::string Measured(double number) {
-  return std::abs(number) >= 0.1 || number == 0 ? Fixed(number) : absl::StrFormat("%#.3g", number);
-}
-
-std::string DurationText(double seconds) {
-  if (seconds < 1) return absl::StrFormat("%.0f ms", std::ceil(1'000 * seconds));
-  if (seconds < 10) return absl::StrFormat("%.1f s", seconds);
-  if (seconds < 120) return absl::StrFormat("%.0f s", seconds);
-  if (seconds < 7'200) return absl::StrFormat("%.0f min", seconds / 60);
-  return absl::StrFormat("%.1f h", seconds / 3'600);
-}
-
-std::string EstimateText(double seconds) {
-  if (seconds < 1) return "under a second";
-  return "about " + (seconds < 10 ? absl::StrFormat("%.0f s", seconds) : DurationText(seconds));
 }
 
 std::string BytesText(uint64_t bytes) {

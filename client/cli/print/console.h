@@ -13,6 +13,7 @@
 #include "absl/strings/string_view.h"
 #include "client/cpp/bag_collection.h"
 #include "client/report/json_writer.h"
+#include "core/figures/notation.h"
 
 namespace milserve::client {
 
@@ -34,14 +35,6 @@ void Warn(const Texts& warnings) {
 // As JSON, it is one line with `code` and `error`.
 void PrintError(const absl::Status& error, bool as_json);
 
-// With three decimals.
-std::string Fixed(double number);
-// The same, but a small number keeps three digits, since the user's unit may have any size.
-std::string Measured(double number);
-// "40 ms", "1.4 s", "12 s", "15 min", "2.5 h".
-std::string DurationText(double seconds);
-// "under a second", "about 4 s".
-std::string EstimateText(double seconds);
 // "512 B", "3.8 GiB".
 std::string BytesText(uint64_t bytes);
 // "2031-05-17 09:30:00", in local time.

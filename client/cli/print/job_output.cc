@@ -4,15 +4,12 @@
 #include <iterator>
 #include <utility>
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
-#include "absl/strings/str_format.h"
 #include "absl/strings/str_replace.h"
 #include "client/cli/commands/kept_maps.h"
 #include "client/cli/commands/outputs.h"
 #include "client/cli/print/console.h"
-#include "client/cli/print/evaluation_output.h"
-#include "client/cli/print/evidence_output.h"
+#include "client/cli/print/document.h"
 #include "client/cpp/text.h"
 #include "client/report/answers.h"
 #include "client/report/figures.h"
@@ -20,6 +17,7 @@
 #include "client/report/pages.h"
 #include "client/report/result_tables.h"
 #include "core/base/status.h"
+#include "core/wording/describe.h"
 #include "google/protobuf/util/time_util.h"
 
 namespace milserve::client {
@@ -33,11 +31,6 @@ bool MadeModel(const v1::Job& job) { return Succeeded(job) && job.kind() == v1::
 
 const auto& ClassesOf(const v1::Job& job) {
   return job.has_report() ? job.report().classes() : job.classes();
-}
-
-// That of the release which did the work, if that is known yet.
-const v1::Provenance& ProvenanceOf(const v1::Job& job) {
-  return job.report().has_provenance() ? job.report().provenance() : job.provenance();
 }
 
 // The job's warnings, but for those that came from the submission. The server cuts a long one.
@@ -55,53 +48,6 @@ std::vector<std::string> AllWarnings(const v1::Job& job, const Submission& submi
   std::vector<std::string> all = submission.warnings;
   std::ranges::move(FurtherWarnings(job, submission), std::back_inserter(all));
   return all;
-}
-
-void PrintJob(const v1::Job& job) {
-  std::vector<Row> rows = {{"job", job.id()}, {"state", StateText(job)}};
-  if (!HasEnded(job)) {
-    rows.push_back({"progress", absl::StrFormat("%.0f%% of %s", 100 * job.progress(),
-                                                EstimateText(job.estimated_seconds()))});
-  }
-  if (!job.waiting_for().empty()) rows.push_back({"waiting for", job.waiting_for()});
-  if (!job.created_by().empty()) rows.push_back({"created by", job.created_by()});
-  if (!job.error().empty()) rows.push_back({"error", job.error()});
-  if (!job.model().name().empty()) rows.push_back({"model", ModelText(job.model())});
-  if (MadeModel(job)) {
-    rows.push_back({"serving", job.serving()
-                                   ? "yes"
-                                   : absl::StrCat("no; to serve it, run: milserve models promote ",
-                                                  ModelText(job.model()))});
-  }
-  const std::vector classes(ClassesOf(job).begin(), ClassesOf(job).end());
-  const bool of_classes = job.outcome().task() == v1::TASK_CLASSES;
-  AddOutcomeRows(job.outcome(), job.events(), rows);
-  if (!classes.empty()) rows.push_back({of_classes ? "classes" : "labels", List(classes)});
-  if (of_classes && classes.size() == 2) rows.push_back({"positive class", classes.back()});
-  if (!job.dataset_description().empty()) rows.push_back({"data", job.dataset_description()});
-  if (job.has_provenance()) AddProvenanceRows(ProvenanceOf(job), rows);
-  const v1::EvaluationReport& report = job.report();
-  if (report.has_threshold()) {
-    rows.push_back({"threshold", Fixed(report.threshold()) + ": " + report.threshold_method()});
-  }
-  if (job.has_report()) {
-    rows.push_back(
-        {"tested",
-         absl::StrCat(Count(report.bags(), "bag"),
-                      report.groups() > 0 ? " of " + Count(report.groups(), "group") : "",
-                      report.folds_size() > 1 ? " in " + Count(report.folds_size(), "fold") : "")});
-  }
-  if (Succeeded(job) && job.kind() != v1::JOB_KIND_TEST) {
-    rows.push_back({"fit time", job.has_report() ? DurationText(report.fit_seconds()) + " a fold"
-                                                 : DurationText(job.fit_seconds())});
-  }
-  if (report.has_heat_maps()) {
-    rows.push_back(
-        {"heat maps", absl::StrCat("of ", Count(report.heat_maps().bags(), "bag"),
-                                   "; to see them, run: milserve jobs heat-maps ", job.id())});
-  }
-  PrintTable(rows);
-  if (job.has_report()) PrintEvaluation(report);
 }
 
 absl::Status WriteJobPage(const Client& client, const v1::Job& job,
@@ -174,37 +120,6 @@ absl::StatusOr<v1::Job> WatchWithBar(const Client& client, const std::string& id
 
 }  // namespace
 
-std::string StateText(const v1::Job& job) {
-  return absl::AsciiStrToUpper(EnumText(*v1::JobState_descriptor(), job.state()));
-}
-
-std::string ModelText(const v1::ModelId& model) {
-  return model.version() == 0 ? model.name() : absl::StrCat(model.name(), ":", model.version());
-}
-
-std::string EventsText(const v1::Outcome& outcome, size_t events) {
-  return absl::StrCat(Count(events, "event"),
-                      outcome.event_meaning().empty() ? "" : ", taken from ",
-                      outcome.event_meaning());
-}
-
-void AddOutcomeRows(const v1::Outcome& outcome, size_t events, std::vector<Row>& rows) {
-  rows.push_back({"task", TaskText(outcome.task())});
-  if (outcome.task() == v1::TASK_MULTILABEL || outcome.names().empty()) return;
-  rows.push_back({"outcome", outcome.names(0)});
-  if (outcome.task() == v1::TASK_SURVIVAL) rows.push_back({"events", EventsText(outcome, events)});
-}
-
-std::vector<std::string> WarningsOf(const v1::Job& job) {
-  std::vector<std::string> all;
-  for (const auto* warnings : {&job.warnings(), &job.report().warnings()}) {
-    for (const std::string& warning : *warnings) {
-      if (std::ranges::count(all, warning) == 0) all.push_back(warning);
-    }
-  }
-  return all;
-}
-
 void WriteJob(const v1::Job& job, const Submission& submission, JsonWriter& json) {
   json.Field("id", job.id()).Field("kind", EnumText(*v1::JobKind_descriptor(), job.kind()));
   json.Field("state", StateText(job)).Field("progress", job.progress());
@@ -224,8 +139,8 @@ void WriteJob(const v1::Job& job, const Submission& submission, JsonWriter& json
   } else if (MadeModel(job)) {
     json.Field("serving", job.serving()).Field("fit_seconds", job.fit_seconds());
   }
-  if (job.has_provenance()) WriteProvenance(ProvenanceOf(job), json.Key("provenance"));
-  const std::string& group_column = ProvenanceOf(job).origin().group_column();
+  if (job.has_provenance()) WriteProvenance(ProvenanceOfJob(job), json.Key("provenance"));
+  const std::string& group_column = ProvenanceOfJob(job).origin().group_column();
   if (!group_column.empty()) json.Field("group_by", group_column);
   if (!job.dataset_description().empty())
     json.Field("dataset_description", job.dataset_description());
@@ -241,12 +156,12 @@ void WriteJob(const v1::Job& job, const Submission& submission, JsonWriter& json
 absl::Status PresentJob(const Client& client, const v1::Job& job, const Submission& submission,
                         const Arguments& arguments) {
   absl::Status written = WriteEvaluationFiles(client, job, submission, arguments);
+  Warn(FurtherWarnings(job, submission));
   if (arguments.json) {
     PrintJson([&](JsonWriter& json) { WriteJob(job, submission, json); });
   } else {
-    PrintJob(job);
+    PrintDocument(DescribeJob(job, {}, Lettering::kLowerCase), arguments.details);
   }
-  Warn(FurtherWarnings(job, submission));
   return written;
 }
 

@@ -11,6 +11,7 @@
 #include "client/cli/print/console.h"
 #include "client/cpp/client.h"
 #include "client/report/json_writer.h"
+#include "core/wording/names.h"
 
 namespace milserve::client {
 
@@ -22,19 +23,6 @@ struct Submission {
   // For features without names, the column of each in the file, from 0.
   std::vector<size_t> feature_columns;
 };
-
-// "SUCCEEDED".
-std::string StateText(const v1::Job& job);
-// "musk:3", or "musk" while it has no version.
-std::string ModelText(const v1::ModelId& model);
-
-// "14 events, taken from vital_status = Dead".
-std::string EventsText(const v1::Outcome& outcome, size_t events);
-// The task, and for a measurement or a time its name and the events.
-void AddOutcomeRows(const v1::Outcome& outcome, size_t events, std::vector<Row>& rows);
-
-// Those of the job and of its report, each once.
-std::vector<std::string> WarningsOf(const v1::Job& job);
 
 void WriteJob(const v1::Job& job, const Submission& submission, JsonWriter& json);
 

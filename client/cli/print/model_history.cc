@@ -1,11 +1,11 @@
 #include "client/cli/print/model_history.h"
 
-#include <algorithm>
 #include <ranges>
 
 #include "client/cli/print/console.h"
-#include "client/cli/print/evaluation_output.h"
+#include "client/report/figures.h"
 #include "client/report/message_json.h"
+#include "core/figures/kinds.h"
 
 namespace milserve::client {
 namespace {
@@ -21,12 +21,10 @@ std::string CauseText(const v1::ServingChange& change) {
 }
 
 std::string MainFigureText(const v1::Figures& figures) {
-  const std::vector<NamedFigure> all = DefinedFigures(figures);
-  for (const char* key : {"auc", "macro_auc", "spearman", "c_index", "accuracy"}) {
-    const auto found = std::ranges::find(all, key, &NamedFigure::key);
-    if (found == all.end()) continue;
-    return absl::StrCat(found->name, " ", FigureText(*found, found->figure.value()),
-                        found->figure.has_low() ? " (" + IntervalText(*found) + ")" : "");
+  for (int task = 0; task < v1::Task_ARRAYSIZE; ++task) {
+    const FigureKind& main = KindOfTask(static_cast<v1::Task>(task)).main();
+    if (const v1::Figure* figure = main.In(figures))
+      return absl::StrCat(main.title, " ", main.FullText(*figure));
   }
   return "";
 }

@@ -1,6 +1,7 @@
 # mypy: disable-error-code="import-untyped,import-not-found"
 """How well a model or a recipe did on bags that it did not see."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._answers import columns_by_name, gather, positive_of
-from ._figures import FIGURES, all_values_of, intervals_of, values_of
+from ._figures import FIGURES, all_judged, all_values_of, intervals_of, judged, values_of
 from ._findings import (
     FeatureFinding,
     Provenance,
@@ -80,8 +81,22 @@ class Evaluation:
     # Those of a linear model on the bags' means, and of the covariates alone; empty where there is no such model.
     baseline: dict[str, float] = field(repr=False)
     covariates_alone: dict[str, float] = field(repr=False)
-    # A sentence on whether the model is better than each of those two.
+    # A sentence on whether the model is better than each of those two, and on each shortcut that explains it.
     verdicts: tuple[str, ...]
+    # One-sided, against a model that ranks the bags by chance.
+    chance_p_value: float | None
+    # What "bag_size" alone reaches, and each site column alone, by figure. A column that is `confounded` with the
+    # outcome also has the model's figures with its values held out, such as "held_out_auc", where they can be had.
+    shortcuts: dict[str, dict[str, float]] = field(repr=False)
+    shortcut_intervals: dict[str, dict[str, tuple[float, float]]] = field(repr=False)
+    confounded: tuple[str, ...] = field(repr=False)
+    # With covariates, by figure: the "value", "interval" and "p_value" of what the bags add to them.
+    added_value: dict[str, dict[str, Any]] = field(repr=False)
+    # With `learning_curve`: "groups", "intervals" and the figures of each point, and what the second half added.
+    learning_curve: tuple[dict[str, Any], ...] = field(repr=False)
+    learning_gain: dict[str, dict[str, Any]] = field(repr=False)
+    # A paragraph for a paper.
+    methods: str = field(repr=False)
     # Of two classes: the mean over the folds' models, and how it was chosen.
     threshold: float | None = field(repr=False)
     threshold_method: str | None = field(repr=False)
@@ -95,6 +110,11 @@ class Evaluation:
     risk_groups: tuple[RiskGroup, ...] = field(repr=False, compare=False)
     log_rank_statistic: float | None = field(repr=False)
     log_rank_p: float | None = field(repr=False)
+    # A Cox model of "bag_score" and the covariates: "value", "interval" and "p_value", and the change each is for.
+    hazard_ratios: dict[str, dict[str, Any]] = field(repr=False)
+    hazard_ratio_contrasts: dict[str, str] = field(repr=False)
+    # The first and last time of the integrated Brier score.
+    brier_span: tuple[float, ...] | None = field(repr=False)
     # For each: "repeat", "fold", "bags", "fit_seconds" and its figures.
     folds: tuple[dict[str, Any], ...] = field(repr=False)
     fit_seconds: float = field(repr=False)
@@ -140,6 +160,8 @@ class HeldOut:
     events: NDArray[np.bool_]
     risks: NDArray[np.float64]
     high_risk: NDArray[np.bool_]
+    # With covariates: the risk without their terms.
+    bag_scores: NDArray[np.float64]
 
     def to_frame(self) -> Any:
         """A pandas frame with the columns of `milserve evaluate --output`."""
@@ -157,6 +179,7 @@ class HeldOut:
         else:
             columns |= {"time": self.labels, "event": self.events.astype(int), "risk": self.risks}
             columns |= {"risk_group": np.where(self.high_risk, "high", "low")}
+            columns |= {"bag_score": self.bag_scores} if self.bag_scores.size else {}
         return pandas.DataFrame(columns | columns_by_name("probability", self.classes, self.probabilities))
 
 
@@ -168,6 +191,13 @@ def _read_risk_group(group: Message) -> RiskGroup:
 def _read_subgroup(one: Message, task: str, classes: tuple[str, ...]) -> Subgroup:
     counts, events = dict(zip(classes, one.class_bags, strict=False)), one.events if task == "survival" else None
     return Subgroup(one.bags, one.groups, counts, events, values_of(one.figures), intervals_of(one.figures))
+
+
+def _read_shortcuts(report: Message, read: Callable[[Message], dict[str, Any]]) -> dict[str, dict[str, Any]]:
+    return {
+        one.name: read(one.alone) | {f"held_out_{name}": value for name, value in read(one.held_out).items()}
+        for one in report.shortcuts
+    }
 
 
 def read_evaluation(report: Message, job_id: str) -> Evaluation:
@@ -191,6 +221,17 @@ def read_evaluation(report: Message, job_id: str) -> Evaluation:
         baseline=values_of(report.baseline),
         covariates_alone=values_of(report.covariates_alone),
         verdicts=tuple(report.verdicts),
+        chance_p_value=optional(report, "chance_p_value"),
+        shortcuts=_read_shortcuts(report, values_of),
+        shortcut_intervals=_read_shortcuts(report, intervals_of),
+        confounded=tuple(one.name for one in report.shortcuts if one.confounded),
+        added_value=all_judged(report.added_value),
+        learning_curve=tuple(
+            {"groups": one.groups, "intervals": intervals_of(one.figures)} | values_of(one.figures)
+            for one in report.learning_curve
+        ),
+        learning_gain=all_judged(report.learning_gain),
+        methods=report.methods,
         threshold=optional(report, "threshold"),
         threshold_method=report.threshold_method or None,
         confusion=np.array(report.confusion, np.int64).reshape(side, side),
@@ -204,6 +245,9 @@ def read_evaluation(report: Message, job_id: str) -> Evaluation:
         risk_groups=tuple(map(_read_risk_group, report.risk_groups)),
         log_rank_statistic=optional(report, "log_rank_statistic"),
         log_rank_p=optional(report, "log_rank_p"),
+        hazard_ratios={one.name: judged(one.ratio) for one in report.hazard_ratios},
+        hazard_ratio_contrasts={one.name: one.contrast for one in report.hazard_ratios},
+        brier_span=tuple(report.brier_span) or None,
         folds=tuple(
             {"repeat": one.repeat, "fold": one.fold, "bags": one.bags, "fit_seconds": one.fit_seconds}
             | all_values_of(one.figures)
@@ -239,4 +283,5 @@ def read_held_out(evaluation: Evaluation, predictions: list[Message]) -> HeldOut
         events=np.array([one.truth[1] for one in timed], bool),
         risks=gather(predictions, "risk"),
         high_risk=np.array([one.high_risk for one in timed], bool),
+        bag_scores=gather(predictions, "bag_score"),
     )

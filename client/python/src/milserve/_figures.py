@@ -1,6 +1,8 @@
 """Reads a Figures message. The descriptors say which figures exist."""
 
-from ._schema import Message, message_class
+from typing import Any
+
+from ._schema import Message, message_class, optional
 
 FIGURES = tuple(message_class("Figures").DESCRIPTOR.fields_by_name)
 
@@ -16,6 +18,16 @@ def all_values_of(figures: Message) -> dict[str, float | None]:
 
 def intervals_of(figures: Message) -> dict[str, tuple[float, float]]:
     return {one.name: (figure.low, figure.high) for one, figure in figures.ListFields() if figure.HasField("low")}
+
+
+def judged(figure: Message) -> dict[str, Any]:
+    """Its "value", and its "interval" and "p_value" or else None."""
+    interval = (figure.low, figure.high) if figure.HasField("low") else None
+    return {"value": figure.value, "interval": interval, "p_value": optional(figure, "p_value")}
+
+
+def all_judged(figures: Message) -> dict[str, dict[str, Any]]:
+    return {one.name: judged(figure) for one, figure in figures.ListFields()}
 
 
 def p_values_of(figures: Message) -> dict[str, float]:

@@ -34,6 +34,9 @@ class FeatureFinding:
     top_mean: float
     rest_mean: float
     difference: float
+    # The ends of 95% intervals; empty where there are too few groups for one.
+    importance_interval: tuple[float, ...]
+    difference_interval: tuple[float, ...]
 
 
 @dataclass(frozen=True)
@@ -83,7 +86,12 @@ def read_provenance(owner: Message) -> Provenance | None:
 
 
 def read_feature_findings(owner: Message) -> tuple[FeatureFinding, ...]:
-    return tuple(FeatureFinding(**_namesakes(FeatureFinding, one)) for one in owner.feature_findings.features)
+    def read(finding: Message) -> FeatureFinding:
+        known = _namesakes(FeatureFinding, finding)
+        known |= {name: tuple(ends) for name, ends in known.items() if name.endswith("_interval")}
+        return FeatureFinding(**known)
+
+    return tuple(map(read, owner.feature_findings.features))
 
 
 def read_type_contrast(contrast: Message) -> TypeContrast:

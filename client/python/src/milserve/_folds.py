@@ -33,16 +33,15 @@ def fold_plan(
 ) -> dict[str, Any]:
     """The fields of a FoldPlan."""
     drawn = cv is not None or repeats is not None
-    if drawn + (folds is not None) + (folds_by is not None) > 1:
-        raise InvalidArgumentError("give either folds, or folds_by, or cv and repeats")
-    if folds_by is not None:
-        return {"by": bag_column(bags, folds_by, "folds_by")}
-    if folds is None and not drawn:
+    if folds is not None and (drawn or folds_by is not None):
+        raise InvalidArgumentError("give either folds, or folds_by, cv and repeats")
+    if folds is None and folds_by is None and not drawn:
         folds = bags.folds
     if folds is None:
         return {
             "folds": 0 if cv is None else whole_number(cv, "cv", least=2),
             "repeats": 0 if repeats is None else whole_number(repeats, "repeats", least=1),
+            "by": bag_column(bags, folds_by, "folds_by"),
         }
     if not isinstance(folds, Mapping) and not hasattr(folds, "__len__"):
         raise InvalidArgumentError("folds needs an entry for each bag; for a number of folds, give cv")

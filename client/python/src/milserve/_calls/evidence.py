@@ -1,6 +1,7 @@
 """Looks into evaluations that have ended."""
 
 from .._comparisons import Comparison, read_comparison
+from .._document import text_of
 from .._evaluations import HeldOut, read_held_out
 from .._heat_maps import HeatMap, read_heat_map
 from .._text import to_text, warn
@@ -17,6 +18,10 @@ class EvidenceCalls(JobCalls):
             raise FailedPreconditionError(f"job {job.id} is not an evaluation that succeeded")
         parts = self._connection.repeat(lambda: list(self._connection.call("ReadPredictions", [{"job_id": job.id}])))
         return read_held_out(job.evaluation, [one for part in parts for one in part.predictions])
+
+    def describe(self, job: JobLike) -> str:
+        """A job and its result in words and tables, as `milserve jobs show` prints them."""
+        return text_of(self._connection.ask("GetJob", id=id_of(job), describe=True).document)
 
     def compare(self, first: JobLike, second: JobLike) -> Comparison:
         """The first evaluation's figures less the second's, paired. They must have the same bags and folds."""
