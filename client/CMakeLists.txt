@@ -1,8 +1,7 @@
 # Apart from the rest of cpp/, so that the readers do not link gRPC.
 milserve_library(collection
-  SOURCES cpp/bag_collection.cc cpp/files.cc cpp/heat_maps.cc cpp/row_source.cc cpp/text.cc
-  PUBLIC milserve::bags milserve::model_proto absl::function_ref
-  PRIVATE PkgConfig::utf8proc)
+  SOURCES cpp/bag_collection.cc cpp/files.cc cpp/heat_maps.cc cpp/row_source.cc
+  PUBLIC milserve::conventions absl::function_ref)
 
 find_package(ZLIB REQUIRED)
 pkg_check_modules(hdf5 REQUIRED IMPORTED_TARGET hdf5)

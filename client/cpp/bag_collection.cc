@@ -165,6 +165,20 @@ std::string BagCollection::DescribeFeature(size_t feature) const {
   return feature_names.empty() ? absl::StrCat(PositionOf(feature)) : Quote(feature_names[feature]);
 }
 
+std::vector<LabelledBag> BagCollection::DescribeBags() const {
+  std::vector<LabelledBag> described;
+  described.reserve(bags.size());
+  for (const Bag& bag : bags) {
+    described.push_back({.id = bag.id,
+                         .label = bag.label,
+                         .group = bag.group,
+                         .instances = BagView(nullptr, bag.rows, features, type),
+                         .values = bag.values,
+                         .covariates = bag.covariates});
+  }
+  return described;
+}
+
 size_t BagCollection::instances() const {
   size_t total = 0;
   for (const Bag& bag : bags) total += bag.rows;

@@ -14,6 +14,7 @@
 #include "absl/status/statusor.h"
 #include "client/cpp/row_source.h"
 #include "core/bags/bag_view.h"
+#include "core/conventions/column.h"
 #include "milserve/v1/outcome.pb.h"
 
 namespace milserve::client {
@@ -91,6 +92,8 @@ struct ColumnRoles {
   std::string instance_id;
   std::string instance_type;
   std::string instance_label;
+  // Empty, or those of each instance's x and y.
+  std::vector<std::string> position;
   std::vector<std::string> ignored;
 };
 
@@ -121,6 +124,9 @@ struct BagCollection {
   absl::StatusOr<size_t> FindFeature(const std::string& column) const;
   // The feature's name in quotes, or that position.
   std::string DescribeFeature(size_t feature) const;
+  // The bags and what their values mean, as the rules take them. They have sizes but no features.
+  std::vector<LabelledBag> DescribeBags() const;
+  Study DescribeStudy() const { return {.outcome = outcome, .covariates = covariates}; }
   size_t instances() const;
   // The bags with an event; 0 unless the task is survival.
   size_t events() const;
@@ -155,6 +161,9 @@ struct BagCollection {
   bool keep_going = false;
   // Score a bag although one of its features is dead or far out of its training range.
   bool allow_out_of_range = false;
+
+  // What the user said of the study, for the `study` of a request for a job.
+  StudyAnswers answers = {};
 
   // What a reader understood, for people.
   std::string format = {};

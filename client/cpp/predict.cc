@@ -164,6 +164,7 @@ class Sender {
   template <typename BagOrHeader>
   void Describe(const Bag& bag, BagOrHeader& message) const {
     message.set_encoder(data_.encoder);
+    message.set_bag_by(data_.bag_by);
     for (size_t i = 0; i < bag.covariates.size(); ++i) {
       (*message.mutable_covariates())[data_.covariates[i].name()] = bag.covariates[i];
     }

@@ -157,7 +157,10 @@ absl::StatusOr<Draft> ReadDraft(std::span<const std::string> paths, ReadOptions 
     return Invalid(Printable(path), " and ", Printable(paths.front()), " cannot be one data set; ",
                    "give either tables of many bags, or folders and files of single bags");
   }
-  if (!of_files) return ReadTables(paths, options);
+  if (!of_files) {
+    if (options.bag_column.empty()) options.label_table_columns = ListLabelColumns(options);
+    return ReadTables(paths, options);
+  }
   MILSERVE_ASSIGN_OR_RETURN(Draft files, ReadBagFiles(paths, options));
   absl::StatusOr<Draft> draft = FinishArrays(std::move(files), options);
   MILSERVE_RETURN_IF_ERROR(Within(draft.status(), DescribePaths(paths)));

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "core/conventions/column.h"
 #include "milserve/v1/outcome.pb.h"
 
 namespace milserve::client {
@@ -28,6 +29,10 @@ struct ReadOptions {
     return tables;
   }
 
+  StudyAnswers Answers() const {
+    return {no_groups, task == v1::TASK_CLASSES, event_value, missing_codes, real_values};
+  }
+
   Purpose purpose = Purpose::kLearn;
 
   // A table with one row for each bag. The bag, outcome, group and joining columns are then its.
@@ -39,6 +44,7 @@ struct ReadOptions {
   std::string bag_column;
   // Several labels are separated by commas.
   std::string label_column;
+  // Or two, separated by a comma: those of the bags with an event and of the others.
   std::string time_column;
   // For survival, one of the two: the column with 1 for an event, or that with 1 for none.
   std::string event_column;
@@ -48,8 +54,10 @@ struct ReadOptions {
   std::string instance_id;
   std::string instance_type;
   std::string instance_label;
+  // Empty, or the columns of each instance's x and y.
+  std::vector<std::string> coords;
   std::vector<std::string> ignore;
-  // Features that are sound, though they are named like a batch, a site or a cluster.
+  // Features that are sound, though they are named like a position, a batch or a counter.
   std::vector<std::string> keep;
   std::vector<std::string> covariates;
   // Those of the covariates whose numbers are only codes.
@@ -62,8 +70,11 @@ struct ReadOptions {
   // Keep missing features, as NaN, and missing covariates.
   bool impute = false;
 
-  // Do not group by a column that names a subject, such as `patient_id`.
+  // As in v1::StudyOptions.
   bool no_groups = false;
+  std::vector<std::string> event_value;
+  std::vector<std::string> missing_codes;
+  std::vector<std::string> real_values;
   // Leave out bags that lack an outcome, a covariate or rows, and labels that lack a bag.
   bool drop_incomplete = false;
   // Keep a bag that cannot be read, with its `fault`, and go on. Only for Purpose::kPredict.
@@ -77,6 +88,9 @@ struct ReadOptions {
   std::optional<bool> instances_in_columns;
   // The HDF5 data set or MATLAB variable that holds the features.
   std::string variable;
+
+  // The columns of the label tables. One of them may name the bags in a table of instances too.
+  std::vector<std::string> label_table_columns;
 
   // A model's feature names. Of a table with names, only these columns are read.
   std::vector<std::string> model_features;

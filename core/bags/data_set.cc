@@ -90,7 +90,7 @@ absl::StatusOr<DataSet> DataSet::Create(std::vector<LabelledBag> bags,
   return data;
 }
 
-DataSet DataSet::WithContents(std::vector<uint64_t> contents) const {
+DataSet DataSet::WithTraits(std::shared_ptr<const BagTraits> traits) const {
   DataSet joined = *this;
   std::vector<uint32_t> parents = All();
   const auto root = [&](uint32_t group) {
@@ -99,15 +99,14 @@ DataSet DataSet::WithContents(std::vector<uint64_t> contents) const {
     }
     return group;
   };
-  std::unordered_map<uint64_t, uint32_t> group_with;
-  for (size_t i = 0; i < size(); ++i) {
-    const uint32_t earlier = root(group_with.try_emplace(contents[i], groups_[i]).first->second);
-    const uint32_t own = root(groups_[i]);
+  for (const auto& [one, other] : traits->copies) {
+    const uint32_t earlier = root(groups_[one]);
+    const uint32_t own = root(groups_[other]);
     parents[std::max(own, earlier)] = std::min(own, earlier);
     joined.grouped_ |= own != earlier;
   }
   for (uint32_t& group : joined.groups_) group = root(group);
-  joined.contents_ = std::move(contents);
+  joined.traits_ = std::move(traits);
   return joined;
 }
 

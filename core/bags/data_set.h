@@ -2,8 +2,10 @@
 #define MILSERVE_CORE_BAGS_DATA_SET_H_
 
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -43,6 +45,23 @@ uint64_t Fingerprint(absl::string_view sha256);
 // Positions in a DataSet. A fold is one of these, never a copy of features.
 using BagIndexes = std::vector<uint32_t>;
 
+// As v1::BagOutlines.
+struct Outlines {
+  std::vector<float> weights = {};
+  // Without those that have a missing value.
+  std::vector<uint32_t> rows = {};
+  std::vector<float> extremes = {};
+};
+
+// What one reading of all features showed.
+struct BagTraits {
+  // For each bag, a hash of its instances in any order.
+  std::vector<uint64_t> contents;
+  Outlines outlines;
+  // Bags with the same instances, or nearly.
+  std::vector<std::pair<uint32_t, uint32_t>> copies;
+};
+
 // Labelled bags of one width, whose features someone else keeps alive. Immutable.
 // It has no place for instance labels, so nothing that trains can read them.
 class DataSet {
@@ -53,15 +72,16 @@ class DataSet {
                                         std::vector<std::string> feature_names = {},
                                         std::string id = {}, Study study = {});
 
-  // The same bags, with those of equal `contents` joined into one group. See Screen.
-  DataSet WithContents(std::vector<uint64_t> contents) const;
-  bool screened() const { return !contents_.empty(); }
-  // A hash of the bag's instances in any order. Only if screened().
-  uint64_t content(size_t index) const { return contents_[index]; }
+  // The same bags, with copies joined into one group. See Screen.
+  DataSet WithTraits(std::shared_ptr<const BagTraits> traits) const;
+  bool screened() const { return traits_ != nullptr; }
+  // Only if screened().
+  const std::shared_ptr<const BagTraits>& traits() const { return traits_; }
 
   const std::string& id() const { return id_; }
   size_t size() const { return bags_.size(); }
   const LabelledBag& bag(size_t index) const { return bags_[index]; }
+  std::span<const LabelledBag> bags() const { return bags_; }
   size_t features() const { return bags_.front().instances.features(); }
   const std::vector<std::string>& feature_names() const { return feature_names_; }
 
@@ -87,7 +107,7 @@ class DataSet {
   Study study_;
   std::vector<uint32_t> named_groups_;
   std::vector<uint32_t> groups_;
-  std::vector<uint64_t> contents_;
+  std::shared_ptr<const BagTraits> traits_;
   bool grouped_ = false;
 };
 

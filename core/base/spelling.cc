@@ -79,39 +79,11 @@ bool MeansMissing(absl::string_view text) {
          IsOneOf(absl::StripSuffix(absl::StripPrefix(key, "["), "]"), kOfRegistries);
 }
 
-bool NamesASubject(absl::string_view column) {
-  static constexpr const char* kSubjects[] = {"patient", "case",      "subject", "participant",
-                                              "donor",   "person",    "animal",  "individual",
-                                              "mouse",   "patienten", "subj",    "pat"};
-  // These make an id of a subject wherever the two stand in a name, as in anon_patient_id_x.
-  static constexpr const char* kIds[] = {"id",         "ids",     "uid",       "uuid",
-                                         "identifier", "barcode", "pseudonym", "submitter"};
-  // These could also count something, as in h_bond_donor_number.
-  static constexpr const char* kNumbers[] = {"number", "num",  "nbr", "no",  "nr",
-                                             "code",   "name", "key", "idx", "index"};
-  static constexpr const char* kWhole[] = {
-      "pid",      "mrn",      "usubjid",     "patients",         "subjects",
-      "patientx", "patienty", "submitterid", "casessubmitterid", "bcrpatientbarcode"};
-  std::string key = TextKey(column);
-  std::erase_if(key, [](char c) { return absl::ascii_ispunct(c) || c == ' '; });
-  const auto is_subject_with = [](absl::string_view name, const auto& affixes) {
-    return std::ranges::any_of(affixes, [&](const char* affix) {
-      absl::string_view stem = name;
-      return (absl::ConsumeSuffix(&stem, affix) || absl::ConsumePrefix(&stem, affix)) &&
-             (IsOneOf(stem, kSubjects) || stem == "pt");
-    });
-  };
-  if (IsOneOf(key, kSubjects) || IsOneOf(key, kWhole) || is_subject_with(key, kIds) ||
-      is_subject_with(key, kNumbers)) {
-    return true;
-  }
-  const std::vector<std::string> words = WordsOf(column);
-  for (size_t i = 0; i < words.size(); ++i) {
-    const bool id_follows = i + 1 < words.size() && IsOneOf(words[i + 1], kIds);
-    if ((id_follows && IsOneOf(words[i], kSubjects)) || is_subject_with(words[i], kIds))
-      return true;
-  }
-  return false;
+std::optional<bool> ParseFlag(absl::string_view text) {
+  const std::optional<double> number = NumberOf(text);
+  if (number == 0.0 || number == 1.0) return number == 1.0;
+  bool flag = false;
+  return absl::SimpleAtob(text, &flag) ? std::optional(flag) : std::nullopt;
 }
 
 std::vector<std::string> UnifySpellings(std::span<const std::string> texts) {

@@ -27,8 +27,8 @@ std::vector<std::string> WordsOf(absl::string_view name);
 // unknown value.
 bool MeansMissing(absl::string_view text);
 
-// Whether a column of this name says whose the data is, as patient_id, SubjectID and donor do.
-bool NamesASubject(absl::string_view column);
+// 1 or 0 in any notation, true or false, yes or no.
+std::optional<bool> ParseFlag(absl::string_view text);
 
 // Each text in one spelling for all that share its ValueKey: the shortest of a number, and
 // otherwise the commonest, without spaces around it.

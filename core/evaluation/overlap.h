@@ -20,7 +20,8 @@ struct OverlapRules {
 };
 
 // The bags of `data`, which is screened, on which the model can be tested honestly.
-// FailedPrecondition if it was trained on some, or on others of their groups, unless the rules
+// FailedPrecondition if it was trained on some or on near copies, or if groups or ids show other
+// bags of the same subjects, unless the rules
 // leave those out. `training` is the model's training data set, if that is at hand. Without it
 // only the model's sketch of the groups is known, which shows an overlap of several groups.
 absl::StatusOr<BagIndexes> FindNewBags(const Model& model, const DataSet& data,

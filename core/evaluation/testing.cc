@@ -19,7 +19,6 @@ namespace {
 struct Tested {
   v1::HeldOutPrediction prediction;
   bool familiar = true;
-  bool imputed = false;
   // Why a prediction would be refused, if it would.
   absl::Status ranges;
   // Empty unless the bag has instance labels.
@@ -124,7 +123,6 @@ absl::StatusOr<Tested> TestBag(const Model& model, const DataSet& data, const Ta
   }
   Tested tested;
   tested.familiar = found.classification.familiar;
-  tested.imputed = found.classification.imputed > 0;
   tested.ranges = found.classification.out_of_range;
   tested.prediction.set_group(data.group(bag));
   WriteAnswer(model, targets, bag, found.classification, tested.prediction);
@@ -210,7 +208,6 @@ absl::StatusOr<v1::SplitResult> TestModel(const Model& model, const DataSet& dat
   std::vector<double> instance_scores;
   std::vector<uint8_t> instance_truth;
   std::vector<std::string> unfamiliar;
-  std::vector<std::string> imputed;
   std::vector<std::string> out_of_range;
   absl::Status first_fault;
   for (Tested& tested : all) {
@@ -221,7 +218,6 @@ absl::StatusOr<v1::SplitResult> TestModel(const Model& model, const DataSet& dat
     out.set_fold(split.fold);
     follow_up.WriteBrier(model, out);
     if (!tested.familiar) unfamiliar.push_back(out.bag_id());
-    if (tested.imputed) imputed.push_back(out.bag_id());
     if (!tested.ranges.ok()) out_of_range.push_back(out.bag_id());
     first_fault.Update(tested.ranges);
     if (tested.instance_scores.empty()) continue;
@@ -239,7 +235,6 @@ absl::StatusOr<v1::SplitResult> TestModel(const Model& model, const DataSet& dat
        absl::StrCat("were scored, although a prediction would refuse them (in the first, ",
                     first_fault.message(), ")"),
        result);
-  Warn(imputed, "had missing values, which were imputed", result);
   MILSERVE_RETURN_IF_ERROR(TestSimpleModel(model, model.records().baseline(), data, targets,
                                            split.test, follow_up, *result.mutable_baseline(),
                                            progress.Part(0.1)));

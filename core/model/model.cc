@@ -164,6 +164,8 @@ absl::StatusOr<ModelPtr> Model::Create(const v1::ModelData& data) {
     *records.mutable_training_bags() = data.training_bags();
     *records.mutable_training_contents() = data.training_contents();
     records.set_training_groups(data.training_groups());
+    records.set_training_ids(data.training_ids());
+    *records.mutable_training_outlines() = data.training_outlines();
     records.set_baseline(data.baseline());
     records.set_covariates_alone(data.covariates_alone());
     return model;

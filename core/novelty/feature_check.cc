@@ -24,6 +24,7 @@ class RangeJudge {
       : model_(model),
         ranges_(ranges),
         profile_(profile),
+        named_(!model.feature_names().empty()),
         widening_(1 + 20.0 / ranges_.bags()),
         noise_(1 / std::sqrt(profile.rows)) {}
 
@@ -71,7 +72,7 @@ class RangeJudge {
   std::vector<uint32_t> FindPartners(uint32_t stray) const {
     constexpr double kFits = 0.05;
     std::vector<uint32_t> partners;
-    if (model_.features() > kNarrow || Excess(stray, stray) < 0.6 + 10.0 / ranges_.bags())
+    if (named_ || model_.features() > kNarrow || Excess(stray, stray) < 0.6 + 10.0 / ranges_.bags())
       return partners;
     for (uint32_t other = 0; other < model_.features(); ++other) {
       if (ranges_.change_rate(other) > 0 &&
@@ -115,7 +116,7 @@ class RangeJudge {
     const double high = ranges_.most_mean(against);
     if (!(mean < low || mean > high)) return 0;
     return std::max(low - mean, mean - high) /
-           ((high - low) * widening_ +
+           ((high - low) * widening_ + (named_ ? ranges_.most_deviation(against) / 2 : 0) +
             std::max<double>(ranges_.most_deviation(against), deviation) * noise_ +
             kRounding * std::max(std::abs(low), std::abs(high)) + 1e-30);
   }
@@ -131,12 +132,15 @@ class RangeJudge {
   }
 
   double Excess(uint32_t feature, uint32_t against) const {
-    return std::max(MeanExcess(feature, against), DeviationExcess(feature, against));
+    return std::max(MeanExcess(feature, against), named_ ? 0 : DeviationExcess(feature, against));
   }
 
   const v1::ModelSignature& model_;
   const v1::FeatureRanges& ranges_;
   const BagProfile& profile_;
+  // Named columns are seldom swapped, and are often markers that one patient has far more of. So
+  // only their means count, and only beyond how much their instances differ.
+  bool named_;
   double widening_;
   double noise_;
 };

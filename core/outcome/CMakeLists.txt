@@ -1,3 +1,3 @@
 milserve_library(outcome FOLDERS .
-  PUBLIC milserve::bags
+  PUBLIC milserve::conventions
   PRIVATE absl::str_format Eigen3::Eigen)

@@ -9,7 +9,7 @@
 #include "core/base/listing.h"
 #include "core/base/spelling.h"
 #include "core/base/status.h"
-#include "core/outcome/polarity.h"
+#include "core/conventions/polarity.h"
 
 namespace milserve {
 namespace {
@@ -56,7 +56,7 @@ absl::StatusOr<Classes> Classes::Find(const DataSet& data, const std::string& po
                      names[0], "' nor '", names[1], "'");
     }
     classes.arbitrary = !chosen;
-    if (chosen ? chosen == 0 : TextKey(names[0]) > TextKey(names[1])) std::swap(names[0], names[1]);
+    if (chosen.value_or(LastClass(names[0], names[1])) == 0) std::swap(names[0], names[1]);
   } else if (!positive.empty()) {
     return Invalid("a positive class needs two classes, but the bags have ", names.size());
   }

@@ -9,6 +9,7 @@
 #include "core/base/spelling.h"
 #include "core/base/statistics.h"
 #include "core/base/status.h"
+#include "core/conventions/missing_codes.h"
 
 namespace milserve {
 namespace {
@@ -64,9 +65,12 @@ absl::Status CheckRange(const v1::Covariate& covariate, double value) {
   constexpr double kWidths = 5;
   const double width = covariate.most() - covariate.least();
   const double excess = std::max(covariate.least() - value, value - covariate.most());
-  if (!(width > 0 && excess > kWidths * width)) return absl::OkStatus();
-  return Invalid("covariate '", covariate.name(), "' is ", value, ", against ", covariate.least(),
-                 " to ", covariate.most(), " in training; check its unit");
+  const bool is_code = StandsApartAsCode(value, covariate.least(), covariate.most());
+  if (!(width > 0 && (excess > kWidths * width || is_code))) return absl::OkStatus();
+  return Invalid(
+      "covariate '", covariate.name(), "' is ", value, ", against ", covariate.least(), " to ",
+      covariate.most(), " in training; ",
+      is_code ? "if that is a code for a missing value, leave it blank" : "check its unit");
 }
 
 absl::Status FitCovariate(const DataSet& data, std::span<const uint32_t> bags, size_t column,

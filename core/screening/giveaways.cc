@@ -11,27 +11,13 @@
 #include "core/base/spelling.h"
 #include "core/base/statistics.h"
 #include "core/base/status.h"
+#include "core/conventions/feature_behaviour.h"
+#include "core/conventions/feature_names.h"
+#include "core/conventions/groups.h"
 #include "core/outcome/covariates.h"
 
 namespace milserve {
 namespace {
-
-absl::StatusOr<std::set<size_t>> FindKept(const DataSet& data, std::span<const std::string> kept) {
-  const std::vector<std::string>& names = data.feature_names();
-  std::set<size_t> features;
-  for (const std::string& name : kept) {
-    auto named = std::ranges::find(names, name);
-    if (named == names.end()) named = std::ranges::find(names, TextKey(name), TextKey);
-    size_t position = named - names.begin() + 1;
-    if (named == names.end() &&
-        !(absl::SimpleAtoi(name, &position) && position >= 1 && position <= data.features())) {
-      return Invalid("--keep (keep_features): there is no feature '", name.substr(0, kMaxTextBytes),
-                     "'; give a name, or a position from 1 to ", data.features());
-    }
-    features.insert(position - 1);
-  }
-  return features;
-}
 
 // Judges the features against one column of the outcome, on a sample of the instances.
 class Comparison {
@@ -170,6 +156,23 @@ absl::Status RefuseFeatures(const std::vector<std::string>& features, const char
 
 }  // namespace
 
+absl::StatusOr<std::set<size_t>> FindKept(const DataSet& data, std::span<const std::string> kept) {
+  const std::vector<std::string>& names = data.feature_names();
+  std::set<size_t> features;
+  for (const std::string& name : kept) {
+    auto named = std::ranges::find(names, name);
+    if (named == names.end()) named = std::ranges::find(names, TextKey(name), TextKey);
+    size_t position = named - names.begin() + 1;
+    if (named == names.end() &&
+        !(absl::SimpleAtoi(name, &position) && position >= 1 && position <= data.features())) {
+      return Invalid("--keep (keep_features): there is no feature '", name.substr(0, kMaxTextBytes),
+                     "'; give a name, or a position from 1 to ", data.features());
+    }
+    features.insert(position - 1);
+  }
+  return features;
+}
+
 absl::Status CheckFeatureNames(const DataSet& data, std::span<const std::string> kept) {
   MILSERVE_ASSIGN_OR_RETURN(const std::set<size_t> sound, FindKept(data, kept));
   std::vector<std::string> ids;
@@ -177,7 +180,9 @@ absl::Status CheckFeatureNames(const DataSet& data, std::span<const std::string>
     const std::string& name = data.feature_names()[i];
     if (!sound.contains(i) && NamesASubject(name)) ids.push_back(name);
   }
-  return RefuseFeatures(ids, " is named like a patient's id, which belongs in the bags' `group`");
+  MILSERVE_RETURN_IF_ERROR(
+      RefuseFeatures(ids, " is named like a patient's id, which belongs in the bags' `group`"));
+  return RefuseNuisanceNames(data.feature_names(), sound);
 }
 
 absl::Status CheckGiveaways(const DataSet& data, const Targets& targets,
@@ -185,8 +190,9 @@ absl::Status CheckGiveaways(const DataSet& data, const Targets& targets,
   MILSERVE_ASSIGN_OR_RETURN(const std::set<size_t> sound, FindKept(data, kept));
   MILSERVE_ASSIGN_OR_RETURN(const std::vector<std::string> copies,
                             FindCopies(data, targets, sound, progress));
-  return RefuseFeatures(
-      copies, " gives the label away: it copies the outcome, so any estimate would be too good");
+  MILSERVE_RETURN_IF_ERROR(RefuseFeatures(
+      copies, " gives the label away: it copies the outcome, so any estimate would be too good"));
+  return CheckFeatureBehaviour(data.Views(data.All()), data.feature_names(), sound);
 }
 
 absl::Status CheckCovariateGiveaways(const DataSet& data, const Targets& targets,

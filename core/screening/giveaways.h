@@ -2,6 +2,7 @@
 #ifndef MILSERVE_CORE_SCREENING_GIVEAWAYS_H_
 #define MILSERVE_CORE_SCREENING_GIVEAWAYS_H_
 
+#include <set>
 #include <span>
 #include <string>
 
@@ -12,13 +13,16 @@
 
 namespace milserve {
 
+// The features, from 0, that `kept` gives by name or by position from 1.
+absl::StatusOr<std::set<size_t>> FindKept(const DataSet& data, std::span<const std::string> kept);
+
 // InvalidArgument if `kept` names no feature, or if a feature that it does not name is called
-// like a patient's id. Reads no features.
+// like a patient's id, a batch or a counter. Reads no features.
 absl::Status CheckFeatureNames(const DataSet& data, std::span<const std::string> kept);
 
 // InvalidArgument, naming them, if features that are not `kept` copy the outcome: each instance
 // holds it with next to no noise, or the bags' greatest or least value is a code for it, as with
-// a column of instance labels. `kept` holds names, or positions from 1.
+// a column of instance labels. Then as CheckFeatureBehaviour.
 absl::Status CheckGiveaways(const DataSet& data, const Targets& targets,
                             std::span<const std::string> kept, Progress progress = {});
 

@@ -13,6 +13,7 @@
 #include "core/base/spelling.h"
 #include "core/base/status.h"
 #include "core/kernels/scaling.h"
+#include "core/screening/near_copies.h"
 
 namespace milserve {
 namespace {
@@ -97,7 +98,9 @@ absl::Status CheckIds(const DataSet& data) {
 
 absl::StatusOr<DataSet> Screen(const DataSet& data, Gaps gaps, Progress progress) {
   constexpr size_t kParts = 16;
-  std::vector<uint64_t> contents(data.size());
+  auto traits = std::make_shared<BagTraits>();
+  std::vector<uint64_t>& contents = traits->contents;
+  contents.resize(data.size());
   MILSERVE_RETURN_IF_ERROR(ParallelFor(kParts, [&](size_t part) {
     ContentHasher hasher(data.features());
     for (size_t i = part * data.size() / kParts; i < (part + 1) * data.size() / kParts; ++i) {
@@ -107,7 +110,14 @@ absl::StatusOr<DataSet> Screen(const DataSet& data, Gaps gaps, Progress progress
     }
     return absl::OkStatus();
   }));
-  return data.WithContents(std::move(contents));
+  MILSERVE_ASSIGN_OR_RETURN(traits->outlines, OutlineBags(data, {}, progress));
+  traits->copies = FindNearCopies(traits->outlines);
+  std::unordered_map<uint64_t, uint32_t> first_with;
+  for (const uint32_t bag : data.All()) {
+    const uint32_t first = first_with.try_emplace(contents[bag], bag).first->second;
+    if (first != bag) traits->copies.emplace_back(first, bag);
+  }
+  return data.WithTraits(std::move(traits));
 }
 
 absl::Status CheckSomethingVaries(const DataSet& data, Progress progress) {
@@ -129,7 +139,15 @@ std::vector<std::string> DescribeJoins(const DataSet& data) {
     const LabelledBag& bag = data.bag(i);
     labels[ValueKey(bag.label)].insert(bag.label);
     groups[data.named_group(i)].insert(bag.group);
-    if (data.screened()) copies[data.content(i)].insert(bag.id);
+    if (data.screened()) copies[data.traits()->contents[i]].insert(bag.id);
+  }
+  std::map<uint32_t, std::set<std::string>> near_copies;
+  for (size_t i = 0; data.screened() && i < data.traits()->copies.size(); ++i) {
+    const auto [one, other] = data.traits()->copies[i];
+    if (data.traits()->contents[one] != data.traits()->contents[other] &&
+        data.named_group(one) != data.named_group(other)) {
+      near_copies[data.group(one)].insert({data.bag(one).id, data.bag(other).id});
+    }
   }
   std::vector<std::string> sentences;
   const auto add = [&](const char* start, const std::string& clashes) {
@@ -139,6 +157,20 @@ std::vector<std::string> DescribeJoins(const DataSet& data) {
   add("spellings of one group were taken as one: ", DescribeClashes(groups));
   add("duplicate bags hold the same instances, and were kept on one side of every split: ",
       DescribeClashes(copies));
+  add("near copies hold almost the same instances, and were kept on one side of every split: ",
+      DescribeClashes(near_copies));
+  std::vector<std::string> imputed;
+  for (size_t i = 0; data.screened() && i < data.size(); ++i) {
+    if (data.traits()->outlines.rows[i] < data.bag(i).instances.rows() ||
+        std::ranges::any_of(data.bag(i).covariates, MeansMissing)) {
+      imputed.push_back(data.bag(i).id);
+    }
+  }
+  if (!imputed.empty()) {
+    sentences.push_back(
+        absl::StrCat(imputed.size(), " of ", data.size(),
+                     " bags had missing values, which were imputed: ", Listed(imputed)));
+  }
   return sentences;
 }
 

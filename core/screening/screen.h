@@ -15,8 +15,8 @@ namespace milserve {
 // likely halves of one bag. Reads no features.
 absl::Status CheckIds(const DataSet& data);
 
-// Reads all features. Returns the same bags with their contents known, and so with copies in one
-// group. InvalidArgument as CheckValues gives it.
+// Reads all features. Returns the same bags with their traits known, and so with copies and near
+// copies in one group. InvalidArgument as CheckValues gives it.
 absl::StatusOr<DataSet> Screen(const DataSet& data, Gaps gaps, Progress progress = {});
 
 // InvalidArgument if all instances are the same.

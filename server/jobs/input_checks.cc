@@ -6,13 +6,14 @@
 #include "core/bags/extraction.h"
 #include "core/base/spelling.h"
 #include "core/base/status.h"
+#include "core/conventions/groups.h"
 
 namespace milserve::server {
 namespace {
 
-absl::Status CheckFeatureNames(const v1::DatasetManifest& manifest,
-                               const v1::ModelSignature& signature, bool by_position) {
-  const auto& given = manifest.feature_names();
+absl::Status CheckFeatureNames(const DataSet& data, const v1::ModelSignature& signature,
+                               bool by_position) {
+  const auto& given = data.feature_names();
   const auto& names = signature.feature_names();
   if (given.empty() || std::ranges::equal(given, names)) return absl::OkStatus();
   if (std::multiset(given.begin(), given.end()) == std::multiset(names.begin(), names.end()))
@@ -27,12 +28,12 @@ absl::Status CheckFeatureNames(const v1::DatasetManifest& manifest,
 }
 
 // A model of whole patients must not be tested on their single slides.
-absl::Status CheckJoined(const v1::DatasetManifest& manifest, const v1::ModelSignature& signature) {
-  if (!manifest.bag_by().empty() || !NamesASubject(signature.bag_by())) return absl::OkStatus();
+absl::Status CheckJoined(const DataSet& data, const v1::ModelSignature& signature) {
+  if (!data.study().bag_by.empty() || !NamesASubject(signature.bag_by())) return absl::OkStatus();
   std::set<std::string> groups;
-  for (const v1::BagManifest& bag : manifest.bags()) {
-    if (bag.group().empty() || groups.insert(TextKey(bag.group())).second) continue;
-    return Invalid("its group '", bag.group(),
+  for (const LabelledBag& bag : data.bags()) {
+    if (bag.group.empty() || groups.insert(TextKey(bag.group)).second) continue;
+    return Invalid("its group '", bag.group,
                    "' has several bags, but the model takes one bag for each '", signature.bag_by(),
                    "'; join them with --bag-by ", signature.bag_by(),
                    ", or set bag_by if they are joined already");
@@ -42,13 +43,12 @@ absl::Status CheckJoined(const v1::DatasetManifest& manifest, const v1::ModelSig
 
 }  // namespace
 
-absl::Status CheckTestInput(const v1::DatasetManifest& manifest, const Model& model,
-                            bool by_position) {
-  MILSERVE_RETURN_IF_ERROR(
-      CheckSameKind(FeatureKind::Of(manifest), FeatureKind::Of(model.signature())));
-  MILSERVE_RETURN_IF_ERROR(model.CheckWidth(manifest.features()));
-  MILSERVE_RETURN_IF_ERROR(CheckFeatureNames(manifest, model.signature(), by_position));
-  return CheckJoined(manifest, model.signature());
+absl::Status CheckTestInput(const DataSet& data, const Model& model, bool by_position) {
+  MILSERVE_RETURN_IF_ERROR(CheckSameKind({data.study().encoder, data.study().extraction},
+                                         FeatureKind::Of(model.signature())));
+  MILSERVE_RETURN_IF_ERROR(model.CheckWidth(data.features()));
+  MILSERVE_RETURN_IF_ERROR(CheckFeatureNames(data, model.signature(), by_position));
+  return CheckJoined(data, model.signature());
 }
 
 }  // namespace milserve::server

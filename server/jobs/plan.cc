@@ -6,13 +6,14 @@
 
 #include "core/base/spelling.h"
 #include "core/base/status.h"
+#include "core/conventions/polarity.h"
 #include "core/outcome/covariates.h"
 #include "core/outcome/link.h"
-#include "core/outcome/polarity.h"
 #include "core/screening/screen.h"
 #include "core/selection/trainer.h"
 #include "server/jobs/input_checks.h"
 #include "server/jobs/provenance.h"
+#include "server/jobs/study.h"
 
 namespace milserve::server {
 namespace {
@@ -35,9 +36,11 @@ std::string InheritedPositive(const Store& store, const std::string& name, const
   std::set<std::string> labels;
   for (size_t i = 0; i < data.size(); ++i) labels.insert(ValueKey(data.bag(i).label));
   if (labels != std::set{ValueKey(classes[0]), ValueKey(classes[1])}) return "";
-  // Format 1 took the rarer class. Where the names say otherwise, that was no choice to keep.
-  const bool chosen = !(*model)->card().settings().positive_class().empty();
-  return chosen || !UsualPositive(classes[0], classes[1]) ? classes[1] : "";
+  if (!(*model)->card().settings().positive_class().empty()) return classes[1];
+  // Format 1 took the rarer class, which is kept where names do not decide. Later ones went by
+  // names, which is no choice to keep.
+  return (*model)->card().has_provenance() || UsualPositive(classes[0], classes[1]) ? ""
+                                                                                    : classes[1];
 }
 
 void Describe(const DataSet& data, const Targets& targets, v1::Job& job) {
@@ -60,15 +63,23 @@ absl::Status PlanEvidence(const v1::EvidenceOptions& options, const EvaluationPl
   return absl::OkStatus();
 }
 
-absl::Status PlanTest(const Store& store, const v1::CreateJobRequest& request,
-                      const v1::DatasetManifest& manifest, const DataSet& data, JobPlan& plan) {
+// Null unless the request is for a test.
+absl::StatusOr<ModelPtr> PlanTestedModel(const Store& store, const v1::CreateJobRequest& request,
+                                         JobPlan& plan) {
+  if (!request.has_test()) return nullptr;
+  MILSERVE_ASSIGN_OR_RETURN(const StoredVersion stored,
+                            store.models().Find(request.test().model()));
+  *plan.job.mutable_model() = stored.version.id();
+  plan.memory = static_cast<int64_t>(4 * stored.version.file_bytes());
+  return store.models().Load(stored);
+}
+
+absl::Status PlanTest(const ModelPtr& model, const v1::CreateJobRequest& request,
+                      const DataSet& data, JobPlan& plan) {
   const v1::TestWork& work = request.test();
   plan.job.set_kind(v1::JOB_KIND_TEST);
-  MILSERVE_ASSIGN_OR_RETURN(const StoredVersion stored, store.models().Find(work.model()));
-  MILSERVE_ASSIGN_OR_RETURN(const ModelPtr model, store.models().Load(stored));
-  *plan.job.mutable_model() = stored.version.id();
   MILSERVE_RETURN_IF_ERROR(
-      Within(CheckTestInput(manifest, *model, work.by_position()), "the data set"));
+      Within(CheckTestInput(data, *model, work.by_position()), "the data set"));
   MILSERVE_RETURN_IF_ERROR(CheckIds(data));
   MILSERVE_ASSIGN_OR_RETURN(const Targets targets, Targets::OfModel(data, model->signature()));
   for (size_t i = 0; i < data.size(); ++i) {
@@ -78,9 +89,7 @@ absl::Status PlanTest(const Store& store, const v1::CreateJobRequest& request,
   }
   Describe(data, targets, plan.job);
   plan.job.set_estimated_seconds(6e-11 * data.CountInstances(data.All()) * model->work_per_row());
-  plan.memory = static_cast<int64_t>(4 * sizeof(float) * model->work_per_row() +
-                                     4 * stored.version.file_bytes());
-  *plan.job.mutable_provenance()->mutable_settings() = model->card().settings();
+  plan.memory += static_cast<int64_t>(4 * sizeof(float) * model->work_per_row());
   MILSERVE_ASSIGN_OR_RETURN(const EvaluationPlan all, PlanEvaluation(request, data, targets));
   plan.job.mutable_provenance()->set_folds("one test of a trained model");
   return PlanEvidence(request.evidence(), all, data, targets, plan.job);
@@ -172,22 +181,27 @@ absl::StatusOr<EvaluationPlan> PlanEvaluation(const v1::CreateJobRequest& reques
   return EvaluationPlan::Create(data, targets, asked);
 }
 
-absl::StatusOr<JobPlan> PlanJob(const Store& store, const v1::CreateJobRequest& request,
+absl::StatusOr<JobPlan> PlanJob(const Store& store, const v1::CreateJobRequest& given,
                                 const v1::DatasetManifest& manifest,
                                 const TrainingCapacity& capacity) {
-  MILSERVE_ASSIGN_OR_RETURN(const DataSet data, ViewManifest(manifest, {}, ""));
-  MILSERVE_RETURN_IF_ERROR(CheckOrigin(request.origin()));
+  MILSERVE_ASSIGN_OR_RETURN(const DataSet uploaded, ViewManifest(manifest, {}, ""));
+  MILSERVE_RETURN_IF_ERROR(CheckOrigin(given.origin()));
   JobPlan plan;
-  *plan.job.mutable_warnings() = request.warnings();
-  *plan.job.mutable_provenance() = ProvenanceOf(request, data);
-  MILSERVE_RETURN_IF_ERROR(request.has_test() ? PlanTest(store, request, manifest, data, plan)
+  *plan.job.mutable_warnings() = given.warnings();
+  *plan.job.mutable_provenance() = ProvenanceOf(given, uploaded);
+  MILSERVE_ASSIGN_OR_RETURN(const ModelPtr tested, PlanTestedModel(store, given, plan));
+  MILSERVE_RETURN_IF_ERROR(JudgeStudy(given, uploaded, tested.get(), plan.job));
+  MILSERVE_ASSIGN_OR_RETURN(const JobStudy study, ViewStudy(given, plan.job, uploaded));
+  const v1::CreateJobRequest& request = study.request;
+  const DataSet& data = *study.data;
+  MILSERVE_RETURN_IF_ERROR(request.has_test() ? PlanTest(tested, request, data, plan)
                            : request.has_train()
                                ? PlanTraining(store, request, data, capacity.threads, plan)
                                : PlanCrossValidation(request, data, capacity.threads, plan));
   // Threads share memory and wait for each other, so twice as many are not twice as fast.
   plan.job.set_estimated_seconds(plan.job.estimated_seconds() / std::pow(capacity.threads, 0.6));
   // The manifest, and the instance scores that are measured against its labels.
-  plan.memory += static_cast<int64_t>(16 * manifest.ByteSizeLong());
+  plan.memory += static_cast<int64_t>(16 * manifest.ByteSizeLong() + study.copied_bytes);
   uint64_t most_rows = 0;
   for (const v1::BagManifest& bag : manifest.bags()) {
     plan.memory += static_cast<int64_t>(16 * bag.instance_labels().size());

@@ -12,11 +12,13 @@ absl::Status CheckOrigin(const v1::Origin& origin) {
   const auto too_long = [](const std::string& text) { return text.size() > kMaxTextBytes; };
   if (static_cast<size_t>(origin.outcome_columns_size()) <= kMaxClasses &&
       std::ranges::none_of(origin.outcome_columns(), too_long) &&
-      !too_long(origin.group_column())) {
+      !too_long(origin.group_column()) && origin.position_columns_size() <= 2 &&
+      std::ranges::none_of(origin.position_columns(), too_long)) {
     return absl::OkStatus();
   }
   return Invalid("the origin names more than ", kMaxClasses,
-                 " outcome columns, or one longer than ", kMaxTextBytes, " bytes");
+                 " outcome columns or 2 of positions, or one longer than ", kMaxTextBytes,
+                 " bytes");
 }
 
 void TrimWarnings(v1::CreateJobRequest& request) {

@@ -16,6 +16,7 @@
 #include "server/jobs/kept_evidence.h"
 #include "server/jobs/plan.h"
 #include "server/jobs/provenance.h"
+#include "server/jobs/study.h"
 
 namespace milserve::server {
 namespace {
@@ -51,12 +52,12 @@ v1::Provenance ProvenanceHere(const v1::Job& job, const v1::CreateJobRequest& re
 // Tests the model on one split, with all the evidence that the request and the data allow.
 absl::StatusOr<TestedSplit> TestSplit(const Store& store, const TaskInput& input,
                                       const Model& model, const DataSet& data,
-                                      const StoredDataset& stored, const Targets& targets,
+                                      const JobStudy& study, const Targets& targets,
                                       const Split& split, bool auxiliary, Progress progress) {
   TestedSplit tested;
   v1::SplitResult& result = tested.result;
   MILSERVE_ASSIGN_OR_RETURN(
-      result, TestModel(model, data, targets, split, stored.instance_labels, progress));
+      result, TestModel(model, data, targets, split, study.instance_labels, progress));
   result.set_release(Version());
   result.set_auxiliary(auxiliary);
   if (auxiliary || split.repeat > 1) return tested;
@@ -84,8 +85,7 @@ absl::StatusOr<Fitted> Fit(const Trainer& trainer, const BagIndexes& bags, Progr
 }
 
 absl::StatusOr<TaskOutcome> Learn(const Store& store, const TaskInput& input, int64_t part,
-                                  const DataSet& data, const StoredDataset& stored,
-                                  Progress progress) {
+                                  const DataSet& data, const JobStudy& study, Progress progress) {
   const v1::CreateJobRequest& request = input.request;
   const v1::TrainingSettings settings = SettingsOf(request, input.job);
   MILSERVE_ASSIGN_OR_RETURN(const Trainer trainer, Trainer::Create(data, settings));
@@ -118,14 +118,14 @@ absl::StatusOr<TaskOutcome> Learn(const Store& store, const TaskInput& input, in
   MILSERVE_ASSIGN_OR_RETURN(const Fitted fitted, Fit(trainer, split.train, progress.Part(0.95)));
   MILSERVE_ASSIGN_OR_RETURN(const ModelPtr model, Model::Create(fitted.model));
   MILSERVE_ASSIGN_OR_RETURN(TestedSplit tested,
-                            TestSplit(store, input, *model, data, stored, trainer.targets(), split,
+                            TestSplit(store, input, *model, data, study, trainer.targets(), split,
                                       auxiliary, progress.Part(0.05)));
   tested.result.set_fit_seconds(fitted.seconds);
   return tested;
 }
 
 absl::StatusOr<TaskOutcome> Test(const Store& store, const TaskInput& input, const DataSet& data,
-                                 const StoredDataset& stored, Progress progress) {
+                                 const JobStudy& study, Progress progress) {
   const v1::TestWork& work = input.request.test();
   MILSERVE_ASSIGN_OR_RETURN(const ModelPtr model, LoadTestedModel(store, input.job));
   MILSERVE_ASSIGN_OR_RETURN(const Targets targets, Targets::OfModel(data, model->signature()));
@@ -135,7 +135,7 @@ absl::StatusOr<TaskOutcome> Test(const Store& store, const TaskInput& input, con
                             FindNewBags(*model, data, training.ok() ? &*(*training)->data : nullptr,
                                         {work.leave_out_seen(), work.other_cohort()}));
   MILSERVE_ASSIGN_OR_RETURN(TestedSplit tested,
-                            TestSplit(store, input, *model, data, stored, targets,
+                            TestSplit(store, input, *model, data, study, targets,
                                       {.fold = "1", .test = fresh}, /*auxiliary=*/false, progress));
   v1::SplitResult& result = tested.result;
   const bool may_overlap = !work.other_cohort() && !model->records().training_groups().empty();
@@ -203,32 +203,36 @@ absl::StatusOr<TaskOutcome> Report(const Store& store, const TaskInput& input, c
 
 absl::StatusOr<DataSet> TaskRunner::ScreenOncePerJob(const TaskInput& input,
                                                      const StoredDataset& stored,
-                                                     Progress progress) {
+                                                     const DataSet& unscreened, Progress progress) {
   std::unique_lock lock(mutex_);
-  if (screened_job_ == input.job.id()) return stored.data->WithContents(contents_);
+  if (screened_job_ == input.job.id()) return unscreened.WithTraits(traits_);
   lock.unlock();
   MILSERVE_RETURN_IF_ERROR(stored.Verify(progress));
-  MILSERVE_ASSIGN_OR_RETURN(DataSet data, ScreenFor(store_, input, *stored.data, progress));
+  MILSERVE_ASSIGN_OR_RETURN(DataSet data, ScreenFor(store_, input, unscreened, progress));
   if (const std::string& id = input.request.evidence().instance_details_id(); !id.empty()) {
     MILSERVE_ASSIGN_OR_RETURN(const RecordFile upload, RecordFile::Open(store_.blobs(), id));
     MILSERVE_RETURN_IF_ERROR(CheckDetails(upload, data, progress));
   }
   lock.lock();
-  // An allocation that fails below must not leave another job's name on these contents.
+  // An allocation that fails below must not leave another job's name on these traits.
   screened_job_.clear();
-  contents_.resize(data.size());
-  for (size_t i = 0; i < data.size(); ++i) contents_[i] = data.content(i);
+  traits_ = data.traits();
   screened_job_ = input.job.id();
   return data;
 }
 
-absl::StatusOr<TaskOutcome> TaskRunner::Run(const TaskInput& input, int64_t part,
+absl::StatusOr<TaskOutcome> TaskRunner::Run(const TaskInput& given, int64_t part,
                                             Progress progress) {
-  MILSERVE_ASSIGN_OR_RETURN(const auto stored, store_.datasets().Open(input.request.dataset_id()));
-  MILSERVE_ASSIGN_OR_RETURN(const DataSet data, ScreenOncePerJob(input, *stored, progress));
+  MILSERVE_ASSIGN_OR_RETURN(const auto stored, store_.datasets().Open(given.request.dataset_id()));
+  MILSERVE_ASSIGN_OR_RETURN(const JobStudy study, ViewStudy(given.request, given.job, *stored->data,
+                                                            stored->instance_labels));
+  TaskInput input = given;
+  input.request = study.request;
+  MILSERVE_ASSIGN_OR_RETURN(const DataSet data,
+                            ScreenOncePerJob(input, *stored, *study.data, progress));
   if (part == input.parts) return Report(store_, input, data, progress);
-  return input.request.has_test() ? Test(store_, input, data, *stored, progress)
-                                  : Learn(store_, input, part, data, *stored, progress);
+  return input.request.has_test() ? Test(store_, input, data, study, progress)
+                                  : Learn(store_, input, part, data, study, progress);
 }
 
 }  // namespace milserve::server

@@ -2,9 +2,9 @@
 #ifndef MILSERVE_SERVER_JOBS_WORK_H_
 #define MILSERVE_SERVER_JOBS_WORK_H_
 
+#include <memory>
 #include <mutex>
 #include <string>
-#include <vector>
 
 #include "core/base/progress.h"
 #include "server/store/store.h"
@@ -17,17 +17,17 @@ class TaskRunner {
   explicit TaskRunner(const Store& store) : store_(store) {}
 
   // Changes nothing that users can see: TaskQueue::Finish does that.
-  absl::StatusOr<TaskOutcome> Run(const TaskInput& input, int64_t part, Progress progress);
+  absl::StatusOr<TaskOutcome> Run(const TaskInput& given, int64_t part, Progress progress);
 
  private:
-  // The job's bags with their contents known. Only its first task here reads the features for that.
+  // The job's bags with their traits known. Only its first task here reads the features for that.
   absl::StatusOr<DataSet> ScreenOncePerJob(const TaskInput& input, const StoredDataset& stored,
-                                           Progress progress);
+                                           const DataSet& unscreened, Progress progress);
 
   const Store& store_;
   std::mutex mutex_;
   std::string screened_job_;
-  std::vector<uint64_t> contents_;
+  std::shared_ptr<const BagTraits> traits_;
 };
 
 }  // namespace milserve::server

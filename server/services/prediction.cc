@@ -1,5 +1,6 @@
 #include "core/bags/extraction.h"
 #include "core/bags/limits.h"
+#include "core/conventions/groups.h"
 #include "server/services/answers.h"
 #include "server/services/scoring.h"
 
@@ -23,9 +24,16 @@ absl::Status CheckId(const std::string& id) {
 // Which models a call is for.
 enum class Tasks { kClasses, kAny };
 
+template <typename BagOrHeader>
+absl::Status CheckKindOfBag(const BagOrHeader& bag, const std::string& id, const Model& model) {
+  MILSERVE_RETURN_IF_ERROR(CheckSameKind(FeatureKind::Of(bag), FeatureKind::Of(model.signature())));
+  return bag.bag_by().empty() ? RefuseSingleSlide(id, model.signature().bag_by())
+                              : absl::OkStatus();
+}
+
 absl::StatusOr<BagView> ViewBag(const v1::Bag& bag, const Model& model) {
   MILSERVE_RETURN_IF_ERROR(CheckId(bag.id()));
-  MILSERVE_RETURN_IF_ERROR(CheckSameKind(FeatureKind::Of(bag), FeatureKind::Of(model.signature())));
+  MILSERVE_RETURN_IF_ERROR(CheckKindOfBag(bag, bag.id(), model));
   return ViewInstances(bag.instances(), model);
 }
 
@@ -159,7 +167,7 @@ class BagStream {
     if (rows() > kMaxBagRows)
       return Blame(Invalid("it has ", rows(), " instances; the limit is ", kMaxBagRows));
     MILSERVE_ASSIGN_OR_RETURN(served_, FindModel(backend_, call_, header_.model()));
-    return Blame(CheckSameKind(FeatureKind::Of(header_), FeatureKind::Of(model().signature())));
+    return Blame(CheckKindOfBag(header_, header_.bag_id(), model()));
   }
 
   absl::Status ScoreRows(BagScorer& scorer) {

@@ -59,6 +59,12 @@ absl::Status Approve(const Backend& backend, const ServedModel& served, size_t r
                    "; to score it anyway, give --allow-out-of-range (allow_out_of_range)");
   }
   if (!ranges.ok()) out.add_warnings(std::string(ranges.message()));
+  if (const size_t sample = served.model->card().settings().sample_instances();
+      sample > 0 && rows > sample) {
+    out.add_warnings(absl::StrCat("the model learned from ", sample,
+                                  " instances of each bag, and may misjudge ", rows,
+                                  "; draw that many at random"));
+  }
   return absl::OkStatus();
 }
 

@@ -3,6 +3,7 @@
 
 #include "server/jobs/instance_details.h"
 #include "server/jobs/provenance.h"
+#include "server/jobs/study_table.h"
 #include "server/services/scope.h"
 #include "server/services/services.h"
 
@@ -66,14 +67,26 @@ absl::StatusOr<v1::Job> CheckJob(const Backend& backend, Call& call,
   MILSERVE_RETURN_IF_ERROR(CheckRequest(backend, request));
   request.DiscardUnknownFields();
   TrimWarnings(request);
-  MILSERVE_ASSIGN_OR_RETURN(const std::optional<v1::Job> earlier,
+  v1::StudyReading table;
+  if (check.has_table()) {
+    MILSERVE_ASSIGN_OR_RETURN(table, ReadStudyTable(check));
+    request.mutable_origin()->set_group_column(table.group_column());
+  }
+  MILSERVE_ASSIGN_OR_RETURN(std::optional<v1::Job> job,
                             store->jobs().FindRetriedOnAnyData(request));
-  if (earlier) return IfOwn(call, *earlier);
-  MILSERVE_ASSIGN_OR_RETURN(JobPlan plan,
-                            PlanJob(*store, request, check.manifest(), backend.capacity));
-  MILSERVE_RETURN_IF_ERROR(store->jobs().CheckRoom(backend.max_open_jobs));
-  plan.job.set_state(v1::JOB_STATE_QUEUED);
-  return plan.job;
+  if (job) {
+    MILSERVE_ASSIGN_OR_RETURN(job, IfOwn(call, *std::move(job)));
+  } else {
+    MILSERVE_ASSIGN_OR_RETURN(
+        JobPlan plan,
+        PlanJob(*store, request, check.has_table() ? table.manifest() : check.manifest(),
+                backend.capacity));
+    MILSERVE_RETURN_IF_ERROR(store->jobs().CheckRoom(backend.max_open_jobs));
+    job = std::move(plan.job);
+    job->set_state(v1::JOB_STATE_QUEUED);
+  }
+  job->mutable_study()->MergeFrom(table);
+  return *std::move(job);
 }
 
 absl::StatusOr<v1::ListJobsResponse> ListJobs(const Backend& backend, Call& call,

@@ -105,9 +105,14 @@ TEST_F(FeatureRangesTest, ASwapShowsAlthoughOneRangeHoldsTheOther) {
     for (size_t i = 1; i < donors_[donor].size(); i += kMarkers)
       donors_[donor][i] += 2.0F * (donor % 5) - 4;
   }
-  model_ = Must(Model::Create(WithRanges(donors_)));
-  EXPECT_TRUE(Says(Check([](float* cell) { std::swap(cell[0], cell[1] += 1.5F); }),
-                   "'CD0' is outside its training range, and may be swapped with 'CD1'"));
+  const auto swap = [](float* cell) { std::swap(cell[0], cell[1] += 1.5F); };
+  v1::ModelData data = WithRanges(donors_);
+  model_ = Must(Model::Create(data));
+  // Under its name, it is more likely a marker that this donor has more of.
+  EXPECT_EQ(Check(swap), absl::OkStatus());
+  data.mutable_signature()->clear_feature_names();
+  model_ = Must(Model::Create(data));
+  EXPECT_TRUE(Says(Check(swap), "1 is outside its training range, and may be swapped with 2"));
 }
 
 TEST_F(FeatureRangesTest, AModelWithMisshapenRangesDoesNotLoad) {

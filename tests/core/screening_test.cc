@@ -83,8 +83,8 @@ TEST(Screen, HashesContentsAsStoredModelsDo) {
                              .label = "1",
                              .instances = BagView(halves.data(), 2, 3, ElementType::kFloat16)}})),
       Gaps::kRefused));
-  EXPECT_EQ(data.content(0), data.content(1));
-  EXPECT_EQ(data.content(0), 6853873831836589149U);
+  EXPECT_EQ(data.traits()->contents[0], data.traits()->contents[1]);
+  EXPECT_EQ(data.traits()->contents[0], 6853873831836589149U);
 }
 
 }  // namespace

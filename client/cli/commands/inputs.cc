@@ -71,12 +71,23 @@ v1::Origin OriginOf(const BagCollection& data) {
   const ColumnRoles& roles = data.roles;
   v1::Origin origin;
   origin.set_group_column(roles.group);
+  origin.mutable_position_columns()->Assign(roles.position.begin(), roles.position.end());
   *origin.mutable_outcome_columns() = data.outcome.names();
   if (data.outcome.task() == v1::TASK_CLASSES && !roles.label.empty())
     origin.add_outcome_columns(roles.label);
   if (data.outcome.task() == v1::TASK_SURVIVAL)
     origin.add_outcome_columns(roles.event + roles.censored);
   return origin;
+}
+
+v1::StudyOptions StudyOptionsOf(const BagCollection& data) {
+  const StudyAnswers& answers = data.answers;
+  v1::StudyOptions options;
+  options.set_no_groups(answers.no_groups);
+  options.set_classes(answers.classes);
+  options.mutable_event_value()->Assign(answers.event_value.begin(), answers.event_value.end());
+  options.mutable_real_values()->Assign(answers.real_values.begin(), answers.real_values.end());
+  return options;
 }
 
 ReadOptions ScoringOptions(const Arguments& arguments) {

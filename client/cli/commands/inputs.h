@@ -26,6 +26,7 @@ absl::StatusOr<v1::TrainingSettings> SettingsFor(const BagCollection& data,
                                                  const Arguments& arguments);
 
 v1::Origin OriginOf(const BagCollection& data);
+v1::StudyOptions StudyOptionsOf(const BagCollection& data);
 
 struct ModelInput {
   // With its version, so that the whole command uses one.

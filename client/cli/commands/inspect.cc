@@ -66,6 +66,8 @@ void WriteBagList(const BagCollection& data, const FoldsFile& folds, JsonWriter&
   json.Field("task", TaskText(data.outcome.task())).Key("outcome").Values(data.outcome.names());
   json.Key("outcome_columns").Values(OriginOf(data).outcome_columns());
   json.Field("event_meaning", data.outcome.event_meaning());
+  json.Key("event_value").Values(data.answers.event_value);
+  json.Key("position_columns").Values(data.roles.position);
   json.Field("features", data.features).Key("feature_names").Values(data.feature_names);
   json.Field("from_table", data.from_table).Field("missing_values", data.missing_values);
   json.Field("encoder", data.encoder).Field("bag_by", data.bag_by);

@@ -35,6 +35,8 @@ absl::Status Submit(const Client& client, BagCollection& data, v1::CreateJobRequ
                     const Arguments& arguments) {
   request.set_request_id(arguments.request_id);
   *request.mutable_origin() = OriginOf(data);
+  if (const v1::StudyOptions study = StudyOptionsOf(data); study.ByteSizeLong() > 0)
+    *request.mutable_study() = study;
   // A refusal should come before gigabytes are read.
   MILSERVE_RETURN_IF_ERROR(client.CheckJob(request, data));
   MILSERVE_RETURN_IF_ERROR(SurveyData(data, arguments).status());

@@ -35,13 +35,19 @@ void AddOutcomeFlags(CLI::App& app, Arguments& arguments) {
       ->each(take_task);
   AddText(app, "--label-column", read.label_column, "A[,B...]",
           "The class, the number, or several labels; default label");
-  AddText(app, "--time-column", read.time_column, "COLUMN",
-          "The time to the event, or to the end of observation");
+  AddText(app, "--time-column", read.time_column, "A[,B]",
+          "The time to the event or to the end of observation; or a column for each");
   AddText(app, "--event-column", read.event_column, "COLUMN", "Has 1 for an event");
   AddText(app, "--censored-column", read.censored_column, "COLUMN", "Has 1 for no event")
       ->excludes("--event-column");
+  AddColumns(app, "--event-value", read.event_value, "The cells of that column that are an event")
+      ->type_name("VALUE");
   AddColumns(app, "--covariates", read.covariates, "Facts about each bag, such as age and sex");
   AddColumns(app, "--categorical", read.categorical, "Covariates whose numbers are only codes");
+  AddColumns(app, "--missing-codes", read.missing_codes, "Numbers such as 999 that mean missing")
+      ->type_name("[COLUMN=]N,...");
+  AddColumns(app, "--real-values", read.real_values, "Numbers that only look like such codes")
+      ->type_name("[COLUMN=]N,...");
   AddSetting(app, arguments, "--missing", "missing", ChoicesOf(v1::Missing_descriptor()),
              "What becomes of missing features and covariates; default error");
   app.option_defaults()->group("Options");
@@ -77,6 +83,8 @@ void AddDataFlags(CLI::App& app, Arguments& arguments) {
           "The kind of each instance, kept in results; default cell_type");
   AddText(app, "--instance-label", read.instance_label, "COLUMN",
           "The truth for measuring localization");
+  AddColumns(app, "--coords", read.coords, "Each instance's position; usual names need no flag")
+      ->type_name("X,Y");
   AddColumns(app, "--ignore", read.ignore, "Leave out these columns");
   app.add_flag("--drop-incomplete", read.drop_incomplete,
                "Leave out bags with no outcome, covariate or rows, and labels with no bag");
@@ -98,7 +106,7 @@ CLI::Option* AddKeepFlag(CLI::App& app, Arguments& arguments) {
   return app
       .add_option_function<std::vector<std::string>>(
           "--keep", take,
-          "These features are sound, though they give the label away or are named like a batch")
+          "Features that are sound, though they look like a position, a batch or the label")
       ->type_name("COLUMN")
       ->delimiter(',')
       ->allow_extra_args(false);

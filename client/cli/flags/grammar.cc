@@ -96,6 +96,12 @@ class Grammar {
         setting("--positive", "positive_class", "CLASS",
                 "The positive one of two; default that of the version before, or by usual names"),
         AddKeepFlag(app, arguments_),
+        setting("--sample-instances", "sample_instances", "N",
+                "Draw at most so many from each bag"),
+        app.add_flag_callback(
+            "--size-is-evidence",
+            [this] { arguments_.settings.emplace_back("size_is_evidence=true"); },
+            "Go on although the bags' sizes give the outcome away"),
         AddThreshold(app),
         AddSensitivity(app),
         setting("--time-budget", "time_budget_seconds", "SECONDS",

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <deque>
 #include <map>
 #include <set>
 #include <utility>
@@ -15,21 +16,25 @@
 #include "client/report/answers.h"
 #include "core/base/spelling.h"
 #include "core/base/status.h"
+#include "core/conventions/bag_sizes.h"
+#include "core/conventions/feature_behaviour.h"
 
 namespace milserve::client {
 namespace {
 
 std::vector<std::pair<std::string, std::string>> PlayedRoles(const ColumnRoles& all) {
-  std::vector<std::pair<std::string, std::string>> roles = {{"bag", all.bag},
-                                                            {"label", all.label},
-                                                            {"time", all.time},
-                                                            {"event", all.event},
-                                                            {"censored", all.censored},
-                                                            {"group", all.group},
-                                                            {"slide", all.slide},
-                                                            {"instance_id", all.instance_id},
-                                                            {"instance_type", all.instance_type},
-                                                            {"instance_label", all.instance_label}};
+  std::vector<std::pair<std::string, std::string>> roles = {
+      {"bag", all.bag},
+      {"label", all.label},
+      {"time", all.time},
+      {"event", all.event},
+      {"censored", all.censored},
+      {"group", all.group},
+      {"slide", all.slide},
+      {"instance_id", all.instance_id},
+      {"instance_type", all.instance_type},
+      {"instance_label", all.instance_label},
+      {"coords", absl::StrJoin(all.position, ",")}};
   std::erase_if(roles, [](const auto& role) { return role.second.empty(); });
   return roles;
 }
@@ -208,6 +213,31 @@ void WarnOfLeaks(const Survey& survey, const std::vector<size_t>& kept, BagColle
       data.feature_names.empty() ? " " + absl::StrJoin(leaks, ",") : ""));
 }
 
+// What training would stop at, in the sizes and in the first bags' named features.
+absl::Status WarnOfStops(const std::vector<size_t>& kept, BagCollection& data) {
+  constexpr size_t kMostBytes = 64 << 20;
+  std::deque<std::string> copies;
+  std::vector<BagView> views;
+  size_t bytes = 0;
+  for (const Bag& bag : data.bags) {
+    bytes += bag.rows * data.row_bytes();
+    if (data.feature_names.empty() || bytes > kMostBytes) break;
+    std::string& copy = copies.emplace_back();
+    MILSERVE_RETURN_IF_ERROR(data.ReadRows(bag, [&](BagView block) {
+      absl::StrAppend(&copy, block.bytes());
+      return absl::OkStatus();
+    }));
+    views.emplace_back(copy.data(), bag.rows, data.features, data.type);
+  }
+  const std::vector<std::string>& names = data.feature_names;
+  for (const absl::Status& stop :
+       {RefuseTellingSizes(data.DescribeBags(), data.outcome),
+        CheckFeatureBehaviour(views, names, {kept.begin(), kept.end()})}) {
+    if (!stop.ok()) data.warnings.emplace_back(stop.message());
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::StatusOr<Survey> ExamineData(BagCollection& data, const Arguments& arguments) {
@@ -215,6 +245,8 @@ absl::StatusOr<Survey> ExamineData(BagCollection& data, const Arguments& argumen
   MILSERVE_ASSIGN_OR_RETURN(const std::vector<size_t> kept, KeptFeatures(data, settings));
   MILSERVE_ASSIGN_OR_RETURN(Survey survey, SurveyData(data, arguments));
   WarnOfLeaks(survey, kept, data);
+  // After convert, the job itself says so unless it is told otherwise.
+  if (arguments.folder.empty()) MILSERVE_RETURN_IF_ERROR(WarnOfStops(kept, data));
   return survey;
 }
 

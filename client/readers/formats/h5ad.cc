@@ -127,6 +127,7 @@ absl::StatusOr<CellBags> ReadObs(hid_t file, ReadOptions options) {
     return BadElement("obs");
   }
   KnownColumns known;
+  known.has_features = false;
   known.instance_id = index - header.names.begin();
   // No column of obs is a feature, so one of zeros stands in for the matrix.
   header.names.emplace_back("(matrix)");
@@ -138,6 +139,7 @@ absl::StatusOr<CellBags> ReadObs(hid_t file, ReadOptions options) {
 
   std::vector<size_t> used = plan.facts.All();
   used.insert(used.end(), plan.groups.begin(), plan.groups.end());
+  used.insert(used.end(), plan.position.begin(), plan.position.end());
   for (const Column column :
        {Column(plan.bag), plan.owner, plan.instance_id, plan.instance_type, plan.instance_label}) {
     if (column) used.push_back(*column);

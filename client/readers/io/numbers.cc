@@ -7,7 +7,6 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
-#include "absl/strings/numbers.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
 #include "client/cpp/text.h"
@@ -60,13 +59,6 @@ std::optional<double> ParseDouble(absl::string_view text, char decimal_mark) {
     return std::nullopt;
   }
   return negated ? -value : value;
-}
-
-std::optional<bool> ParseFlag(absl::string_view text) {
-  const std::optional<double> number = ParseDouble(text);
-  if (number == 0.0 || number == 1.0) return number == 1.0;
-  bool flag = false;
-  return absl::SimpleAtob(text, &flag) ? std::optional(flag) : std::nullopt;
 }
 
 std::string NumberText(double value) {

@@ -19,9 +19,6 @@ absl::string_view Trim(absl::string_view cell);
 // The whole of `text` as a number.
 std::optional<double> ParseDouble(absl::string_view text, char decimal_mark = '.');
 
-// 1 or 0 in any notation, true or false, yes or no.
-std::optional<bool> ParseFlag(absl::string_view text);
-
 // The shortest text that gives `value` back; whole numbers have no point or exponent.
 std::string NumberText(double value);
 

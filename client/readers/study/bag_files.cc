@@ -15,6 +15,7 @@
 #include "client/readers/study/rounding_check.h"
 #include "core/base/spelling.h"
 #include "core/base/status.h"
+#include "core/conventions/groups.h"
 
 namespace milserve::client {
 namespace {

@@ -10,13 +10,14 @@
 #include "client/cpp/text.h"
 #include "client/readers/io/numbers.h"
 #include "client/readers/limits.h"
-#include "client/readers/study/groups.h"
+#include "client/readers/study/bag_facts.h"
 #include "client/readers/study/incomplete.h"
-#include "client/readers/study/labels.h"
-#include "client/readers/study/nuisance.h"
-#include "client/readers/study/outcomes.h"
 #include "core/base/spelling.h"
 #include "core/base/status.h"
+#include "core/conventions/feature_names.h"
+#include "core/conventions/groups.h"
+#include "core/conventions/labels.h"
+#include "core/conventions/study.h"
 
 namespace milserve::client {
 namespace {
@@ -155,17 +156,38 @@ absl::Status DropIncomplete(Draft& draft, const ReadOptions& options) {
   incomplete.Drop("no row in the label table",
                   [&](const Bag& bag) { return draft.unlisted_bags.contains(bag.id); });
   incomplete.DropWithoutOutcome();
-  incomplete.DropWithoutCovariates();
+  MILSERVE_RETURN_IF_ERROR(incomplete.DropWithoutCovariates());
   return incomplete.Finish();
 }
 
-absl::Status CheckGroups(const BagCollection& data, const ReadOptions& options) {
-  if (data.roles.group.empty()) return absl::OkStatus();
-  const auto ungrouped = IdsWhere(data.bags, [](const Bag& bag) { return bag.group.empty(); });
-  if (ungrouped.empty()) return absl::OkStatus();
-  return Invalid("the group column ", Quote(data.roles.group), " is blank or unknown for ",
-                 QuotedList(ungrouped), "; fill it in, or ",
-                 options.group_by.empty() ? "add --no-groups" : "leave out --group-by");
+absl::Status CheckFeatureNames(const BagCollection& data, const ReadOptions& options) {
+  std::set<size_t> kept;
+  for (const std::string& column : options.keep) {
+    if (const auto feature = data.FindFeature(column); feature.ok()) kept.insert(*feature);
+  }
+  return RefuseNuisanceNames(data.feature_names, kept);
+}
+
+TextColumn LabelsOf(const BagCollection& data) {
+  TextColumn labels{data.roles.label, std::vector<std::string>(data.bags.size())};
+  std::ranges::transform(data.bags, labels.cells.begin(), &Bag::label);
+  return labels;
+}
+
+// What the server would say of the outcomes, for the commands that have none.
+absl::Status JudgeOutcomes(const ReadOptions& options, BagCollection& data) {
+  MILSERVE_ASSIGN_OR_RETURN(const std::vector<std::string> warnings,
+                            CheckOutcomes(data.DescribeBags(), data.DescribeStudy(),
+                                          data.roles.label, data.answers, options.model_width > 0));
+  data.warnings.insert(data.warnings.end(), warnings.begin(), warnings.end());
+  std::set<std::string> classes;
+  for (const Bag& bag : data.bags) classes.insert(bag.label);
+  classes.erase("");
+  if (options.purpose == Purpose::kInspect && classes.size() == 1) {
+    data.warnings.push_back(absl::StrCat("the only class is ", Quote(*classes.begin()),
+                                         "; training needs at least two"));
+  }
+  return absl::OkStatus();
 }
 
 // A slip in an id would split one bag in two.
@@ -218,31 +240,31 @@ absl::StatusOr<BagCollection> Complete(Draft draft, const ReadOptions& options) 
   MILSERVE_RETURN_IF_ERROR(CheckRounding(draft));
   MILSERVE_RETURN_IF_ERROR(unless_inspecting(CheckLabelled(draft, options)));
   if (options.model_width == 0 && options.purpose != Purpose::kPredict) {
-    MILSERVE_RETURN_IF_ERROR(unless_inspecting(RefuseNuisanceFeatures(data, options.keep)));
+    MILSERVE_RETURN_IF_ERROR(unless_inspecting(CheckFeatureNames(data, options)));
   }
-  MILSERVE_RETURN_IF_ERROR(AssignOutcomes(draft.facts, data));
-  MILSERVE_RETURN_IF_ERROR(AssignCovariates(draft.facts, options, data));
-  MILSERVE_RETURN_IF_ERROR(AssignStrata(draft.facts, options, data));
+  MILSERVE_RETURN_IF_ERROR(AssignFacts(draft.facts, options, data));
   data.missing_values = options.impute;
   data.keep_going = options.keep_going;
   MILSERVE_RETURN_IF_ERROR(unless_inspecting(CheckIds(data.bags)));
   UnifyOwners(draft.owners);
-  MILSERVE_RETURN_IF_ERROR(unless_inspecting(AssignGroups(draft, options)));
+  MILSERVE_RETURN_IF_ERROR(unless_inspecting(AssignGroupColumn(draft)));
   if (!draft.owners.empty() && options.bag_by.empty()) {
     data.warnings.push_back(absl::StrCat("the bags are joined by ", Quote(data.bag_by),
                                          ", as those that trained the model were"));
   }
   MILSERVE_RETURN_IF_ERROR(DropIncomplete(draft, options));
-  if (const absl::Status fault = RefuseMeasurements(data); !fault.ok() && !options.task) {
+  if (options.purpose == Purpose::kPredict) return std::move(data);
+  if (const absl::Status fault = RefuseMeasurements(LabelsOf(data)); !fault.ok() && !options.task) {
     MILSERVE_RETURN_IF_ERROR(unless_inspecting(fault));
     for (Bag& bag : data.bags) bag.label.clear();
   }
-  MILSERVE_RETURN_IF_ERROR(UnifyLabels(data));
-  // A trained model knows its classes, and may be tested on one bag of each.
-  if (options.model_width == 0)
-    MILSERVE_RETURN_IF_ERROR(unless_inspecting(RefuseLoneClasses(data)));
-  MILSERVE_RETURN_IF_ERROR(unless_inspecting(CheckGroups(data, options)));
-  if (options.purpose == Purpose::kInspect) WarnOfOneClass(data);
+  UnifyLabels(data);
+  MILSERVE_RETURN_IF_ERROR(CheckClassNames(LabelsOf(data)));
+  MILSERVE_RETURN_IF_ERROR(unless_inspecting(JudgeOutcomes(options, data)));
+  if (draft.group_columns.empty() && !options.no_groups)
+    MILSERVE_RETURN_IF_ERROR(unless_inspecting(AssignGroupsInIds(draft)));
+  MILSERVE_RETURN_IF_ERROR(
+      unless_inspecting(CheckAllGrouped(data.DescribeBags(), data.roles.group)));
   return std::move(data);
 }
 

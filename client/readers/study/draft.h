@@ -30,8 +30,8 @@ struct Draft {
   BagCollection data;
   Facts facts;
   std::vector<GroupColumn> group_columns;
-  // A column of the label table that repeats as a patient's id would, under another name.
-  std::string doubtful_group;
+  // The question, if a column of the label table repeats as a patient's id would.
+  absl::Status doubt_of_groups;
   // With --bag-by: for each bag, the id of the joined bag that it is part of.
   std::vector<std::string> owners;
   // Ids in the label table that match no bag.

@@ -17,7 +17,7 @@ absl::Status Fact::Set(size_t position, const std::string& bag_id, absl::string_
 }
 
 Facts::Facts(const Header& header, const OutcomeColumns& columns)
-    : task(columns.task), censored(columns.censored) {
+    : task(columns.task), censored(columns.censored), event_value(columns.event_value) {
   const auto fact = [&](Column column) {
     return Fact{header.Name(column), Quote(header.Name(column)) + " value"};
   };

@@ -40,6 +40,7 @@ struct Facts {
   v1::Task task = v1::TASK_CLASSES;
   std::vector<Fact> outcome;
   bool censored = false;
+  std::vector<std::string> event_value;
   std::vector<Fact> covariates;
   std::vector<Fact> strata;
 };

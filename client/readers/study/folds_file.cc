@@ -16,9 +16,9 @@
 #include "client/readers/study/bag_matcher.h"
 #include "client/readers/study/label_table.h"
 #include "client/readers/tables/joined_table.h"
-#include "client/readers/tables/split_parts.h"
 #include "core/base/spelling.h"
 #include "core/base/status.h"
+#include "core/conventions/folds.h"
 
 namespace milserve::client {
 namespace {
@@ -33,15 +33,9 @@ struct Placement {
 };
 
 struct Repeat {
-  // Whether the places are train, val and test.
-  bool is_split = false;
+  // That of its column, if it is one.
+  std::string name = {};
   std::vector<Placement> placements = {};
-};
-
-// The columns of a table that are each one repeat.
-struct RepeatColumns {
-  std::vector<size_t> columns;
-  bool are_splits;
 };
 
 template <typename Test>
@@ -56,36 +50,15 @@ bool HoldsFlags(const TextTable& table, size_t column) {
   return !AnyKnownCell(table, column, [](absl::string_view cell) { return !ParseFlag(cell); });
 }
 
-// 1 and 1.0 are one fold: pandas writes the second in a column that has blanks. As in
-// scikit-learn, -1 is none.
-std::string FoldName(absl::string_view cell) {
-  const std::optional<double> number = ParseDouble(cell);
-  if (MeansMissing(cell) || number == -1.0) return "";
-  return number ? NumberText(*number) : std::string(cell);
-}
-
 bool NamesFolds(absl::string_view column) {
   const std::string key = NameKey(column);
   return std::ranges::any_of(std::array{"fold", "split", "repeat"},
                              [&](const char* word) { return absl::StrContains(key, word); });
 }
 
-// Read as folds, the sides of a split would each be tested.
-absl::Status RefuseUnclearSplit(const TextTable& table, size_t column) {
-  const std::string& name = table.header().names[column];
-  const bool of_flags =
-      std::ranges::any_of(WordsOf(name),
-                          [](const std::string& word) { return !!SplitPartOf(word); }) &&
-      HoldsFlags(table, column);
-  if (!of_flags && !AnyKnownCell(table, column, HintsAtASplit)) return absl::OkStatus();
-  return Invalid("column ", Quote(name),
-                 " looks like one split and not like folds; write train or ",
-                 "test in its cells. If they are folds, number them from 1");
-}
-
 // The ids stand under train, val and test.
 Repeat SplitOfLists(const TextTable& table, const std::vector<size_t>& parts) {
-  Repeat repeat{.is_split = true};
+  Repeat repeat;
   for (const size_t column : parts) {
     for (size_t row = 0; row < table.rows(); ++row) {
       const absl::string_view id = table.Cell(row, column);
@@ -98,7 +71,7 @@ Repeat SplitOfLists(const TextTable& table, const std::vector<size_t>& parts) {
 
 // True or False stands under train, val and test.
 Repeat SplitOfFlags(const TextTable& table, size_t id, const std::vector<size_t>& parts) {
-  Repeat repeat{.is_split = true};
+  Repeat repeat;
   for (size_t row = 0; row < table.rows(); ++row) {
     const size_t before = repeat.placements.size();
     const auto place = [&](const std::string& part) {
@@ -159,11 +132,7 @@ class FoldsReader {
   }
 
   FoldsFile Finish() && {
-    if (!validated_.empty()) {
-      folds_.warnings.push_back(absl::StrCat(
-          "only the bags marked test are tested. Those marked val (", validated_.size(),
-          ") are trained on, since settings are chosen by folds within the training bags"));
-    }
+    if (!validated_.empty()) folds_.warnings.push_back(DescribeValidationBags(validated_.size()));
     if (!unknown_.empty()) {
       folds_.warnings.push_back(absl::StrCat(
           "the folds file lists ", Count(unknown_.size(), "bag"),
@@ -193,7 +162,7 @@ class FoldsReader {
     return RepeatsOfColumns(table, *id);
   }
 
-  absl::StatusOr<RepeatColumns> FindRepeatColumns(const TextTable& table, size_t id) {
+  absl::StatusOr<std::vector<size_t>> FindRepeatColumns(const TextTable& table, size_t id) {
     const Header& header = table.header();
     const std::set<std::string> facts = FactKeys(data_);
     std::vector<size_t> splits;
@@ -231,34 +200,23 @@ class FoldsReader {
     if (columns.empty() || columns.size() > kMaxRepeats) {
       return Invalid("it needs 1 to ", kMaxRepeats, " columns of folds, but has ", columns.size());
     }
-    return RepeatColumns{std::move(columns), !splits.empty()};
+    return columns;
   }
 
   absl::StatusOr<std::vector<Repeat>> RepeatsOfColumns(const TextTable& table, size_t id) {
-    MILSERVE_ASSIGN_OR_RETURN(const RepeatColumns found, FindRepeatColumns(table, id));
+    MILSERVE_ASSIGN_OR_RETURN(const std::vector<size_t> columns, FindRepeatColumns(table, id));
     std::vector<Repeat> repeats;
-    for (const size_t column : found.columns) {
-      if (!found.are_splits) MILSERVE_RETURN_IF_ERROR(RefuseUnclearSplit(table, column));
-      Repeat& repeat = repeats.emplace_back(Repeat{.is_split = found.are_splits});
+    for (const size_t column : columns) {
+      Repeat& repeat = repeats.emplace_back(Repeat{table.header().names[column]});
       for (size_t row = 0; row < table.rows(); ++row) {
         repeat.placements.push_back(
-            {table.Cell(row, id), FoldName(table.Cell(row, column)), table.line(row)});
+            {table.Cell(row, id), std::string(table.Cell(row, column)), table.line(row)});
       }
     }
     return repeats;
   }
 
-  // The fold that tests a bag of a split.
-  absl::StatusOr<std::string> FoldOfPart(const std::string& place, size_t bag) {
-    const std::optional<SplitPart> part = SplitPartOf(place);
-    if (!part && !place.empty()) {
-      return Invalid(Quote(place), " stands among cells of train, val or test; write one of those");
-    }
-    if (part == SplitPart::kValidation) validated_.insert(bag);
-    return part == SplitPart::kTest ? "test" : "";
-  }
-
-  absl::Status Place(const Placement& placement, bool is_split, std::vector<std::string>& folds,
+  absl::Status Place(const Placement& placement, std::vector<std::string>& folds,
                      std::vector<bool>& listed) {
     MILSERVE_ASSIGN_OR_RETURN(const std::optional<size_t> bag, matcher_.Match(placement.id));
     if (!bag) {
@@ -266,14 +224,10 @@ class FoldsReader {
       return unknown_.size() > kMaxBags ? TooManyBags() : absl::OkStatus();
     }
     MILSERVE_RETURN_IF_ERROR(CheckText("fold", placement.place));
-    std::string fold = placement.place;
-    if (is_split) {
-      MILSERVE_ASSIGN_OR_RETURN(fold, FoldOfPart(placement.place, *bag));
-    }
-    if (listed[*bag] && ValueKey(folds[*bag]) != ValueKey(fold)) {
+    if (listed[*bag] && ValueKey(folds[*bag]) != ValueKey(placement.place)) {
       return Invalid("bag ", Quote(placement.id), " is listed twice, with different folds");
     }
-    folds[*bag] = std::move(fold);
+    folds[*bag] = placement.place;
     listed[*bag] = true;
     return absl::OkStatus();
   }
@@ -285,8 +239,7 @@ class FoldsReader {
     std::vector<std::string> folds(data_.bags.size());
     std::vector<bool> listed(folds.size());
     for (const Placement& one : repeat.placements) {
-      MILSERVE_RETURN_IF_ERROR(
-          Within(Place(one, repeat.is_split, folds, listed), "line ", one.line));
+      MILSERVE_RETURN_IF_ERROR(Within(Place(one, folds, listed), "line ", one.line));
     }
     std::vector<std::string> unlisted;
     for (size_t i = 0; i < listed.size(); ++i) {
@@ -295,12 +248,11 @@ class FoldsReader {
     if (!unlisted.empty()) {
       return Invalid("it lacks ", Count(unlisted.size(), "bag"),
                      " of the data: ", QuotedList(unlisted), "; list a bag ",
-                     repeat.is_split ? "as train" : "with blank cells", " to only train on it");
+                     "as train, or with blank cells,", " to only train on it");
     }
-    if (repeat.is_split && std::ranges::count(folds, "test") == 0) {
-      return Invalid("a split marks no bag as test; to test its val bags, call them test");
-    }
-    folds_.repeats.push_back(UnifySpellings(folds));
+    MILSERVE_ASSIGN_OR_RETURN(FoldCells read, ReadFoldCells({repeat.name, std::move(folds)}));
+    validated_.insert(read.validation.begin(), read.validation.end());
+    folds_.repeats.push_back(std::move(read.folds));
     return absl::OkStatus();
   }
 

@@ -9,6 +9,7 @@
 #include "client/cpp/text.h"
 #include "core/base/spelling.h"
 #include "core/base/status.h"
+#include "core/conventions/gaps.h"
 
 namespace milserve::client {
 namespace {
@@ -29,8 +30,9 @@ std::string BlankUnknownLabels(std::vector<Bag>& bags) {
 void IncompleteBags::Note(const std::vector<std::string>& ids, const char* noun,
                           const std::string& lack) {
   if (ids.empty()) return;
-  faults_.push_back(
-      absl::StrCat(Count(ids.size(), noun), " with ", lack, ": ", QuotedList(ids, 50)));
+  // The first cause names more, so that an error of several stays readable.
+  faults_.push_back(absl::StrCat(Count(ids.size(), noun), " with ", lack, ": ",
+                                 QuotedList(ids, faults_.empty() ? 12 : 6)));
 }
 
 bool IncompleteBags::Drop(const std::string& lack, absl::FunctionRef<bool(const Bag&)> test) {
@@ -66,11 +68,15 @@ void IncompleteBags::DropWithoutOutcome() {
   }
 }
 
-void IncompleteBags::DropWithoutCovariates() {
+absl::Status IncompleteBags::DropWithoutCovariates() {
   for (size_t i = 0; !options_.impute && i < data_.covariates.size(); ++i) {
+    if (options_.purpose == Purpose::kLearn)
+      MILSERVE_RETURN_IF_ERROR(
+          CheckGapsInCovariate(data_.DescribeBags(), data_.DescribeStudy(), i));
     imputing_helps_ |= Drop("no value for the covariate " + Quote(data_.covariates[i].name()),
                             [i](const Bag& bag) { return bag.covariates[i].empty(); });
   }
+  return absl::OkStatus();
 }
 
 absl::Status IncompleteBags::Finish() {

@@ -26,7 +26,8 @@ class IncompleteBags {
   // does.
   bool Drop(const std::string& lack, absl::FunctionRef<bool(const Bag&)> test);
   void DropWithoutOutcome();
-  void DropWithoutCovariates();
+  // An error if those that it would drop are mostly of one outcome.
+  absl::Status DropWithoutCovariates();
 
   // The error, or else a warning for each fault.
   absl::Status Finish();

@@ -1,7 +1,7 @@
 #include "client/readers/study/label_table.h"
 
 #include <algorithm>
-#include <map>
+#include <filesystem>
 #include <set>
 #include <utility>
 #include <vector>
@@ -9,10 +9,10 @@
 #include "client/cpp/text.h"
 #include "client/readers/limits.h"
 #include "client/readers/study/bag_matcher.h"
-#include "client/readers/study/nuisance.h"
 #include "client/readers/tables/joined_table.h"
 #include "core/base/spelling.h"
 #include "core/base/status.h"
+#include "core/conventions/groups.h"
 
 namespace milserve::client {
 namespace {
@@ -112,29 +112,23 @@ absl::StatusOr<std::vector<bool>> ReadLabelRows(JoinedTable& table, const LabelC
   return listed;
 }
 
-// The first column without a role that is an id, such as record_id, and that small sets of rows
-// share. Large sets are sites or batches.
-std::string FindDoubtfulGroup(const JoinedTable& table, const LabelColumns& columns) {
-  constexpr size_t kMostRowsOfEach = 8;
+// Of the columns without a role, each with one cell for each id.
+absl::Status AskAboutOtherColumns(const JoinedTable& table, const LabelColumns& columns) {
   std::vector<size_t> used = columns.facts.All();
   used.push_back(columns.id);
   for (const Column column : columns.facts.strata) used.push_back(column.value_or(columns.id));
-  for (size_t column = 0; column < table.header().names.size(); ++column) {
-    const std::string& name = table.header().names[column];
-    const std::vector<std::string> words = WordsOf(name);
-    const bool is_id =
-        table.IsKey(column) || (!words.empty() && (words.back() == "id" || words.back() == "uuid"));
-    if (!is_id || NamesANuisance(name) || std::ranges::count(used, column) > 0) continue;
-    std::map<absl::string_view, std::set<absl::string_view>> bags_by_value;
-    for (size_t row = 0; row < table.first().rows(); ++row) {
-      const absl::string_view value = table.Cell(row, column);
-      if (!MeansMissing(value)) bags_by_value[value].insert(table.Cell(row, columns.id));
-    }
-    size_t bags = 0;
-    for (const auto& [value, own] : bags_by_value) bags += own.size();
-    if (bags > bags_by_value.size() && bags <= kMostRowsOfEach * bags_by_value.size()) return name;
+  std::set<absl::string_view> ids;
+  std::vector<size_t> rows;
+  for (size_t row = 0; row < table.first().rows(); ++row) {
+    if (ids.insert(table.Cell(row, columns.id)).second) rows.push_back(row);
   }
-  return "";
+  for (size_t i = 0; i < table.header().names.size(); ++i) {
+    if (std::ranges::count(used, i) > 0) continue;
+    TextColumn column{table.header().names[i]};
+    for (const size_t row : rows) column.cells.emplace_back(table.Cell(row, i));
+    MILSERVE_RETURN_IF_ERROR(AskAboutRepeatedIds(column, table.IsKey(i)));
+  }
+  return absl::OkStatus();
 }
 
 // The table's columns come before the data's, and replace those of the same name.
@@ -185,7 +179,7 @@ absl::Status ApplyJoinedTable(JoinedTable& table, size_t id, const ReadOptions& 
     }
   }
   TakeColumns(std::move(facts), std::move(groups), draft);
-  if (draft.group_columns.empty()) draft.doubtful_group = FindDoubtfulGroup(table, columns);
+  if (draft.group_columns.empty()) draft.doubt_of_groups = AskAboutOtherColumns(table, columns);
   return absl::OkStatus();
 }
 
@@ -207,6 +201,17 @@ absl::StatusOr<size_t> FindIdColumn(const TextTable& table, const std::string& g
   return Invalid("which column names the files? None is called slide_id, FILENAME or bag_id; ",
                  "give its name or position with --bag-column",
                  header.named ? ". The columns are " + QuotedList(header.names) : "");
+}
+
+std::vector<std::string> ListLabelColumns(const ReadOptions& options) {
+  std::vector<std::string> names;
+  for (const std::string& path : options.LabelTables()) {
+    // A pipe can be read only once.
+    if (std::error_code ignored; !std::filesystem::is_regular_file(path, ignored)) continue;
+    if (const absl::StatusOr<TextTable> table = TextTable::Read(path, options); table.ok())
+      names.insert(names.end(), table->header().names.begin(), table->header().names.end());
+  }
+  return names;
 }
 
 absl::Status ApplyLabelTables(const ReadOptions& options, Draft& draft) {

@@ -14,6 +14,9 @@ namespace milserve::client {
 absl::StatusOr<size_t> FindIdColumn(const TextTable& table, const std::string& given,
                                     const BagMatcher& matcher);
 
+// The names of the columns of all label tables that can be read.
+std::vector<std::string> ListLabelColumns(const ReadOptions& options);
+
 // Gives the draft its facts, groups and owners from the options' label tables, of which there is
 // at least one. An error names the table.
 absl::Status ApplyLabelTables(const ReadOptions& options, Draft& draft);

@@ -1,6 +1,7 @@
 #include "client/readers/tables/column_plan.h"
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 #include <string>
 #include <unordered_map>
@@ -9,6 +10,8 @@
 #include "client/readers/limits.h"
 #include "core/base/spelling.h"
 #include "core/base/status.h"
+#include "core/conventions/feature_names.h"
+#include "core/conventions/groups.h"
 
 namespace milserve::client {
 namespace {
@@ -23,6 +26,20 @@ absl::Status AskForBagColumn(const Header& header) {
                  "--label-column");
 }
 
+// The column that a label table has too, if there is just one beside those of the outcome.
+Column FindSharedColumn(const Header& header, const ReadOptions& options) {
+  const std::vector<std::string> facts = OutcomeNames(options);
+  std::set<size_t> shared;
+  for (const std::string& name : options.label_table_columns) {
+    const Column column = header.FindByName("", name).value_or(Column());
+    if (!column || name.empty() || header.IsNameless(*column)) continue;
+    if (NameKey(name) != kLabelNames.front() &&
+        std::ranges::count(facts, NameKey(name), NameKey) == 0)
+      shared.insert(*column);
+  }
+  return shared.size() == 1 ? Column(*shared.begin()) : Column();
+}
+
 absl::StatusOr<ColumnPlan> FindRoles(const Header& header, const KnownColumns& known,
                                      const ReadOptions& options) {
   ColumnPlan plan;
@@ -32,6 +49,7 @@ absl::StatusOr<ColumnPlan> FindRoles(const Header& header, const KnownColumns& k
   if (!bag) bag = known.bag;
   plan.description.bag_by = header.Name(plan.owner);
   if (!bag) std::swap(bag, plan.owner);
+  if (!bag) bag = FindSharedColumn(header, options);
   if (!bag) return AskForBagColumn(header);
   plan.bag = *bag;
   // Taking the patient for the bag, in a table that names slides, joins them too.
@@ -149,6 +167,45 @@ void TakeOutcomeNames(const Header& header, const ReadOptions& options, std::vec
   }
 }
 
+// Takes positions and clocks out of the features. A stored model still gets all that it names.
+absl::Status SetAsideNonMeasurements(const Header& header, const KnownColumns& known,
+                                     const ReadOptions& options, ColumnPlan& plan) {
+  std::set<std::string> wanted;
+  for (const auto* list : {&options.keep, &options.model_features}) {
+    for (const std::string& name : *list) wanted.insert(NameKey(name));
+  }
+  // Taken by position, the columns may be the model's under other names.
+  const bool all_wanted =
+      options.model_features.empty() && options.model_width == plan.features.size();
+  const auto is_wanted = [&](size_t column) {
+    return all_wanted || wanted.contains(NameKey(header.names[column])) ||
+           wanted.contains(absl::StrCat(column + 1));
+  };
+  if (known.has_features) {
+    MILSERVE_ASSIGN_OR_RETURN(plan.position, header.FindAll("--coords", options.coords));
+    if (!plan.position.empty() && plan.position.size() != 2)
+      return Invalid("--coords takes two columns of a table, as X,Y");
+  }
+  std::erase_if(plan.features, [&](size_t column) {
+    return std::ranges::count(plan.position, column) > 0 && !is_wanted(column);
+  });
+  std::vector<std::string> names;
+  std::set<size_t> kept;
+  for (const size_t column : plan.features) {
+    if (is_wanted(column)) kept.insert(names.size());
+    names.push_back(header.names[column]);
+  }
+  const FeatureRoles roles = FindFeatureRoles(names, kept);
+  if (plan.position.empty()) {
+    for (const size_t feature : roles.position) plan.position.push_back(plan.features[feature]);
+  }
+  if (!roles.unused.empty() && options.model_width == 0 && known.has_features)
+    plan.description.warnings.push_back(DescribeFeatureRoles(names, roles));
+  for (const size_t feature : roles.unused | std::views::reverse)
+    plan.features.erase(plan.features.begin() + feature);
+  return absl::OkStatus();
+}
+
 void DescribeRoles(const Header& header, ColumnPlan& plan) {
   ColumnRoles& roles = plan.description.roles;
   roles.bag = header.Name(plan.owner.value_or(plan.bag));
@@ -157,6 +214,10 @@ void DescribeRoles(const Header& header, ColumnPlan& plan) {
   roles.instance_type = header.Name(plan.instance_type);
   roles.instance_label = header.Name(plan.instance_label);
   std::vector<bool> used = ColumnsWithRoles(header, plan);
+  for (const size_t column : plan.position) {
+    roles.position.push_back(header.Name(column));
+    used[column] = true;
+  }
   for (const size_t column : plan.features) used[column] = true;
   for (size_t column = 0; column < used.size(); ++column) {
     if (!used[column] && !header.IsNameless(column)) roles.ignored.push_back(header.Name(column));
@@ -198,9 +259,11 @@ absl::StatusOr<ColumnPlan> PlanColumns(const Header& header, const KnownColumns&
     if (taken[column] || HasRoleName(header.names[column])) continue;
     (header.IsNameless(column) ? plan.nameless : plan.features).push_back(column);
   }
+  MILSERVE_RETURN_IF_ERROR(SetAsideNonMeasurements(header, known, options, plan));
   if (header.named) MILSERVE_RETURN_IF_ERROR(NameFeatures(header, options, plan));
   MILSERVE_RETURN_IF_ERROR(CheckShape(1, plan.features.size()));
   plan.keep_going = options.keep_going;
+  plan.keep_coords = options.keep_coords;
   plan.description.from_table = true;
   plan.description.missing_values = options.impute;
   plan.description.features = plan.features.size();

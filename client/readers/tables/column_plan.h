@@ -17,6 +17,8 @@ struct KnownColumns {
   Column bag;
   Column instance_id;
   std::vector<size_t> label_candidates;
+  // False where the features are kept apart from the columns.
+  bool has_features = true;
 };
 
 // The role of each column in a table with one row for each instance.
@@ -28,6 +30,8 @@ struct ColumnPlan {
   Column instance_id;
   Column instance_type;
   Column instance_label;
+  // Empty, or those of each instance's x and y.
+  std::vector<size_t> position;
   std::vector<size_t> features;
   // Positions among the strata of those that would otherwise have been features.
   std::vector<size_t> withheld_strata;
@@ -36,6 +40,7 @@ struct ColumnPlan {
 
   // Whether a cell with no usable number fails only its bag.
   bool keep_going = false;
+  bool keep_coords = false;
 
   // The width, the feature names and the roles, with no bags yet.
   BagCollection description;

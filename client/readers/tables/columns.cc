@@ -8,6 +8,7 @@
 #include "client/cpp/text.h"
 #include "core/base/spelling.h"
 #include "core/base/status.h"
+#include "core/conventions/groups.h"
 
 namespace milserve::client {
 

@@ -1,14 +1,16 @@
 #include "client/readers/tables/instance_table.h"
 
+#include <array>
 #include <cmath>
 #include <utility>
 
+#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
-#include "absl/strings/str_join.h"
 #include "client/cpp/text.h"
 #include "client/readers/limits.h"
 #include "core/base/spelling.h"
 #include "core/base/status.h"
+#include "core/conventions/feature_names.h"
 
 namespace milserve::client {
 namespace {
@@ -19,6 +21,12 @@ std::string DescribeFault(absl::string_view cell) {
   if (number && !std::isfinite(*number)) return absl::StrCat(Quote(cell), " is not finite");
   if (number) return absl::StrCat(Quote(cell), " is beyond the limit of ", kMaxMagnitude);
   return absl::StrCat(Quote(cell), MeansMissing(cell) ? " is a missing value" : " is not a number");
+}
+
+bool LooksLikeASequence(absl::string_view cell) {
+  constexpr size_t kLeastLetters = 8;
+  return cell.size() >= kLeastLetters &&
+         cell.find_first_not_of("ACDEFGHIKLMNPQRSTVWYUX*") == absl::string_view::npos;
 }
 
 }  // namespace
@@ -77,10 +85,26 @@ absl::Status InstanceTable::AddInstance(Cells cells, size_t line) {
   if (plan_.instance_label) {
     MILSERVE_RETURN_IF_ERROR(AddInstanceLabel(Trim(cells[*plan_.instance_label])));
   }
+  if (plan_.keep_coords && !plan_.position.empty())
+    MILSERVE_RETURN_IF_ERROR(AddPosition(cells, line));
   for (const size_t column : plan_.nameless) {
     if (!Trim(cells[column]).empty()) nameless_with_values_.insert(column);
   }
   for (const size_t feature : row_faults_) NoteFault(cells, plan_.features[feature], line);
+  return absl::OkStatus();
+}
+
+absl::Status InstanceTable::AddPosition(Cells cells, size_t line) {
+  std::array<double, 2> place = {};
+  std::vector<size_t> faults;
+  MILSERVE_RETURN_IF_ERROR(numbers_.ReadRow(cells, plan_.position, line, place.data(), faults));
+  // A bag has a position for every instance or for none.
+  Bag& bag = builder_.bag();
+  if (faults.empty() && bag.coords.size() + 1 == bag.rows) {
+    bag.coords.push_back({place[0], place[1]});
+  } else {
+    bag.coords.clear();
+  }
   return absl::OkStatus();
 }
 
@@ -94,9 +118,11 @@ void InstanceTable::NoteFault(Cells cells, size_t column, size_t line) {
   };
   if (plan_.keep_going) {
     if (bag.fault.ok()) bag.fault = Invalid(describe());
-  } else if (Fault& fault = faults_by_column_[column]; fault.count++ == 0) {
-    fault.first = describe();
+    return;
   }
+  Fault& fault = faults_by_column_[column];
+  if (fault.count++ == 0) fault.first = describe();
+  fault.sequences += LooksLikeASequence(Trim(cells[column]));
 }
 
 // A bag has a label on every instance or on none.
@@ -130,8 +156,19 @@ absl::Status InstanceTable::ReportFaults() const {
   std::string details;
   bool has_text_column = false;
   for (const auto& [column, fault] : faults_by_column_) {
+    if (2 * fault.sequences > rows_) {
+      return Invalid(
+          "column ", Quote(header_.Name(column)), " holds sequences, and features must be ",
+          "numbers. Encode each sequence first, for example as counts of its k-mers or ",
+          "with a language model, and give those columns in its place. If they only name ",
+          "the instances, as barcodes do, add --instance-id ", ShellWord(header_.Name(column)));
+    }
     has_text_column = has_text_column || fault.count == rows_;
-    names.push_back(Printable(header_.Name(column)));
+    // The flag would split a name at its comma, and take one that starts with - for a flag.
+    const std::string name = header_.Name(column);
+    const bool plain = name == Printable(name) && !absl::StrContains(name, ',') &&
+                       !absl::StrContains("-[", name.front());
+    names.push_back(plain ? name : absl::StrCat(column + 1));
     if (names.size() > kMostDetails) continue;
     absl::StrAppend(&details, "\n  ", fault.first,
                     fault.count > 1 ? absl::StrCat(", and ", fault.count - 1, " more below") : "");
@@ -139,7 +176,7 @@ absl::Status InstanceTable::ReportFaults() const {
   return Invalid(
       "features must be finite numbers, but in ", Count(names.size(), "column"),
       " some are not:", details, names.size() > kMostDetails ? "\n  ..." : "",
-      "\nCorrect the values, or leave the columns out with --ignore ", absl::StrJoin(names, ","),
+      "\nCorrect the values, or leave the columns out with --ignore ", FlagValue(names),
       has_missing_ && !plan_.description.missing_values
           ? "\nTo fill missing values from the training bags, train with --missing impute"
           : "",

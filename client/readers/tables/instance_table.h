@@ -36,8 +36,11 @@ class InstanceTable {
   struct Fault {
     size_t count = 0;
     std::string first;
+    // The cells that look like a sequence of bases or amino acids.
+    size_t sequences = 0;
   };
 
+  absl::Status AddPosition(Cells cells, size_t line);
   void NoteFault(Cells cells, size_t column, size_t line);
   absl::Status AddInstanceLabel(absl::string_view cell);
   absl::Status ReportFaults() const;

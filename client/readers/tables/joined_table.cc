@@ -10,9 +10,10 @@
 #include "client/readers/limits.h"
 #include "client/readers/tables/delimited.h"
 #include "client/readers/tables/outcome_columns.h"
-#include "client/readers/tables/split_parts.h"
 #include "core/base/spelling.h"
 #include "core/base/status.h"
+#include "core/conventions/folds.h"
+#include "core/conventions/groups.h"
 
 namespace milserve::client {
 namespace {

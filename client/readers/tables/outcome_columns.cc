@@ -8,8 +8,8 @@
 #include "client/cpp/text.h"
 #include "client/readers/io/numbers.h"
 #include "client/readers/limits.h"
-#include "client/readers/study/events.h"
 #include "core/base/status.h"
+#include "core/conventions/events.h"
 
 namespace milserve::client {
 namespace {
@@ -44,11 +44,23 @@ absl::StatusOr<Column> FindRecorded(const Header& header, const char* flag,
   return header.Find(flag, name).value_or(Column());
 }
 
+// One column may have a comma in its name.
+absl::StatusOr<std::vector<size_t>> FindListed(const Header& header, const char* flag,
+                                               const std::string& given) {
+  MILSERVE_ASSIGN_OR_RETURN(const Column whole, header.FindByName(flag, given));
+  return header.FindAll(flag, whole ? std::vector{given} : SplitNames(given));
+}
+
 absl::Status FindEndpoint(const Header& header, const ReadOptions& options,
                           const std::vector<size_t>& candidates, OutcomeColumns& found) {
   found.task = v1::TASK_SURVIVAL;
   found.censored = !options.censored_column.empty();
-  MILSERVE_ASSIGN_OR_RETURN(Column time, header.Find("--time-column", options.time_column));
+  if (!options.time_column.empty()) {
+    MILSERVE_ASSIGN_OR_RETURN(found.outcome,
+                              FindListed(header, "--time-column", options.time_column));
+  }
+  if (found.outcome.size() > 2) return Invalid("--time-column takes one column, or two");
+  Column time = found.outcome.empty() ? Column() : found.outcome.front();
   MILSERVE_ASSIGN_OR_RETURN(
       Column status, found.censored ? header.Find("--censored-column", options.censored_column)
                                     : header.Find("--event-column", options.event_column));
@@ -59,28 +71,18 @@ absl::Status FindEndpoint(const Header& header, const ReadOptions& options,
   if (const auto known = StatusColumnOf(model.event_meaning()); known && !status) {
     MILSERVE_ASSIGN_OR_RETURN(status, header.FindByName("--event-column", known->name));
     found.censored = known->censored;
+    found.event_value = known->event_value;
   }
   if (!time || !status) {
     return Invalid("which endpoint is it? Name its columns with ", kEndpointFlags,
                    ". The columns are ", Choices(header, candidates));
   }
-  MILSERVE_RETURN_IF_ERROR(CheckStatusName({header.Name(status), found.censored}));
-  found.outcome = {*time, *status};
-  if (OfTwoEndpoints(header.names, *time, *status)) {
+  if (found.outcome.size() < 2) found.outcome = WithOtherTime(header.names, *time);
+  found.outcome.push_back(*status);
+  if (found.outcome.size() == 2 && OfTwoEndpoints(header.names, *time, *status)) {
     found.warnings.push_back(absl::StrCat("the time ", Quote(header.Name(time)), " and the status ",
                                           Quote(header.Name(status)),
                                           " seem to be of two different endpoints"));
-  }
-  return absl::OkStatus();
-}
-
-// One column may have a comma in its name.
-absl::Status FindGivenLabels(const Header& header, const std::string& given,
-                             OutcomeColumns& found) {
-  MILSERVE_ASSIGN_OR_RETURN(const Column whole, header.FindByName("--label-column", given));
-  for (const std::string& name : whole ? std::vector{given} : SplitNames(given)) {
-    MILSERVE_ASSIGN_OR_RETURN(const Column column, header.Find("--label-column", name));
-    if (column) found.outcome.push_back(*column);
   }
   return absl::OkStatus();
 }
@@ -126,7 +128,8 @@ absl::Status FindOutcome(const Header& header, const ReadOptions& options,
                          const std::vector<size_t>& candidates, OutcomeColumns& found) {
   if (AsksForSurvival(options)) return FindEndpoint(header, options, candidates, found);
   if (!options.label_column.empty()) {
-    MILSERVE_RETURN_IF_ERROR(FindGivenLabels(header, options.label_column, found));
+    MILSERVE_ASSIGN_OR_RETURN(found.outcome,
+                              FindListed(header, "--label-column", options.label_column));
   } else if (!options.model_outcome.names().empty()) {
     MILSERVE_RETURN_IF_ERROR(FindLabelsOfModel(header, options.model_outcome, found));
   } else {
@@ -229,6 +232,7 @@ absl::StatusOr<OutcomeColumns> FindCovariatesByName(const Header& header,
 std::vector<std::string> OutcomeNames(const ReadOptions& options) {
   const v1::Outcome& model = options.model_outcome;
   std::vector<std::string> names = SplitNames(options.label_column);
+  for (const std::string& time : SplitNames(options.time_column)) names.push_back(time);
   names.insert(names.end(), {options.label_column, options.time_column, options.event_column,
                              options.censored_column});
   names.insert(names.end(), options.covariates.begin(), options.covariates.end());

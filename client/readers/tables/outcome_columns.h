@@ -17,10 +17,13 @@ struct OutcomeColumns {
   std::vector<size_t> All() const;
 
   v1::Task task = v1::TASK_CLASSES;
-  // The labels or the measurement; or the time and then the status. Empty if the table has none.
+  // The labels or the measurement; or one or two times and then the status. Empty if the table has
+  // none.
   std::vector<size_t> outcome;
   // Whether the status has 1 for no event.
   bool censored = false;
+  // The cells that a model took for events, where their meaning had to be stated.
+  std::vector<std::string> event_value;
   // One for each of the options' covariates.
   std::vector<Column> covariates;
   // One for each of its strata. They may also have another role.

@@ -103,3 +103,39 @@ def test_an_exported_model_holds_no_id_and_still_knows_its_patients(module_clien
         with pytest.raises(milserve.MilserveError, match="other_cohort"):
             elsewhere.evaluate(cohort(slides, 20), model=imported)
         assert elsewhere.evaluate(cohort(slides, 100), model=imported).tested_bags == 40
+
+
+@pytest.fixture(params=["with its data", "as a file"])
+def tester(request, module_client, server, tmp_path):
+    """Trains a model, and tests it on a server that has its training data or on one that does not."""
+
+    def test(training, bags, **options):
+        model = module_client.train("tested", training, promote=False, **QUICK)
+        if request.param == "with its data":
+            return module_client.evaluate(bags, model=model, **options)
+        module_client.export_model(model, tmp_path / "file")
+        with milserve.Client(server.address) as elsewhere:
+            return elsewhere.evaluate(bags, model=elsewhere.import_model("m", tmp_path / "file"), **options)
+
+    return test
+
+
+@pytest.mark.parametrize("change", [lambda bag: bag.astype(np.float16), lambda bag: bag[1:], lambda bag: bag.round(3)])
+def test_a_model_is_not_tested_on_near_copies(tester, change):
+    bags = milserve.Bags([*map(change, BAGS[:14]), *make_bags(count=26, seed=1)[0]], LABELS)
+    with pytest.raises(milserve.MilserveError, match=r"\b14 of .*near copies"):
+        tester(milserve.Bags(BAGS, LABELS), bags)
+
+
+@pytest.mark.parametrize("grouped", [0, 1], ids=["training", "test"])
+def test_the_groups_of_one_side_are_sought_in_the_ids_of_the_other(tester, grouped):
+    def sides(first):
+        for side, start in enumerate((0, first)):
+            patients = [f"K{start + i}" for i in range(40)]
+            ids = [f"{one}-{'ab'[side]}" for one in patients]
+            groups = patients if side == grouped else None
+            yield milserve.Bags(make_bags(count=40, seed=side)[0], LABELS, ids=ids, groups=groups)
+
+    with pytest.raises(milserve.MilserveError, match="other_cohort"):
+        tester(*sides(10))
+    assert tester(*sides(100)).tested_bags == 40

@@ -138,15 +138,14 @@ def test_another_id_that_repeats_is_asked_about(tmp_path):
 
 def test_a_test_without_the_groups_of_training_says_so(tmp_path):
     run("train", "grouped", *STUDY, *FIT)
-    others = save_bags(tmp_path / "others", lambda stem, bag: np.save(stem, bag[:-1]))
-    test = [
-        "evaluate",
-        others,
-        "--labels",
-        table(tmp_path / "l.csv", slide_id=SLIDES, label=CLASSES),
-        "--model",
-        "grouped",
-    ]
+
+    def test_on(names):
+        others = save_bags(tmp_path / names[0], lambda stem, bag: np.save(stem, bag + 0.5), names)
+        labels = table(tmp_path / "l.csv", slide_id=names, label=CLASSES)
+        return ["evaluate", others, "--labels", labels, "--model", "grouped"]
+
+    refusal(*test_on(SLIDES), says=["16 of the 16", "--other-cohort"])
+    test = test_on([f"T{i}" for i in range(16)])
     assert "these have none" in run(*test).stderr
     assert "these have none" not in run(*test, "--other-cohort").stderr
 

@@ -94,6 +94,7 @@ def test_the_descriptors_are_those_of_the_proto_files(tmp_path):
 
     shipped = own_files(PACKAGE / "src/milserve/api.binpb")
     assert shipped and shipped == own_files(tmp_path / "fresh.binpb"), "run client/python/update-schema"
+    assert (PACKAGE / "src/milserve/words.txt").read_text() == (tmp_path / "words.txt").read_text()
     for name in shipped:
         with pytest.raises(KeyError):
             descriptor_pool.Default().FindFileByName(name)

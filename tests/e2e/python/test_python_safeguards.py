@@ -1,12 +1,11 @@
 """Where the Python package could give a wrong result, it does the right thing or stops."""
 
-import re
 import resource
 
 import numpy as np
 import pandas as pd
 import pytest
-from harness import ROOT, make_bags
+from harness import make_bags
 from python_support import QUICK, milserve
 
 BAGS, LABELS = make_bags()
@@ -100,18 +99,6 @@ def test_a_column_of_subjects_groups_and_is_no_feature(client, column):
     assert milserve.Bags.from_frame(frame, group=False).feature_names == tuple(NAMES)
     with pytest.raises(milserve.InvalidArgumentError, match="which of the columns"):
         client.evaluate(frame.assign(case_id=np.arange(240) // 20))
-
-
-def test_every_word_of_the_servers_for_a_subject_is_known():
-    source = (ROOT / "core" / "base" / "spelling.cc").read_text()
-
-    def words(name):
-        return re.findall(r'"(\w+)"', re.search(rf"{name}\[\] = \{{(.*?)\}}", source, re.DOTALL)[1])
-
-    joined = [f"{stem}_{end}" for stem in words("kSubjects") for end in words("kIds") + words("kNumbers")]
-    joined += [f"anon_patient_{end}_x" for end in words("kIds")]
-    for column in words("kSubjects") + words("kWhole") + joined:
-        assert milserve.Bags.from_frame(frame_of(BAGS, **{column: PATIENTS})).inspect().groups == 12, column
 
 
 @pytest.mark.parametrize("form", ["TCGA-05-{:04}-01Z-00-DX{}", "patient_{:03}_node_{}"])

@@ -18,6 +18,7 @@ from ._origin import Origin
 from ._outcome import LabelsLike, Outcome, Survival
 from ._per_bag import BagOrder, PerBag, Table, doubled, to_list
 from ._spelling import text_key, value_key
+from ._subjects import named_subjects
 from ._text import is_pandas, listed, to_text
 from .errors import InvalidArgumentError
 
@@ -25,6 +26,8 @@ from .errors import InvalidArgumentError
 BagsLike: TypeAlias = Iterable[Any]
 # A frame, a structured array or a dict of columns, or a dict of values for each bag.
 CovariatesLike: TypeAlias = Iterable[Any]
+# A group for each bag, the name of a column, or False for none.
+GroupsLike: TypeAlias = PerBag | Literal[False]
 Role: TypeAlias = str | int | Literal[False] | None
 
 # The attributes of `Bags` that are None, or have an entry for each bag.
@@ -59,7 +62,8 @@ class Bags(Sequence[Matrix]):
     `bags` is a list of arrays, tensors or frames, or a mapping of them by id. Without ids, they are
     "0", "1" and so on. `labels`, `groups`, `instance_ids` and `instance_labels` have one entry for each
     bag, in order or in a mapping by id. Ids, labels and groups become text. Bags of one group stay on
-    one side of every split. Instance labels are 0 or 1, and only measure localization.
+    one side of every split. Without `groups`, a column such as patient_id or the ids may give them, and
+    `groups=False` does without. Instance labels are 0 or 1, and only measure localization.
 
     Labels are classes unless `task` is "regression", or they are a table of 1, 0 and NaN with a column for each of
     several labels, or a `Survival` or scikit-survival's structured array. `covariates` is a frame or a dict of
@@ -82,7 +86,7 @@ class Bags(Sequence[Matrix]):
         task: str | None = None,
         covariates: CovariatesLike | None = None,
         ids: Iterable[object] | None = None,
-        groups: PerBag | None = None,
+        groups: GroupsLike | None = None,
         feature_names: Iterable[str] | None = None,
         instance_ids: PerBag | None = None,
         instance_labels: PerBag | None = None,
@@ -115,12 +119,12 @@ class Bags(Sequence[Matrix]):
         self.encoder = to_text(encoder, "encoder") or None
         self.bag_by = to_text(bag_by, "bag_by") or None
         self.dtype: np.dtype[Any] = FLOAT16 if all(one.dtype == np.float16 for one in self._matrices) else FLOAT32
-        self.groups: tuple[str, ...] | None = None
         self._outcome: Outcome | None = None
         self._covariates = Table()
         self._origin = Origin()
-        self._describe(labels, task, groups, covariates)
         self._columns = Table() if columns is None else self._named_table(columns, "columns")
+        self.groups: tuple[str, ...] | None = named_subjects(self.ids, self._columns)
+        self._describe(labels, task, groups, covariates)
         self.instance_ids = self._per_instance(instance_ids, "instance_ids")
         self.instance_labels = self._per_instance(instance_labels, "instance_labels")
         for bag_id, flags in zip(self.ids, self.instance_labels or (), strict=False):
@@ -152,6 +156,7 @@ class Bags(Sequence[Matrix]):
         instance_id: Role = None,
         instance_label: Role = None,
         instance_type: Role = None,
+        coords: Sequence[str | int] = (),
         columns: Sequence[str | int] = (),
         features: Sequence[str | int] | None = None,
         ignore: Sequence[str | int] = (),
@@ -160,15 +165,16 @@ class Bags(Sequence[Matrix]):
         """Splits a pandas frame with one row for each instance. Bags come in the order of their first rows.
 
         Each role names a column. None looks for the usual name (bag_id or slide_id; label; one such as
-        patient_id or case_id; instance_id; instance_label; a text column cell_type), and False does without. By
+        patient_id or case_id; instance_id; instance_label; cell_type), and False does without. By
         default the features are all columns without a role or such a name, and not among `covariates` or `columns`.
-        A `bag` that joins several slides becomes `bag_by`.
+        A `bag` that joins several slides becomes `bag_by`. `coords` names the columns of x and y; under usual
+        names, a job finds them itself.
 
         `label` may also list the columns of several labels, or be a `Survival` that names its two.
         """
         roles: dict[str, object] = {"bag": bag, "group": group}
         roles |= {"instance_id": instance_id, "instance_label": instance_label, "instance_type": instance_type}
-        parts, origin = split_frame(frame, roles, label, covariates, columns, features, ignore)
+        parts, origin = split_frame(frame, roles, label, covariates, coords, columns, features, ignore)
         bags = cls(**parts, task=task, encoder=encoder)
         bags._origin = origin
         return bags
@@ -261,7 +267,7 @@ class Bags(Sequence[Matrix]):
             raise InvalidArgumentError(f"more than one feature is named {listed(twice)}")
 
     def _describe(
-        self, labels: LabelsLike | None, task: str | None, groups: PerBag | None, covariates: CovariatesLike | None
+        self, labels: LabelsLike | None, task: str | None, groups: GroupsLike | None, covariates: CovariatesLike | None
     ) -> None:
         """What is None stays as it is."""
         if labels is not None:
@@ -272,11 +278,25 @@ class Bags(Sequence[Matrix]):
             self._outcome = self._outcome.for_task(task)
         if self._outcome and self._outcome.labels:
             self._order.filled(self._outcome.columns[0], "label")
-        if groups is not None:
-            self.groups = self._order.filled(self._order.column(groups, "groups"), "group")
-            self._origin = replace(self._origin, group_column=str(getattr(groups, "name", None) or ""))
+        if groups is False:
+            self.groups, self._origin = None, replace(self._origin, group_column="", groups_stated=True)
+        elif groups is not None:
+            column = (
+                self._columns[find_columns([groups], list(self.columns), "the bags' table")[0]]
+                if isinstance(groups, str)
+                else self._order.column(groups, "groups", str(getattr(groups, "name", None) or ""))
+            )
+            self.groups = self._order.filled(column, "group")
+            self._origin = replace(self._origin, group_column=column.name, groups_stated=True)
         if covariates is not None:
             self._covariates = self._named_table(covariates, "covariates")
+
+    def _take_positions(self, names: Sequence[str]) -> None:
+        """Unless they have coords, these two features give them."""
+        if names and not self.coords and has_columns(names, self.feature_names):
+            columns = find_columns(names, self.feature_names)
+            places = tuple(matrix[:, columns] for matrix in self)
+            self.coords = places if all(np.isfinite(one).all() for one in places) else None
 
     def _named_table(self, values: CovariatesLike, what: str) -> Table:
         table = self._order.table(values, what)

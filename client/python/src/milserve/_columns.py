@@ -1,6 +1,7 @@
 """Finds columns by name, as the command line does: letter case, spaces and underscores do not matter."""
 
 import numbers
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -10,7 +11,7 @@ from .errors import InvalidArgumentError
 
 
 def name_key(name: object) -> str:
-    return "".join(str(name).split()).replace("_", "").lower()
+    return "".join(unicodedata.normalize("NFKC", str(name)).split()).replace("_", "").lower()
 
 
 def names_of(columns: Iterable[object]) -> tuple[str, ...]:

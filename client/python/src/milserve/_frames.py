@@ -10,7 +10,8 @@ from ._columns import find_columns, name_key, names_of
 from ._origin import Origin
 from ._outcome import Survival
 from ._per_bag import Column, Table, is_categorical, is_row
-from ._spelling import names_a_subject, subjects_in_ids, value_key
+from ._spelling import value_key
+from ._subjects import names_a_subject, names_a_type
 from ._text import listed, to_text
 from .errors import InvalidArgumentError
 
@@ -20,7 +21,6 @@ USUAL_NAMES = {
     "instance_id": ("instance_id",),
     "instance_label": ("instance_label",),
 }
-_USUAL_TYPE_NAMES = ("cell_type", "instance_type")
 _ROLE_KEYS = {name_key(name) for names in USUAL_NAMES.values() for name in names}
 
 
@@ -34,32 +34,11 @@ def _find_role(role: str, given: object, columns: list[Any]) -> int | None:
     return find_columns(usual[:1], columns, "the frame")[0] if usual else None
 
 
-def _find_types(frame: Any) -> int | None:
-    """A column of numbers stays a feature, whatever its name."""
-    keys = set(map(name_key, _USUAL_TYPE_NAMES))
-    columns = enumerate(frame.dtypes.items())
-    return next((column for column, (name, dtype) in columns if name_key(name) in keys and dtype.kind == "O"), None)
-
-
 def _determines(frame: Any, fine: int, coarse: int) -> bool:
     """Whether rows that agree in column `fine` also agree in column `coarse`."""
     pairs = set(zip(frame.iloc[:, fine].astype(str), frame.iloc[:, coarse].astype(str), strict=True))
     keys = {(value_key(one), value_key(other)) for one, other in pairs}
     return len(keys) == len(dict(keys))
-
-
-def _find_group(frame: Any, taken: set[int | None]) -> int | None:
-    """Of the columns that name a subject, the one that holds the others, as a patient holds cases."""
-    subjects = [column for column, name in enumerate(frame.columns) if column not in taken and names_a_subject(name)]
-    for column in subjects:
-        if all(_determines(frame, other, column) for other in subjects if other != column):
-            return column
-    if subjects:
-        raise InvalidArgumentError(
-            f"which of the columns {listed(frame.columns[subjects])} groups the bags? "
-            "Give groups=COLUMN, or Bags.from_frame(frame, group=COLUMN)"
-        )
-    return None
 
 
 def _joins_bags(frame: Any, bag: int) -> bool:
@@ -102,9 +81,12 @@ def _find_all(names: Any, columns: list[Any]) -> list[int]:
 
 def _find_labels(label: object, columns: list[Any]) -> list[int]:
     if isinstance(label, Survival):
-        names = [label.times, label.censored if label.events is None else label.events]
+        names = [
+            *(label.times if is_row(label.times) else [label.times]),
+            label.censored if label.events is None else label.events,
+        ]
         if not all(isinstance(name, str | int) for name in names):
-            raise InvalidArgumentError("a Survival for a frame must name two of its columns")
+            raise InvalidArgumentError("a Survival for a frame must name its columns")
         return _find_all(names, columns)
     if is_row(label):
         return _find_all(label, columns)
@@ -123,8 +105,8 @@ def _table(frame: Any, columns: list[int], rows: dict[str, list[int]]) -> Table:
 def _as_labels(label: object, table: Table) -> Table | Survival | None:
     if not isinstance(label, Survival):
         return table or None
-    times, flags = Table(table[:1]), Table(table[1:])
-    return Survival(times, censored=flags) if label.events is None else Survival(times, events=flags)
+    status: dict[str, Any] = {"censored" if label.events is None else "events": Table(table[-1:])}
+    return Survival(Table(table[:-1]), event_value=label.event_value, **status)
 
 
 def split_frame(
@@ -132,6 +114,7 @@ def split_frame(
     roles: dict[str, object],
     label: object,
     covariates: Sequence[object],
+    coords: Sequence[object],
     others: Sequence[object],
     features: Sequence[object] | None,
     ignore: Sequence[object],
@@ -141,16 +124,19 @@ def split_frame(
     ignored = _find_all(ignore, columns)
     labels = [column for column in _find_labels(label, columns) if column not in ignored]
     facts = _find_all(covariates, columns)
+    placed = _find_all(coords, columns)
     carried = _find_all(others, columns)
     if both := [columns[column] for column in facts if column in labels]:
         raise InvalidArgumentError(f"column {both[0]!r} cannot be both a label and a covariate")
     found = {role: _find_role(role, given, columns) for role, given in roles.items()}
+    used = {*ignored, *labels, *facts, *carried, *(found[role] for role in found.keys() - {"bag"})}
+    free = [column for column in range(len(columns)) if column not in used]
     if roles["instance_type"] is None:
-        found["instance_type"] = _find_types(frame)
+        wanted = set(map(name_key, features or ()))
+        types = (column for column in free if names_a_type(columns[column]) and name_key(columns[column]) not in wanted)
+        found["instance_type"] = next(types, None)
     if roles["group"] is None:
-        found["group"] = _find_group(
-            frame, {*ignored, *labels, *facts, *(found[role] for role in found.keys() - {"bag"})}
-        )
+        carried += [column for column in free if names_a_subject(columns[column])]
     played = {role: column for role, column in found.items() if column is not None and column not in ignored}
     if "bag" not in played:
         raise InvalidArgumentError(
@@ -160,7 +146,7 @@ def split_frame(
     if played["bag"] in labels:
         raise InvalidArgumentError(f"column {columns[played['bag']]!r} cannot be both the bag and its label")
     if features is None:
-        taken = {*ignored, *labels, *facts, *carried, *played.values()}
+        taken = {*ignored, *labels, *facts, *placed, *carried, *played.values()}
         kept = [column for column, name in enumerate(columns) if column not in taken and _could_be_feature(name)]
     else:
         kept = find_columns(list(features), columns, "the frame")
@@ -171,6 +157,7 @@ def split_frame(
 
     cells = {role: frame.iloc[:, column].tolist() for role, column in played.items()}
     rows = _rows_by_bag(cells["bag"])
+    places = to_array(frame.iloc[:, placed])
     parts: dict[str, Any] = {
         "bags": {bag_id: matrix[np.array(own)] for bag_id, own in rows.items()},
         "feature_names": names_of(columns[column] for column in kept) or None,
@@ -178,13 +165,20 @@ def split_frame(
         "labels": _as_labels(label, _table(frame, labels, rows)),
         "covariates": _table(frame, facts, rows),
         "columns": _table(frame, carried, rows),
-        "groups": _one_for_each_bag(cells["group"], rows, "group") if "group" in cells else None,
+        "groups": _one_for_each_bag(cells["group"], rows, "group")
+        if "group" in cells
+        else False
+        if roles["group"] is False
+        else None,
+        "coords": [places[np.array(own)] for own in rows.values()] if placed else None,
     }
     for role in cells.keys() & {"instance_id", "instance_label", "instance_type"}:
         parts[f"{role}s"] = [[cells[role][row] for row in own] for own in rows.values()]
     if "instance_type" in played:
         parts["type_column"] = str(columns[played["instance_type"]])
-    group = str(columns[played["group"]]) if "group" in played else ""
-    if not group and roles["group"] is None:
-        parts["groups"] = subjects_in_ids(list(rows))
-    return parts, Origin(outcome_columns=tuple(str(columns[column]) for column in labels), group_column=group)
+    return parts, Origin(
+        outcome_columns=tuple(str(columns[column]) for column in labels),
+        group_column=str(columns[played["group"]]) if "group" in played else "",
+        position_columns=tuple(str(columns[column]) for column in placed),
+        groups_stated=parts["groups"] is not None,
+    )

@@ -1,21 +1,22 @@
 """From the arguments of a call to the bags that it sends, checked against the model that is to read them."""
 
 import copy
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from ._arrays import to_matrix
-from ._bags import Bags, BagsLike, CovariatesLike
+from ._bags import Bags, BagsLike, CovariatesLike, GroupsLike
 from ._columns import find_columns, has_columns, name_key
 from ._outcome import LabelsLike, Survival
-from ._per_bag import PerBag, Table, doubled, to_list
+from ._per_bag import Table, doubled, to_list
 from ._precision import lost_columns
+from ._reading import read
 from ._records import Model
-from ._spelling import find_nuisances, names_a_subject, text_key
+from ._spelling import text_key
+from ._subjects import names_a_subject, names_a_type
 from ._text import is_pandas, listed
 from .errors import InvalidArgumentError
 
@@ -23,7 +24,7 @@ from .errors import InvalidArgumentError
 def _names_columns(given: object, frame: Any) -> bool:
     """Whether an argument names columns of the frame, and does not hold a value for each bag."""
     if isinstance(given, Survival):
-        return isinstance(given.times, str)
+        return isinstance(given.censored if given.events is None else given.events, str)
     if isinstance(given, list | tuple) and all(isinstance(name, str) for name in given):
         return not doubled(given) and any(has_columns([name], frame.columns) for name in given)
     return isinstance(given, str)
@@ -45,6 +46,12 @@ def _label_columns(given: LabelsLike | None, frame: Any, model: Model | None) ->
     return [name for name in names if has_columns([name], frame.columns)] or None
 
 
+def _positions_of(model: Model) -> Sequence[str]:
+    """The columns that held x and y in training."""
+    names: Sequence[str] = (model.card["provenance"] or {}).get("origin", {}).get("position_columns", ())
+    return names
+
+
 def _read_frame(frame: Any, model: Model | None, by_position: bool, **roles: Any) -> Bags:
     """Reads only the model's features, and joins the rows as its training bags were joined."""
     if model is None:
@@ -59,7 +66,11 @@ def _read_frame(frame: Any, model: Model | None, by_position: bool, **roles: Any
     facts = [name for name in (*model.targets, *model.covariates) if has_columns([name], frame.columns)]
     if features is None and roles["label"] is False:
         roles["ignore"] = facts
-    return Bags.from_frame(frame, bag=model.bag_by, features=features, **roles)
+    positions = _positions_of(model)
+    coords = positions if has_columns(positions, frame.columns) else ()
+    bags = Bags.from_frame(frame, bag=model.bag_by, features=features, coords=coords, **roles)
+    bags.bag_by = bags.bag_by or model.bag_by
+    return bags
 
 
 def _keep_covariates(bags: Bags, model: Model) -> None:
@@ -72,13 +83,30 @@ def _keep_covariates(bags: Bags, model: Model) -> None:
 
 
 def _check_joined(bags: Bags, model: Model) -> None:
-    """Bags that were read are known to be single files or slides, where a list may have been joined by hand."""
-    column = bags._origin.bag_column
-    if model.bag_by and not bags.bag_by and column is not None and name_key(column) != name_key(model.bag_by):
+    """Only a plain list is taken to be joined already, unless its groups say otherwise."""
+    if not model.bag_by or bags.bag_by or name_key(bags._origin.bag_column) == name_key(model.bag_by):
+        return
+    if bags._order.named or (names_a_subject(model.bag_by) and doubled(map(text_key, bags.groups or ()))):
         raise InvalidArgumentError(
-            f"{model} takes one bag for each {model.bag_by!r}; give read(..., bag_by={model.bag_by!r}), or set the "
-            "bags' attribute bag_by to that if each is complete already"
+            f"{model} takes one bag for each {model.bag_by!r}, and would misjudge their parts. Join them with "
+            f"read(..., bag_by={model.bag_by!r}) or Bags.from_frame, or give Bags(..., bag_by={model.bag_by!r}) "
+            "if each is complete already"
         )
+
+
+def _own_copy(data: BagsLike, model: Model | None) -> Bags:
+    bags = copy.copy(data) if isinstance(data, Bags) else Bags(data)
+    if model is None:
+        return bags
+    # `read` knows no model, and may have set aside columns that this one takes.
+    origin = bags._origin
+    if origin.paths and (lost := [name for name in origin.set_aside if name in model.feature_names]):
+        again = read(*origin.paths, unlabelled=True, program=origin.program, **origin.flags | {"keep": lost})
+        matrices = dict(zip(again.ids, again, strict=True))
+        bags._matrices = [matrices[bag_id] for bag_id in bags.ids]
+        bags.features, bags.feature_names = again.features, again.feature_names
+    bags._take_positions(_positions_of(model))
+    return bags
 
 
 def labelled(
@@ -86,7 +114,8 @@ def labelled(
     labels: LabelsLike | None,
     *,
     task: str | None = None,
-    groups: PerBag | None = None,
+    groups: GroupsLike | None = None,
+    keep: Sequence[str] = (),
     covariates: CovariatesLike | None = None,
     columns: Sequence[str] = (),
     model: Model | None = None,
@@ -94,18 +123,18 @@ def labelled(
 ) -> Bags:
     """Bags to learn from, or to test `model` on. With a frame, labels, groups and covariates may name columns.
 
-    Of a frame, `columns` are kept beside the bags.
+    Of a frame, `columns` are kept beside the bags. `keep` is the setting keep_features.
     """
     task = task or (model.task if model else None)
     if is_pandas(data, "DataFrame"):
         label, facts = _label_columns(labels, data, model), _covariate_columns(covariates, model)
         group = groups if isinstance(groups, str | None) else False
         roles = {"label": label, "group": group, "covariates": facts or (), "columns": list(dict.fromkeys(columns))}
+        roles["instance_type"] = False if any(map(names_a_type, keep)) else None
         data = _read_frame(data, model, by_position, task=task, **roles)
-        data.bag_by = data.bag_by or (model.bag_by if model else None)
         labels, groups = labels if label is False else None, groups if group is False else None
         covariates = covariates if facts is None else None
-    bags = copy.copy(data) if isinstance(data, Bags) else Bags(data)
+    bags = _own_copy(data, model)
     bags._describe(labels, task, groups, covariates)
     if bags._outcome is None:
         raise InvalidArgumentError("the bags have no labels; give labels, or a frame with a column called label")
@@ -125,17 +154,10 @@ def unlabelled(data: BagsLike, covariates: CovariatesLike | None, model: Model, 
             data, model, by_position, label=False, group=False, instance_label=False, covariates=facts or ()
         )
         covariates = covariates if facts is None else None
-    bags = copy.copy(data) if isinstance(data, Bags) else Bags(data)
+    bags = _own_copy(data, model)
     bags._describe(None, None, None, covariates)
     _keep_covariates(bags, model)
     _check_joined(bags, model)
-    if bags.groups and not bags.bag_by and names_a_subject(model.bag_by):
-        group, count = Counter(map(text_key, bags.groups)).most_common(1)[0]
-        if count > 1:
-            raise InvalidArgumentError(
-                f"{model} takes one bag for each {model.bag_by!r}, but the group {group!r} has {count}; "
-                f"join them, or give Bags(..., bag_by={model.bag_by!r}) if they are joined already"
-            )
     return bags
 
 
@@ -179,21 +201,6 @@ def model_columns(bags: Bags, model: Model, by_position: bool) -> list[int] | No
             "cannot be checked; if it is that of training, give by_position=True or plain arrays"
         )
     return None
-
-
-def check_nuisances(bags: Bags, kept: Iterable[str]) -> None:
-    confirmed = set(map(name_key, kept))
-    names = bags.feature_names
-    suspects = [
-        name
-        for position, (name, is_nuisance) in enumerate(zip(names, find_nuisances(names), strict=True), 1)
-        if is_nuisance and not confirmed & {name_key(name), str(position)}
-    ]
-    if suspects:
-        raise InvalidArgumentError(
-            "a batch, site, cluster or id is no measurement, and a model that learns from one can look good for the "
-            f"wrong reason. Drop {listed(suspects)} from the features, or give keep_features={suspects!r} if it is real"
-        )
 
 
 def check_precision(bags: Bags, columns: list[int] | None) -> None:

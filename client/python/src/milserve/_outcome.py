@@ -1,26 +1,21 @@
 """What is to be learned of each bag: a class, several labels, a measurement or the time to an event."""
 
 import math
-import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ._columns import name_key
-from ._per_bag import BagOrder, Column, PerBag, Table, field_names
+from ._per_bag import BagOrder, Column, PerBag, Table, field_names, is_row
 from ._schema import enum_words, message_class
-from ._spelling import number_of, unify_spellings
-from ._text import listed
+from ._spelling import number_of, unify_spellings, value_key
+from ._text import listed, to_text
 from .errors import InvalidArgumentError
 
 TASK_NUMBERS = {word: n for n, word in enum_words(message_class("Outcome").DESCRIPTOR.fields_by_name["task"]).items()}
-_MOST_FRACTIONS = 4
-_MOST_SCATTERED_CODES = 10
-_NAMES_CENSORING = re.compile("censor(ed|ing|ship)")
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,12 +23,15 @@ class Survival:
     """Times to an event, as the labels of bags. Give one of `events` and `censored`.
 
     `events` is 1 or True where the event came at that time, and `censored` where observation ended without it.
-    Each has an entry for each bag, or names a column of the frame of instances.
+    Each has an entry for each bag, or names a column of the frame of instances. Words such as "Dead" speak for
+    themselves, and `event_value` names the values of `events` that are an event, such as R's 2. `times` may be two
+    columns: that of the bags with an event, and that of the others.
     """
 
     times: PerBag
     events: PerBag | None = field(default=None, kw_only=True)
     censored: PerBag | None = field(default=None, kw_only=True)
+    event_value: object = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
         if (self.events is None) == (self.censored is None):
@@ -45,7 +43,7 @@ LabelsLike: TypeAlias = PerBag | Survival
 
 @dataclass(frozen=True)
 class Outcome:
-    """The user's columns. For survival they are the time, and then the events or the censoring."""
+    """The user's columns, for the server to read. For survival they are the times, and then the status."""
 
     columns: Table
     # None until the user, a model or `settled` decides it.
@@ -53,11 +51,14 @@ class Outcome:
     censoring: bool = False
     # What a reader took for an event, where it has turned words into 1 and 0.
     meaning: str = ""
+    event_value: tuple[str, ...] = ()
+    # Whether only the shape of the labels gave the task.
+    implied: bool = False
 
     @classmethod
     def read(cls, labels: LabelsLike, order: BagOrder) -> "Outcome":
         if field_names(labels):
-            labels = _from_structured(labels)
+            return _as_first_given(_read_survival(_from_structured(labels), order), labels.dtype.metadata or {})
         if isinstance(labels, Survival):
             return _read_survival(labels, order)
         if not (columns := order.table(labels, "labels")):
@@ -79,23 +80,18 @@ class Outcome:
             )
         if self.task is None and task != "multilabel" and len(self.columns) > 1:
             raise InvalidArgumentError(f"for {task}, a bag's label must be one value, not {len(self.columns)}")
-        return replace(self, task=task)
+        return replace(self, task=task, implied=False)
 
     def settled(self) -> "Outcome":
         """With the task that its shape implies, unless it has one. Stops where two could be meant."""
         if self.task is not None:
             return self
-        if len(self.columns) == 1 and _look_like_measurements(cells := self.columns[0].cells):
-            raise InvalidArgumentError(
-                f"the labels look like measurements, with {len(set(cells))} values such as {listed(cells[:3])}; "
-                "give task='regression', or task='classes' if each is a class"
-            )
         if len(self.columns) > 1 and _look_one_hot(self.columns):
             raise InvalidArgumentError(
                 "every bag has exactly one of the labels, as if they were classes; "
                 "give each bag's class as one value, or task='multilabel' if a bag could have none or several"
             )
-        return self.for_task("classes" if len(self.columns) == 1 else "multilabel")
+        return replace(self, task="classes" if len(self.columns) == 1 else "multilabel", implied=True)
 
     def named_as(self, names: Sequence[str]) -> "Outcome":
         """Several labels without names are a model's, in its order."""
@@ -115,20 +111,20 @@ class Outcome:
 
     @property
     def names(self) -> list[str]:
-        """As in the Outcome of outcome.proto."""
-        if self.task == "multilabel":
-            return [column.name or str(position) for position, column in enumerate(self.columns)]
-        return (
-            [] if self.task == "classes" else [self.columns[0].name or ("time" if self.task == "survival" else "value")]
-        )
+        """Of the columns, with a usual one for each that has none."""
+        count = len(self.columns)
+        usual = {
+            "multilabel": list(map(str, range(count))),
+            "regression": ["value"],
+            "survival": [*("time", "other time")[: count - 1], "censored" if self.censoring else "event"],
+        }.get(self.task or "", [""])
+        return [column.name or name for column, name in zip(self.columns, usual, strict=True)]
 
     @property
     def event_meaning(self) -> str:
         if self.task != "survival":
             return ""
-        return self.meaning or (
-            f"{self.columns[1].name or 'censored'} = 0" if self.censoring else f"{self.columns[1].name or 'event'} = 1"
-        )
+        return self.meaning or f"{self.names[-1]} = {' or '.join(self.event_value) or int(not self.censoring)}"
 
     def count_classes(self, order: BagOrder) -> dict[str, int]:
         """Bags in each class, or with each of several labels."""
@@ -142,20 +138,29 @@ class Outcome:
             return np.array(self.labels)
         values = self.values(order)
         if self.task == "survival":
-            return np.array([(event, time) for time, event in values], [("event", bool), ("time", np.float64)])
+            # The server judges the status by its name, also once it has been through scikit-learn.
+            stated = self.event_meaning if self.meaning or self.event_value else ""
+            source = {"milserve": (self.names[-1], self.censoring, stated, self.event_value)}
+            dtype = np.dtype([("event", bool), ("time", np.float64)], metadata=source)
+            return np.array([(event, time) for time, event in values], dtype)
         return values[:, 0] if self.task == "regression" else values
 
     def values(self, order: BagOrder) -> NDArray[np.float64]:
-        """For any task but classes, a row for each bag: the `values` of a BagManifest."""
+        """For any task but classes, a row for each bag. Without a server, only numbers and booleans are read."""
         if self.task == "multilabel":
             pairs = zip(self.columns, self.names, strict=True)
             return np.column_stack([_flags(column, order, f"the label {name!r}") for column, name in pairs])
         if self.task == "regression":
             return np.column_stack([_numbers(self.columns[0], order, "label")])
         what = "censoring" if self.censoring else "event"
-        order.filled(self.columns[1], what)
-        flags = _flags(self.columns[1], order, f"the {what}")
-        return np.column_stack([_numbers(self.columns[0], order, "time"), 1 - flags if self.censoring else flags])
+        cells = order.filled(self.columns[-1], what)
+        if self.event_value and not self.meaning:
+            events = np.isin(list(map(value_key, cells)), list(map(value_key, self.event_value))).astype(np.float64)
+        else:
+            events = abs(_flags(self.columns[-1], order, f"the {what}") - self.censoring)
+        if len(self.columns) > 2:
+            raise InvalidArgumentError("only the server joins two columns of times; for an array, give one")
+        return np.column_stack([_numbers(self.columns[0], order, "time"), events])
 
 
 def _from_structured(labels: Any) -> Survival:
@@ -170,18 +175,36 @@ def _from_structured(labels: Any) -> Survival:
     return Survival(labels[times], events=labels[flags])
 
 
+def _as_first_given(outcome: Outcome, metadata: Mapping[str, Any]) -> Outcome:
+    """Undoes `as_array`."""
+    if "milserve" not in metadata:
+        return outcome
+    name, censoring, meaning, event_value = metadata["milserve"]
+    if meaning:
+        return replace(outcome, meaning=meaning, event_value=event_value)
+    times, events = outcome.columns
+    status = Column(name, tuple(str(int(cell) ^ censoring) for cell in events.cells))
+    return replace(outcome, columns=Table((times, status)), censoring=censoring)
+
+
 def _read_survival(survival: Survival, order: BagOrder) -> Outcome:
     censoring = survival.events is None
     flags = order.table(survival.censored, "censored") if censoring else order.table(survival.events, "events")
     columns = Table((*order.table(survival.times, "times"), *flags))
-    if len(columns) != 2 or len(flags) != 1:
-        raise InvalidArgumentError("survival takes one time for each bag, and one event or censoring")
-    if not censoring and _NAMES_CENSORING.search(name_key(flags[0].name)):
-        raise InvalidArgumentError(
-            f"{flags[0].name!r} is given as the events, but its name says that 1 is no event; "
-            "give milserve.Survival(times, censored=...), or rename it"
-        )
-    return Outcome(columns, "survival", censoring)
+    if len(columns) not in (2, 3) or len(flags) != 1:
+        raise InvalidArgumentError("survival takes one or two times for each bag, and one event or censoring")
+    status = replace(flags[0], cells=_as_digits(flags[0].cells))
+    event_value = _as_digits(texts_of(survival.event_value, "event_value"))
+    return Outcome(Table((*columns[:-1], status)), "survival", censoring, event_value=event_value)
+
+
+def _as_digits(cells: Sequence[str]) -> tuple[str, ...]:
+    return tuple({"True": "1", "False": "0"}.get(cell, cell) for cell in cells)
+
+
+def texts_of(given: Any, what: str) -> tuple[str, ...]:
+    """Of None, one value or a list."""
+    return tuple(to_text(one, what) for one in (() if given is None else given if is_row(given) else [given]))
 
 
 def _flag_of(cell: str) -> float | None:
@@ -202,17 +225,6 @@ def _numbers(column: Column, order: BagOrder, what: str) -> NDArray[np.float64]:
         first = numbers.index(None)
         raise InvalidArgumentError(f"the {what} of bag {order.ids[first]!r} is {column.cells[first]!r}, not a number")
     return np.array(numbers, np.float64)
-
-
-def _look_like_measurements(cells: Sequence[str]) -> bool:
-    """As the command line judges: many numbers, unless they count up from 0 or 1."""
-    numbers = {number for number in map(number_of, cells) if number is not None}
-    # A few words, such as "<0.1", may stand among measurements.
-    words = {cell for cell in cells if number_of(cell) is None}
-    if len(numbers) <= max(_MOST_FRACTIONS, 4 * len(words)):
-        return False
-    counted = min(numbers) in (0, 1) and max(numbers) - min(numbers) < 1.1 * len(numbers)
-    return not (all(map(float.is_integer, numbers)) and (counted or len(numbers) <= _MOST_SCATTERED_CODES))
 
 
 def _look_one_hot(columns: Table) -> bool:

@@ -6,6 +6,7 @@ import mmap
 import os
 import tempfile
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -56,6 +57,10 @@ def read(
         description=Path(paths[0]).name,
         outcome_columns=tuple(about["outcome_columns"]),
         group_column=roles.get("group", ""),
+        position_columns=tuple(about["position_columns"]),
+        groups_stated=bool(roles.get("group") or flags.get("no_groups")),
+        set_aside=(*about["position_columns"], *roles["ignored"], roles.get("instance_type", "")),
+        program=os.fspath(program),
         bag_column=roles.get("bag", ""),
         from_table=about["from_table"],
         kept=tuple(about["keep_features"]),
@@ -89,7 +94,7 @@ def _bags_of(about: dict[str, Any], features: NDArray[Any]) -> Bags:
     bags = Bags(
         np.split(features, np.cumsum([entry["rows"] for entry in entries[:-1]], dtype=np.int64)),
         ids=[entry["id"] for entry in entries],
-        groups=each("group"),
+        groups=each("group") or False,
         covariates=Table(covariates),
         columns=Table(Column(name, cells) for name, cells in columns.items()),
         feature_names=about["feature_names"],
@@ -102,6 +107,8 @@ def _bags_of(about: dict[str, Any], features: NDArray[Any]) -> Bags:
         bag_by=about.get("bag_by"),
     )
     bags._outcome = _outcome_of(about, each("label"), each("values"))
+    if bags._outcome:
+        bags._outcome = replace(bags._outcome, event_value=tuple(about["event_value"]))
     bags._slides = tuple(tuple(map(Slide.of_json, entry.get("slides", ()))) for entry in entries)
     bags.folds = tuple(zip(*about["folds"], strict=True)) if about.get("folds") else None
     bags.warnings = tuple(about["warnings"])

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from ._answers import columns_by_name, gather, positive_of
 from ._bags import Bags
-from ._instances import InstanceDetails, details_of
+from ._details import details_of
+from ._instances import InstanceDetails
 from ._records import Model, ModelId
 from ._schema import Message, enum_words, message_class, optional
 

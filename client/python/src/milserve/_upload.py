@@ -2,7 +2,7 @@
 
 import hashlib
 import queue
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 
 from ._arrays import BLOCK_BYTES, packed_blocks, wire_type
@@ -14,18 +14,30 @@ from ._schema import Message
 
 
 def outline(bags: Bags, columns: list[int] | None, imputing: bool) -> Fields:
-    """The manifest without what takes a pass over the features."""
+    """The `manifest` and the `table` of CheckJob: all that is known without a pass over the features."""
     names = bags.feature_names or bags._column_labels
     outcome = bags._outcome
     assert outcome is not None and outcome.task is not None
-    values = None if outcome.task == "classes" else outcome.values(bags._order).tolist()
-    covariates = list(zip(*(column.cells for column in bags._covariates), strict=True))
-    entries = [{"id": bag_id, "rows": len(matrix)} for bag_id, matrix in zip(bags.ids, bags, strict=True)]
-    for key, column in {"label": bags.labels, "group": bags.groups, "values": values, "covariates": covariates}.items():
+    described: Fields = {"task": TASK_NUMBERS[outcome.task]}
+    table: Fields = {"columns": [{"name": one.name, "values": one.cells} for one in bags._columns]}
+    each: dict[str, Sequence[object] | None] = {
+        "group": bags.groups if bags._origin.groups_stated else None,
+        "covariates": list(zip(*(column.cells for column in bags._covariates), strict=True)),
+    }
+    if outcome.meaning:
+        each["values"] = outcome.values(bags._order).tolist()
+        described |= {"names": outcome.names[:1], "event_meaning": outcome.meaning}
+    else:
+        cells = zip(outcome.names, outcome.columns, strict=True)
+        table |= {
+            "outcome": [{"name": name, "values": one.cells} for name, one in cells],
+            "censored": outcome.censoring,
+        }
+    entries: list[Fields] = [{"id": bag_id, "rows": len(bag)} for bag_id, bag in zip(bags.ids, bags, strict=True)]
+    for key, column in each.items():
         for entry, cell in zip(entries, column or (), strict=False):
             entry[key] = cell
-    described = {"task": TASK_NUMBERS[outcome.task], "names": outcome.names, "event_meaning": outcome.event_meaning}
-    return {
+    manifest = {
         "features": bags.features if columns is None else len(columns),
         "feature_names": bags.feature_names if columns is None else [names[column] for column in columns],
         "type": wire_type(bags.dtype),
@@ -36,13 +48,14 @@ def outline(bags: Bags, columns: list[int] | None, imputing: bool) -> Fields:
         "covariates": [{"name": one.name, "categorical": one.categorical} for one in bags._covariates],
         "missing_values": imputing,
     }
+    return {"manifest": manifest, "table": table}
 
 
 class Upload:
     """Hashing is the first half of the progress, and sending the second."""
 
-    def __init__(self, bags: Bags, columns: list[int] | None, manifest: Fields, report: Report) -> None:
-        """Completes `manifest`, which is an outline."""
+    def __init__(self, bags: Bags, columns: list[int] | None, manifest: Message, report: Report) -> None:
+        """Completes `manifest`, which CheckJob gave."""
         self._bags = bags
         self._columns = columns
         self._report = report
@@ -77,10 +90,10 @@ class Upload:
             digest = hashlib.sha256()
             for block in self._blocks(position):
                 digest.update(block)
-            entry = self._manifest["bags"][position]
-            entry["sha256"] = digest.digest()
+            entry = self._manifest.bags[position]
+            entry.sha256 = digest.digest()
             if bags.instance_labels:
-                entry["instance_labels"] = bags.instance_labels[position].astype("u1").tobytes()
+                entry.instance_labels = bags.instance_labels[position].astype("u1").tobytes()
             done += len(matrix)
             self._report(done / total / 2)
 

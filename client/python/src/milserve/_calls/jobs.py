@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 from contextlib import closing, suppress
 
+from .._keywords import in_keywords
 from .._progress import reporting
 from .._records import Job, read_job
 from .._schema import Message
@@ -40,7 +41,7 @@ class JobCalls(Calls):
             for text in texts:
                 if text not in told:
                     told.add(text)
-                    warn(text)
+                    warn(in_keywords(text))
 
         # At once, while there is still time to stop the job.
         tell(*latest.warnings, latest.waiting_for or "")
@@ -58,7 +59,7 @@ class JobCalls(Calls):
         if latest.state == "SUCCEEDED":
             tell(*latest.warnings, *(latest.evaluation.warnings if latest.evaluation else ()))
             return latest
-        cause = "was cancelled" if latest.state == "CANCELLED" else f"failed: {latest.error}"
+        cause = "was cancelled" if latest.state == "CANCELLED" else f"failed: {in_keywords(latest.error or '')}"
         raise JobError(f"job {latest.id} {cause}", latest.id)
 
     def _finish(self, job: Job) -> Job:

@@ -2,17 +2,18 @@
 
 import inspect
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, ParamSpec, TypeVar
 
 from .. import _settings
-from .._bags import Bags, BagsLike, CovariatesLike
+from .._bags import Bags, BagsLike, CovariatesLike, GroupsLike
 from .._connection import Fields
+from .._details import detail_requests
 from .._evaluations import Evaluation
 from .._folds import bag_column, fold_plan
-from .._inputs import check_nuisances, check_precision, labelled, model_columns
-from .._instances import detail_requests
-from .._outcome import LabelsLike
+from .._inputs import check_precision, labelled, model_columns
+from .._keywords import in_keywords
+from .._outcome import LabelsLike, texts_of
 from .._per_bag import PerBag
 from .._progress import reporting
 from .._records import Job, Model, read_job
@@ -44,6 +45,25 @@ def _refuse_given(reason: str, **options: object) -> None:
         raise InvalidArgumentError(reason.format(listed(given)))
 
 
+def _numbers_by_column(given: object, what: str) -> list[str]:
+    if not isinstance(given, Mapping):
+        return list(texts_of(given, what))
+    return [f"{column}={number}" for column, numbers in given.items() for number in texts_of(numbers, what)]
+
+
+def _study_options(bags: Bags, missing_codes: object, real_values: object) -> Fields | None:
+    assert bags._outcome is not None
+    read_as_real = ",".join(texts_of(bags._origin.flags.get("real_values"), "real_values"))
+    options = {
+        "no_groups": bags._origin.groups_stated and not bags.groups,
+        "classes": bags._outcome.task == "classes" and not bags._outcome.implied,
+        "event_value": bags._outcome.event_value,
+        "missing_codes": _numbers_by_column(missing_codes, "missing_codes"),
+        "real_values": _numbers_by_column(real_values, "real_values") + list(filter(None, read_as_real.split(","))),
+    }
+    return options if any(options.values()) else None
+
+
 class LearningCalls(JobCalls, ModelCalls):
     def start_training(
         self,
@@ -52,8 +72,10 @@ class LearningCalls(JobCalls, ModelCalls):
         labels: LabelsLike | None = None,
         *,
         task: str | None = None,
-        groups: PerBag | None = None,
+        groups: GroupsLike | None = None,
         covariates: CovariatesLike | None = None,
+        missing_codes: object = None,
+        real_values: object = None,
         promote: bool = True,
         replace: bool = False,
         request_id: str | None = None,
@@ -62,8 +84,9 @@ class LearningCalls(JobCalls, ModelCalls):
         """As `train`, but returns once the job is queued. See `wait`."""
         message = _settings.to_message(settings)
         work = {"model_name": checked_name(name), "settings": message, "no_promote": not promote, "replace": replace}
-        data = labelled(bags, labels, task=task, groups=groups, covariates=covariates)
-        return self._submit_learning(data, message, {"request_id": request_id, "train": work})
+        data = labelled(bags, labels, task=task, groups=groups, covariates=covariates, keep=message.keep_features)
+        request = {"request_id": request_id, "train": work, "study": _study_options(data, missing_codes, real_values)}
+        return self._submit_learning(data, message, request)
 
     @_with_arguments_of(start_training)
     def train(self, *arguments: Any, **options: Any) -> Model:
@@ -73,6 +96,9 @@ class LearningCalls(JobCalls, ModelCalls):
         with a row for each instance, or `Bags`. `labels`, `task`, `groups` and `covariates` are as in `Bags`, or
         name columns of the frame. `settings` are the fields of settings.proto, such as `algorithm="jc2mil"`,
         `missing="impute"`, `seed=1` or `concepts=40`; what is not given is searched.
+
+        `missing_codes` are numbers such as 999 that stand for a missing outcome or covariate, and `real_values` those
+        that only look like it. Each is a number, a list, or a dict of them by column.
 
         With `promote=False` the bare name keeps its version. A version with other inputs or answers than the
         one that serves needs that or `replace=True`. The same call with the same `request_id` finds the first
@@ -88,8 +114,10 @@ class LearningCalls(JobCalls, ModelCalls):
         labels: LabelsLike | None = None,
         *,
         task: str | None = None,
-        groups: PerBag | None = None,
+        groups: GroupsLike | None = None,
         covariates: CovariatesLike | None = None,
+        missing_codes: object = None,
+        real_values: object = None,
         cv: int | None = None,
         repeats: int | None = None,
         folds: PerBag | None = None,
@@ -121,12 +149,14 @@ class LearningCalls(JobCalls, ModelCalls):
             task=task,
             groups=groups,
             covariates=covariates,
+            keep=message.keep_features,
             columns=[name for name in (by, folds_by) if isinstance(name, str)],
             model=found,
             by_position=by_position,
         )
         evidence = {"keep_heat_maps": bool(heat_maps), "heat_map_target": to_text(class_name, "class_name")}
         request: Fields = {"request_id": request_id, "evidence": evidence | {"by": bag_column(data, by, "by")}}
+        request["study"] = _study_options(data, missing_codes, real_values)
         if found is None:
             request["cross_validate"] = {"settings": message, "plan": fold_plan(data, **plan)}
             return self._submit_learning(data, message, request)
@@ -156,18 +186,25 @@ class LearningCalls(JobCalls, ModelCalls):
     def _submit_learning(self, bags: Bags, settings: Message, request: Fields) -> Job:
         """`settings` is the message within `request`."""
         settings.keep_features.extend(name for name in bags._origin.kept if name not in settings.keep_features)
-        check_nuisances(bags, settings.keep_features)
         return self._submit(bags, None, _settings.imputes(settings), request)
 
     def _submit(self, bags: Bags, columns: list[int] | None, imputing: bool, request: Fields) -> Job:
         # The id makes it safe to repeat.
         request["request_id"] = request["request_id"] or uuid.uuid4().hex
-        request["origin"] = {"outcome_columns": bags._origin.outcome_columns, "group_column": bags._origin.group_column}
-        request["warnings"] = bags.warnings
-        manifest = outline(bags, columns, imputing)
+        origin = {name: getattr(bags._origin, name) for name in ("outcome_columns", "group_column", "position_columns")}
+        request |= {"origin": origin, "warnings": bags.warnings}
         # Hashing may take minutes, so all that can be refused without it is refused first.
-        self._connection.ask("CheckJob", job=request, manifest=manifest)
-        check_precision(bags, columns)
+        try:
+            study = self._connection.ask("CheckJob", job=request, **outline(bags, columns, imputing)).study
+        except InvalidArgumentError as error:
+            raise InvalidArgumentError(in_keywords(str(error))) from None
+        request["warnings"] = (*bags.warnings, *study.warnings)
+        if not study.groups_from_ids:
+            origin["group_column"] = study.group_column
+        manifest = study.manifest
+        bags._take_positions([manifest.feature_names[feature] for feature in study.position_features])
+        used = [feature for feature in range(bags.features) if feature not in study.unused_features]
+        check_precision(bags, used if columns is None else columns)
         with reporting(self._progress, "Uploading") as report:
             upload = Upload(bags, columns, manifest, report)
             return read_job(self._connection.repeat(lambda: self._create_job(bags, upload, request)))

@@ -1,4 +1,4 @@
-#include "client/cpp/text.h"
+#include "core/base/text.h"
 
 #include <utf8proc.h>
 
@@ -7,10 +7,13 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
+#include "core/base/spelling.h"
 
-namespace milserve::client {
+namespace milserve {
 namespace {
 
 // Gives `visit` each character and its bytes. Returns the length of the part that is UTF-8.
@@ -76,16 +79,24 @@ std::string QuotedList(std::span<const std::string> items, size_t most) {
   return List(quoted, most);
 }
 
+std::string ShellWord(absl::string_view text) {
+  const bool plain = std::ranges::all_of(
+      text, [](char c) { return absl::ascii_isalnum(c) || absl::StrContains("_-+.,:=/@%", c); });
+  if (plain && !text.empty()) return std::string(text);
+  return absl::StrCat("'", absl::StrReplaceAll(Printable(text), {{"'", R"('\'')"}}), "'");
+}
+
 std::string Count(size_t count, absl::string_view noun) {
   return absl::StrCat(count, " ", noun, count == 1 ? "" : "s");
 }
 
 std::string NameKey(absl::string_view name) {
   std::string key;
-  for (const char c : name) {
+  const bool ascii = std::ranges::all_of(name, absl::ascii_isascii);
+  for (const char c : ascii ? std::string(name) : TextKey(name)) {
     if (c != '_' && !absl::ascii_isspace(c)) key += absl::ascii_tolower(c);
   }
   return key;
 }
 
-}  // namespace milserve::client
+}  // namespace milserve

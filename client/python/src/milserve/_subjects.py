@@ -1,0 +1,50 @@
+"""Which columns of a frame are no features, and the groups that `Bags` offers to scikit-learn's splitters.
+
+The words are those of core/conventions. The groups of a job are decided by the server.
+"""
+
+import re
+from collections.abc import Sequence
+from importlib.resources import files
+
+from ._per_bag import Table
+from ._spelling import text_key, value_key
+
+_LINES = files(__package__).joinpath("words.txt").read_text().splitlines()
+_WORDS = {name: "|".join(words) for name, *words in map(str.split, _LINES)}
+_SUBJECTS, _IDS = _WORDS["kSubjectWords"], _WORDS["kIdWords"]
+
+
+def _joined(affixes: str) -> str:
+    return f"({_SUBJECTS}|pt)({affixes})|({affixes})({_SUBJECTS}|pt)"
+
+
+_WHOLE_NAME = re.compile(f"{_SUBJECTS}|{_WORDS['kSubjectColumns']}|{_joined(_IDS)}|{_joined(_WORDS['kNumberWords'])}")
+_WITHIN_NAME = re.compile(rf"\b(({_SUBJECTS}) ({_IDS})|{_joined(_IDS)})\b")
+_START_OF_ID = re.compile(r"TCGA-..-....(?=-)|(?P<word>\D+)\d+(?=[^a-z0-9])", re.ASCII | re.IGNORECASE)
+
+
+def _letters_of(column: object) -> str:
+    return re.sub(r"[\W_]", "", text_key(str(column)))
+
+
+def names_a_subject(column: object) -> bool:
+    words = re.findall("[a-z0-9]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", str(column)).lower())
+    return bool(_WHOLE_NAME.fullmatch(_letters_of(column)) or _WITHIN_NAME.search(" ".join(words)))
+
+
+def names_a_type(column: object) -> bool:
+    return bool(re.fullmatch(_WORDS["kTypeColumns"], _letters_of(column)))
+
+
+def _patient_in(bag_id: str) -> str:
+    found = _START_OF_ID.match(bag_id.rpartition("/")[2])
+    return found[0] if found and (found["word"] is None or names_a_subject(found["word"])) else ""
+
+
+def named_subjects(ids: Sequence[str], columns: Table) -> tuple[str, ...] | None:
+    """For each bag, the subject that a column or its id names."""
+    if named := [column.cells for column in columns if names_a_subject(column.name)]:
+        return min(named, key=lambda cells: len(set(map(value_key, cells))))
+    patients = list(map(_patient_in, ids))
+    return tuple(patient or own for patient, own in zip(patients, ids, strict=True)) if any(patients) else None

@@ -1,0 +1,1 @@
+milserve_library(conventions FOLDERS . PUBLIC milserve::bags PRIVATE absl::str_format)
