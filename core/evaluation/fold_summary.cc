@@ -128,8 +128,10 @@ double FoldSummary::Inflation(FigureScale scale, bool of_mean) const {
 
 bool FoldSummary::HasSmallFolds(Over over, int field) const {
   constexpr double kSmallFold = 20;
+  // A fold of one group is left out whole, and the jackknife is then right.
+  const Cases cases = cases_[over][field];
   return over == kMean && of_folds_.size() > 1 && Value(kPooled, field) &&
-         cases_[over][field].most < kSmallFold * folds_in_repeat_;
+         (groups_ >= 2 * folds_in_repeat_ ? cases.least : cases.most) < kSmallFold * folds_in_repeat_;
 }
 
 Doubt FoldSummary::DoubtOf(const FoldSummary* rival, Over over, int field, double inflation) const {
@@ -150,7 +152,7 @@ Doubt FoldSummary::DoubtOf(const FoldSummary* rival, Over over, int field, doubl
     // more than it would on new bags. So the variance of the pooled figure bounds that of the mean.
     const auto [pooled, pooled_freedom] = jackknife(kPooled);
     const double unevenness = std::max(cases_[kPooled][field].most / cases.most, 1.0);
-    variance = std::clamp(variance, pooled, 1.3 * unevenness * pooled);
+    variance = std::clamp(variance, pooled, 1.2 * unevenness * pooled);
     freedom = pooled_freedom;
     unbiased = *Value(kPooled, field);
   }

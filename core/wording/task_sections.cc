@@ -49,8 +49,8 @@ void AddRiskGroups(const Writer& section, const v1::EvaluationReport& report) {
           report.has_log_rank_p()
               ? absl::StrCat("The log-rank test of high against low risk gives chi-squared ",
                              Fixed(report.log_rank_statistic()),
-                             ", p = ", PValue(report.log_rank_p()), ". ",
-                             report.has_covariates_alone() ? kLogRankNote : "")
+                             ", p = ", PValue(report.log_rank_p()), ".",
+                             report.has_covariates_alone() ? absl::StrCat(" ", kLogRankNote) : "")
               : "The log-rank test is undefined on these bags.");
   section.Add(kDetails).set_note(
       "A bag has a high risk if that is above the median of its model's training bags.");
