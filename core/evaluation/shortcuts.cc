@@ -125,7 +125,8 @@ absl::StatusOr<FoldSummary> MeasureGuesser(const Guesser& guesser, const Targets
 v1::Figure MainOrChance(const FoldSummary& summary) {
   v1::Figure chance;
   chance.set_value(summary.task().chance);
-  return summary.Main().value_or(chance);
+  const v1::Figure found = summary.Main().value_or(chance);
+  return found.value() == chance.value() ? chance : found;
 }
 
 using MutableList = PredictionList* (v1::SplitResult::*)();

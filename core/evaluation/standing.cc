@@ -33,6 +33,14 @@ bool Standing::Beats(const FoldSummary& rival) const {
   return BeatsChance() && (lead == nullptr || lead->low() > 0);
 }
 
+bool Standing::BagsMatter() const {
+  if (!covariates || !BeatsChance()) return BeatsChance();
+  const v1::Figures added = AddedValue();
+  const v1::Figure* lead = model.task().main().In(added);
+  // One-sided, as the test against chance is.
+  return lead == nullptr || lead->p_value() / 2 < kSignificant;
+}
+
 std::vector<std::string> Standing::Verdicts(const std::string& subject) const {
   std::vector<std::string> verdicts;
   const std::optional<v1::Figure> own = model.Main();

@@ -25,7 +25,7 @@ struct Standing {
   // Whether it beats chance, and leads a paired summary beyond doubt.
   bool Beats(const FoldSummary& rival) const;
   // Whether the instances were shown to say something that the covariates do not.
-  bool BagsMatter() const { return covariates ? Beats(*covariates) : BeatsChance(); }
+  bool BagsMatter() const;
   // A sentence for each simple model, which starts with `subject`.
   std::vector<std::string> Verdicts(const std::string& subject) const;
   // As in v1::EvaluationReport. Needs `covariates`.

@@ -131,11 +131,12 @@ void AddVerdicts(const Writer& out, const Report& report) {
     } else if (figure->has_high() && figure->high() < TaskOf(report).chance) {
       text += ", which is below chance";
     } else if (report.has_chance_p_value()) {
+      const double p = report.chance_p_value();
       absl::StrAppend(&text,
-                      ShownAboveChance(TaskOf(report), *figure, report.chance_p_value())
-                          ? ", which is above chance"
-                          : ", which these bags cannot tell from chance",
-                      " (p = ", PValue(report.chance_p_value()), ")");
+                      ShownAboveChance(TaskOf(report), *figure, p) ? ", which is above chance"
+                      : p < kSignificant ? ". That includes chance, though a rank test speaks against it"
+                                         : ", which is no better than chance, as far as these bags can tell",
+                      " (p = ", PValue(p), ")");
     }
     out.Add(kEverywhere, "headline").set_verdict(text + ".");
   }

@@ -1,5 +1,7 @@
 #include <array>
+#include <cmath>
 
+#include "core/base/distributions.h"
 #include "core/wording/names.h"
 #include "core/wording/sections.h"
 
@@ -36,6 +38,15 @@ void AddLabels(const Writer& out, const v1::EvaluationReport& report) {
   }
 }
 
+std::string LogRankText(const v1::EvaluationReport& report) {
+  if (!report.has_log_rank_p()) return "The log-rank test is undefined on these bags.";
+  const double statistic = report.log_rank_statistic();
+  const bool halved = report.log_rank_p() > 1.001 * 2 * NormalAbove(std::sqrt(statistic));
+  return absl::StrCat("The log-rank test of high against low risk gives chi-squared ", Fixed(statistic), ", and p = ",
+                      PValue(report.log_rank_p()), halved ? " for half of that, as the folds train each other." : ".",
+                      report.has_covariates_alone() ? absl::StrCat(" ", kLogRankNote) : "");
+}
+
 void AddRiskGroups(const Writer& section, const v1::EvaluationReport& report) {
   if (report.risk_groups().empty()) return;
   Writer::Table table = section.AddTable(kDetails, "risk-groups", "The groups");
@@ -44,14 +55,7 @@ void AddRiskGroups(const Writer& section, const v1::EvaluationReport& report) {
         .Add("group", {group.name()})
         .Add("bags", Whole(group.bags()))
         .Add("events", Whole(group.events()));
-  section.Add(kEverywhere, "log-rank")
-      .set_paragraph(
-          report.has_log_rank_p()
-              ? absl::StrCat("The log-rank test of high against low risk gives chi-squared ",
-                             Fixed(report.log_rank_statistic()),
-                             ", p = ", PValue(report.log_rank_p()), ".",
-                             report.has_covariates_alone() ? absl::StrCat(" ", kLogRankNote) : "")
-              : "The log-rank test is undefined on these bags.");
+  section.Add(kEverywhere, "log-rank").set_paragraph(LogRankText(report));
   section.Add(kDetails).set_note(
       "A bag has a high risk if that is above the median of its model's training bags.");
 }

@@ -50,6 +50,7 @@ def mislabelled(module_server, tmp_path_factory):
         CLASSES[1],
         "--cv",
         3,
+        "--learning-curve",
     )
 
 
@@ -85,12 +86,14 @@ def test_every_task_on_every_screen(evaluations, page, task, screen):
         name,
         *(f"{one[key]:.3f}" for one in (answer, answer["baseline"], answer["covariates_alone"], answer["pooled"])),
     ]
-    assert page.texts(".verdict") == answer["verdicts"]
+    assert page.texts(".verdict:not(#headline)") == answer["verdicts"]
     assert page.texts("main > .warning") == answer["warnings"]
     assert facts["Date"] == answer["end_time"][:16].replace("T", " ") + " UTC"
     assert "features" in facts["Data"]
     assert "summaries" in facts["Algorithm"]
-    assert ("Threshold" in facts) == (task in ("classes", "multilabel"))
+    assert ("Threshold" in facts) == (task == "classes")
+    assert page.text("#methods") == answer["methods"]
+    assert page.table("#added-value")["Added by the bags"][0] == f"{answer['added_value'][key]['value']:.3f}"
     subgroups = page.table("#subgroups")
     assert dict(zip(subgroups["site"], subgroups[name], strict=True)) == {
         site: f"{one[key]:.3f}" for site, one in answer["subgroups"].items()
@@ -152,6 +155,8 @@ def test_curves_and_mistakes_agree_with_the_predictions(mislabelled, page):
     assert page.facts()["Threshold"].startswith(f"{answer['threshold']:.3f}: {answer['threshold_method']}")
     assert page.facts()["Algorithm"] == "JC2MIL, as published"
     assert len(page.all("#folds tbody tr")) == 3
+    points = [[point["groups"], point["auc"]] for point in answer["learning_curve"]]
+    np.testing.assert_allclose(np.transpose(curve(page, "#learning-curve")), points, atol=0.01)
     wrong = [row for row in held_out if row["label"] != row["predicted"]]
     wrong.sort(key=lambda row: -float(row["probability_" + row["predicted"]]))
     assert page.table("#wrong")["Bag"] == [row["bag_id"] for row in wrong] != []
@@ -184,8 +189,9 @@ def test_survival_has_curves_with_numbers_at_risk(evaluations, page):
     for i, group in enumerate(answer["risk_groups"]):
         assert curve(page, "#kaplan-meier", i)[1][2::2] == pytest.approx(group["survival"], abs=1e-3)
     assert f"{answer['log_rank_statistic']:.3f}" in page.text("#log-rank")
-    assert "event<b> = 1" in page.facts()["Outcome"]
-    assert "56 events" in page.facts()["Tested"]
+    assert "event<b> = 1" in page.facts()["Events"]
+    assert "56 events" in page.facts()["Events"]
+    assert page.table("#hazard-ratios")["Term"] == list(answer["hazard_ratios"])
 
 
 def test_several_labels_have_figures_and_curves_each(evaluations, page):
@@ -234,7 +240,7 @@ def test_features_and_types_that_carry_the_difference(module_server, page, tmp_p
     assert page.table("#features")["Feature"] == [one.name for one in report.feature_findings.features]
     assert set(page.table("#features")["Feature"][:3]) == set(rows[0][5:8])
     assert page.facts("#provenance")["Grouped by"] == "case_id"
-    assert page.facts("#provenance")["Data digest"] == report.provenance.data_digest
+    assert page.facts("#provenance")["Data set"] == report.provenance.data_digest
 
 
 def test_many_classes_keep_their_labels_in_view_and_print_whole(module_server, page, tmp_path):

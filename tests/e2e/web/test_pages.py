@@ -45,13 +45,13 @@ def test_the_keyboard_leads_from_a_model_to_its_evaluation_and_maps(served, page
     page.check("page-models")
     follow(page, f"a[href$='/{task}']")
     assert page.text("h1") == f"{task}:1"
-    assert page.table("#covariates")["Name"] == ["age<b>", "sex<b>"]
+    assert {"Covariate age<b>", "Covariate sex<b>"} < set(page.facts("#inputs"))
     assert page.facts()["Trained on"].startswith("80 bags of 40 groups")
     assert page.table("#evaluations")["Job"] == [answers[task]["id"]]
     page.check(f"page-model-{task}")
 
     follow(page, "#evaluations a")
-    assert page.texts(".verdict") == answers[task]["verdicts"]
+    assert page.texts(".verdict:not(#headline)") == answers[task]["verdicts"]
     assert page.all(OWN_FIGURE[task])
     assert sorted(page.table("#subgroups")["site"]) == ["Leeds<b>", "Oslo"]
     page.check(f"page-evaluation-{task}")
