@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -62,6 +63,8 @@ struct Bag {
   std::vector<std::string> covariates;
   // One for each of the collection's `strata`; blank where it is unknown.
   std::vector<std::string> strata;
+  // By name, its value in each column that is named like a site or a batch; "NA" if it has several.
+  std::map<std::string, std::string> sites;
 
   size_t rows = 0;
   Rows source;

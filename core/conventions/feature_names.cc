@@ -130,6 +130,13 @@ std::string DescribeFeatureRoles(std::span<const std::string> names, const Featu
 
 bool NamesABatch(const std::string& name) { return EndsInABatch(WordsOf(name)); }
 
+bool NamesASite(const std::string& name) {
+  return std::ranges::any_of(WordsOf(name), [](absl::string_view word) {
+    word = word.substr(0, word.find_last_not_of("0123456789") + 1);
+    return Holds(kSiteWords, absl::StripSuffix(word, "id"));
+  });
+}
+
 absl::Status RefuseNuisanceNames(std::span<const std::string> names, const std::set<size_t>& kept) {
   std::vector<std::vector<std::string>> words(names.size());
   std::ranges::transform(names, words.begin(), WordsOf);

@@ -31,6 +31,9 @@ std::string DescribeFeatureRoles(std::span<const std::string> names, const Featu
 // Whether the name is that of a batch, a site or a cluster.
 bool NamesABatch(const std::string& name);
 
+// Whether a column of that name may hold the site, batch or scanner of each bag.
+bool NamesASite(const std::string& name);
+
 // An error if a feature that is not `kept` is named like a batch, a site, a cluster, an id, a
 // counter or a date.
 absl::Status RefuseNuisanceNames(std::span<const std::string> names, const std::set<size_t>& kept);

@@ -23,6 +23,10 @@ inline constexpr WordList kSubjectColumns =
     "pid mrn usubjid patients subjects patientx patienty submitterid casessubmitterid "
     "bcrpatientbarcode";
 inline constexpr WordList kTypeColumns = "instancetype celltype";
+// One of these among the words of a name, or before "id", says where or how a whole bag was made.
+inline constexpr WordList kSiteWords =
+    "site batch scanner hospital institution institute cohort plate center centre clinic lab "
+    "laboratory tss";
 
 // Where or when an instance was measured.
 inline constexpr WordList kBatchWords =

@@ -131,7 +131,8 @@ bool FoldSummary::HasSmallFolds(Over over, int field) const {
   // A fold of one group is left out whole, and the jackknife is then right.
   const Cases cases = cases_[over][field];
   return over == kMean && of_folds_.size() > 1 && Value(kPooled, field) &&
-         (groups_ >= 2 * folds_in_repeat_ ? cases.least : cases.most) < kSmallFold * folds_in_repeat_;
+         (groups_ >= 2 * folds_in_repeat_ ? cases.least : cases.most) <
+             kSmallFold * folds_in_repeat_;
 }
 
 Doubt FoldSummary::DoubtOf(const FoldSummary* rival, Over over, int field, double inflation) const {

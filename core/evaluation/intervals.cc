@@ -29,7 +29,7 @@ double EffectiveCases(double value, const Doubt& doubt) {
   const double spread = std::max(value * (1 - value), 1e-12);
   const double variance =
       doubt.variance * std::pow(StudentReach(doubt.cases.least - 1) / kNormalReach, 2);
-  const double events = std::pow(std::min(value, 1 - value) * doubt.cases.least, 4);
+  const double events = std::pow(std::min(value, 1 - value) * doubt.cases.least, 3);
   return 1 / std::lerp(1 / doubt.cases.least, variance / spread + 1e-12, events / (events + 4));
 }
 

@@ -87,7 +87,9 @@ std::string StatisticsSentences(const v1::EvaluationReport& report, bool several
                     report.groups() > 0 ? " and variances that allow for groups." : ".");
   }
   if (several_folds && report.has_log_rank_p()) {
-    text += " The variances of the log-rank test and of the score's coefficient were doubled, unless chance was ruled out at 0.001 even so (for the coefficient, with at least 60 groups).";
+    text +=
+        " The variances of the log-rank test and of the score's coefficient were doubled, unless "
+        "chance was ruled out at 0.001 even so (for the coefficient, with at least 60 groups).";
   }
   if (report.brier_span_size() == 2) {
     absl::StrAppend(&text, " The Brier score was integrated from ", Rounded(report.brier_span(0)),

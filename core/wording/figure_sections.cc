@@ -134,8 +134,9 @@ void AddVerdicts(const Writer& out, const Report& report) {
       const double p = report.chance_p_value();
       absl::StrAppend(&text,
                       ShownAboveChance(TaskOf(report), *figure, p) ? ", which is above chance"
-                      : p < kSignificant ? ". That includes chance, though a rank test speaks against it"
-                                         : ", which is no better than chance, as far as these bags can tell",
+                      : p < kSignificant
+                          ? ". That includes chance, though a rank test speaks against it"
+                          : ", which is no better than chance, as far as these bags can tell",
                       " (p = ", PValue(p), ")");
     }
     out.Add(kEverywhere, "headline").set_verdict(text + ".");

@@ -42,8 +42,9 @@ std::string LogRankText(const v1::EvaluationReport& report) {
   if (!report.has_log_rank_p()) return "The log-rank test is undefined on these bags.";
   const double statistic = report.log_rank_statistic();
   const bool halved = report.log_rank_p() > 1.001 * 2 * NormalAbove(std::sqrt(statistic));
-  return absl::StrCat("The log-rank test of high against low risk gives chi-squared ", Fixed(statistic), ", and p = ",
-                      PValue(report.log_rank_p()), halved ? " for half of that, as the folds train each other." : ".",
+  return absl::StrCat("The log-rank test of high against low risk gives chi-squared ",
+                      Fixed(statistic), ", and p = ", PValue(report.log_rank_p()),
+                      halved ? " for half of that, as the folds train each other." : ".",
                       report.has_covariates_alone() ? absl::StrCat(" ", kLogRankNote) : "");
 }
 

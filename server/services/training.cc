@@ -1,6 +1,8 @@
 #include <algorithm>
 #include <thread>
 
+#include "core/wording/describe.h"
+#include "core/wording/names.h"
 #include "server/jobs/instance_details.h"
 #include "server/jobs/provenance.h"
 #include "server/jobs/study_table.h"
@@ -29,6 +31,14 @@ absl::Status CheckRequest(const Backend& backend, const v1::CreateJobRequest& re
   if (backend.registry.CheckWritable(request.test().model().name()).ok()) return absl::OkStatus();
   return absl::FailedPreconditionError(
       "a job cannot use a file given with --model; import it under another name");
+}
+
+absl::StatusOr<v1::Job> GetJob(Backend& backend, const Store& store,
+                               const v1::GetJobRequest& request) {
+  MILSERVE_ASSIGN_OR_RETURN(v1::Job job, Announce(backend, store.jobs().Get(request.id())));
+  if (request.describe())
+    *job.mutable_document() = DescribeJob(job, WarningsOf(job), Lettering::kCapitals);
+  return job;
 }
 
 // A request id must not fetch a job that the caller could not get by its own id.
@@ -134,10 +144,7 @@ void AddTraining(Backend& backend, Methods& methods) {
   const auto bound = [&](auto handle) { return std::bind_front(handle, std::ref(backend)); };
   add("CreateJob", Role::kTrain, Unary<v1::CreateJobRequest>(bound(Create)));
   add("CheckJob", Role::kTrain, Unary<v1::CheckJobRequest>(bound(CheckJob)));
-  add("GetJob", Role::kRead,
-      OnStore<v1::GetJobRequest>(backend, [&](const Store& store, const auto& request) {
-        return Announce(backend, store.jobs().Get(request.id()));
-      }));
+  add("GetJob", Role::kRead, OnStore<v1::GetJobRequest>(backend, bound(GetJob)));
   add("ListJobs", Role::kRead, Unary<v1::ListJobsRequest>(bound(ListJobs)));
   add("CancelJob", Role::kTrain,
       OnStore<v1::CancelJobRequest>(backend, [](const Store& store, const auto& request) {

@@ -47,6 +47,9 @@ void WriteBagFacts(const BagCollection& data, const Bag& bag, JsonWriter& json) 
   json.Key("columns").Object([&] {
     for (size_t i = 0; i < data.strata.size(); ++i) json.Field(data.strata[i], bag.strata[i]);
   });
+  json.Key("sites").Object([&] {
+    for (const auto& [name, value] : bag.sites) json.Field(name, value);
+  });
   json.Key("instance_ids")
       .Values(bag.instance_ids)
       .Key("instance_labels")

@@ -1,5 +1,6 @@
 // train and evaluate: read, upload, make a job, wait.
 #include <filesystem>
+#include <set>
 #include <utility>
 
 #include "client/cli/commands/commands.h"
@@ -85,9 +86,24 @@ v1::BagColumn StratumOf(const BagCollection& data, size_t stratum) {
   return column;
 }
 
+void AddSites(const BagCollection& data, v1::EvidenceOptions& evidence) {
+  std::set<std::string> names;
+  for (const Bag& bag : data.bags) {
+    for (const auto& [name, value] : bag.sites) names.insert(name);
+  }
+  for (const std::string& name : names) {
+    v1::BagColumn& column = *evidence.add_sites();
+    column.set_name(name);
+    for (const Bag& bag : data.bags)
+      column.add_values(bag.sites.contains(name) ? bag.sites.at(name) : "");
+  }
+}
+
 void AskForEvidence(const Arguments& arguments, const BagCollection& data,
                     v1::CreateJobRequest& request) {
   if (!arguments.by.empty()) *request.mutable_evidence()->mutable_by() = StratumOf(data, 0);
+  AddSites(data, *request.mutable_evidence());
+  request.mutable_evidence()->set_learning_curve(arguments.learning_curve);
   if (!arguments.heat_maps) return;
   request.mutable_evidence()->set_keep_heat_maps(true);
   request.mutable_evidence()->set_heat_map_target(arguments.target);

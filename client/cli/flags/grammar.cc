@@ -133,6 +133,11 @@ class Grammar {
             AddReport(app, "Write an HTML page with the curves")};
   }
 
+  void AddDetails(CLI::App& app) {
+    app.add_flag("--details", arguments_.details,
+                 "Print every figure and table, with its explanation");
+  }
+
   void AddEvaluate(CLI::App& app) {
     CLI::Option* model =
         AddModel(app, "--model", "Test this trained model, and fit nothing")->type_name("MODEL");
@@ -140,18 +145,23 @@ class Grammar {
         AddPath(app, "--folds", arguments_.folds_file,
                 "A table of test folds, or of train, val and test; or a folder of them")
             ->excludes(model);
-    CLI::Option* folds_by =
-        AddText(app, "--folds-by", arguments_.folds_by, "COLUMN",
-                "Test each of its values, such as a site, on a model of the others")
-            ->excludes(file, model);
+
+    AddText(
+        app, "--folds-by", arguments_.folds_by, "COLUMN",
+        "Test each of its values, such as a site, on a model of the others; with --cv, in K folds")
+        ->excludes(file, model);
     app.add_option("--cv", arguments_.folds, "Stratified folds; default 5")
         ->type_name("K")
         ->check(CLI::Range(2, 1'000).description(""))
-        ->excludes(file, folds_by, model);
+        ->excludes(file, model);
     app.add_option("--repeats", arguments_.repeats, "Default: 1")
         ->type_name("R")
         ->check(CLI::Range(1, 100).description(""))
-        ->excludes(file, folds_by, model);
+        ->excludes(file, model);
+    app.add_flag("--learning-curve", arguments_.learning_curve,
+                 "Also train on fewer groups, to see whether more would help")
+        ->excludes(model);
+    AddDetails(app);
     AddText(app, "--by", arguments_.by, "COLUMN",
             "Give the figures for each of its values, such as each sex");
     CLI::Option* maps =
@@ -249,6 +259,7 @@ class Grammar {
                           &Add(jobs, "watch", WatchJob, "Wait for a job, then print it")}) {
       AddName(*app, "ID", "The job's id");
       AddEvaluationFiles(*app);
+      AddDetails(*app);
     }
     AddName(Add(jobs, "cancel", CancelJob, "Stop a job"), "ID", "The job's id");
     AddName(Add(jobs, "delete", DeleteJob, "Delete a job that has ended, with its results"), "ID",
@@ -262,7 +273,9 @@ class Grammar {
 
   void AddModels(CLI::App& models) {
     Add(models, "list", ListModels, "List every version");
-    AddModel(Add(models, "show", ShowModel, "Print a model's card"))->required();
+    CLI::App& show = Add(models, "show", ShowModel, "Print a model's card");
+    AddModel(show)->required();
+    AddDetails(show);
     CLI::App& save = Add(models, "export", ExportModel, "Save a model as a file");
     AddModel(save)->required();
     AddPath(save, "FILE", arguments_.output, "The file to write", "")->required();

@@ -147,6 +147,7 @@ absl::StatusOr<CellBags> ReadObs(hid_t file, ReadOptions options) {
   for (const Column column : plan.facts.strata) {
     if (column) used.push_back(*column);
   }
+  used.insert(used.end(), plan.facts.sites.begin(), plan.facts.sites.end());
   std::map<size_t, Texts> columns;
   for (const size_t column : used) {
     MILSERVE_ASSIGN_OR_RETURN(columns[column],

@@ -73,6 +73,7 @@ absl::Status MergeFacts(const BagCollection& data, const Bag& part, Bag& whole) 
     MILSERVE_RETURN_IF_ERROR(
         SetOnce(whole.id, Quote(data.strata[i]) + " value", part.strata[i], whole.strata[i]));
   }
+  for (const auto& [name, value] : part.sites) MergeSite(value, whole.sites[name]);
   return SetOnce(whole.id, "label", part.label, whole.label);
 }
 

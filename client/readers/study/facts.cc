@@ -1,7 +1,11 @@
 #include "client/readers/study/facts.h"
 
+#include <utility>
+
 #include "client/cpp/text.h"
 #include "client/readers/study/draft.h"
+#include "core/bags/limits.h"
+#include "core/base/spelling.h"
 #include "core/base/status.h"
 
 namespace milserve::client {
@@ -26,6 +30,7 @@ Facts::Facts(const Header& header, const OutcomeColumns& columns)
   }
   for (const Column column : columns.covariates) covariates.push_back(fact(column));
   for (const Column column : columns.strata) strata.push_back(fact(column));
+  for (const size_t column : columns.sites) sites.push_back(fact(column));
 }
 
 absl::Status Facts::AddRow(const OutcomeColumns& columns, size_t position,
@@ -47,7 +52,27 @@ absl::Status Facts::AddRow(const OutcomeColumns& columns, size_t position,
   for (size_t i = 0; i < strata.size(); ++i) {
     MILSERVE_RETURN_IF_ERROR(add(strata[i], columns.strata[i], /*is_text=*/true));
   }
+  for (size_t i = 0; i < sites.size(); ++i) {
+    if (position >= sites[i].values.size()) sites[i].values.resize(position + 1);
+    MergeSite(cells[columns.sites[i]], sites[i].values[position]);
+  }
   return absl::OkStatus();
+}
+
+void Facts::MoveSitesTo(std::vector<Bag>& bags) {
+  for (const Fact& site : std::exchange(sites, {})) {
+    for (size_t i = 0; i < bags.size(); ++i) {
+      if (!site.Of(i).empty()) bags[i].sites[site.name] = site.Of(i);
+    }
+  }
+}
+
+void MergeSite(absl::string_view value, std::string& held) {
+  constexpr absl::string_view kSeveral = "NA";
+  if (value.empty() || value == held || held == kSeveral) return;
+  const bool usable = value.size() <= kMaxTextBytes && IsUtf8(value);
+  held =
+      std::string(usable && (held.empty() || ValueKey(value) == ValueKey(held)) ? value : kSeveral);
 }
 
 }  // namespace milserve::client

@@ -8,6 +8,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
+#include "client/cpp/bag_collection.h"
 #include "client/readers/tables/cell_splitter.h"
 #include "client/readers/tables/columns.h"
 #include "client/readers/tables/outcome_columns.h"
@@ -37,13 +38,20 @@ struct Facts {
   absl::Status AddRow(const OutcomeColumns& columns, size_t position, const std::string& bag_id,
                       Cells cells, absl::FunctionRef<absl::StatusOr<std::string>(size_t)> plain);
 
+  // Gives them to the bags, which are still at the positions of their rows.
+  void MoveSitesTo(std::vector<Bag>& bags);
+
   v1::Task task = v1::TASK_CLASSES;
   std::vector<Fact> outcome;
   bool censored = false;
   std::vector<std::string> event_value;
   std::vector<Fact> covariates;
   std::vector<Fact> strata;
+  std::vector<Fact> sites;
 };
+
+// Nobody asked for a bag's site, so two values are no fault. It is then unknown.
+void MergeSite(absl::string_view value, std::string& held);
 
 }  // namespace milserve::client
 

@@ -146,6 +146,7 @@ void TakeColumns(Facts facts, std::vector<GroupColumn> groups, Draft& draft) {
   for (size_t i = 0; i < draft.facts.strata.size(); ++i) {
     if (facts.strata[i].name.empty()) facts.strata[i] = draft.facts.strata[i];
   }
+  facts.MoveSitesTo(draft.data.bags);
   draft.facts = std::move(facts);
 }
 

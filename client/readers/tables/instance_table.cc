@@ -199,6 +199,7 @@ absl::StatusOr<Draft> InstanceTable::Finish() && {
         "column ", Quote(stratum.name), " divides the bags, so it is no feature here; to train ",
         "the model that is tested, add --ignore ", Printable(stratum.name)));
   }
+  facts_.MoveSitesTo(draft.data.bags);
   draft.facts = std::move(facts_);
   draft.group_columns = std::move(groups_);
   draft.owners = std::move(owners_);

@@ -10,6 +10,7 @@
 #include "client/readers/limits.h"
 #include "core/base/status.h"
 #include "core/conventions/events.h"
+#include "core/conventions/feature_names.h"
 
 namespace milserve::client {
 namespace {
@@ -150,6 +151,18 @@ absl::Status FindOutcome(const Header& header, const ReadOptions& options,
   return absl::OkStatus();
 }
 
+std::vector<size_t> FindSites(const Header& header, const ReadOptions& options) {
+  // More are what was measured, such as the sites of a genome.
+  constexpr size_t kMostSites = 8;
+  std::vector<size_t> sites;
+  for (size_t i = 0;
+       header.named && options.purpose != Purpose::kPredict && i < header.names.size(); ++i) {
+    if (NamesASite(header.names[i])) sites.push_back(i);
+  }
+  if (sites.size() > kMostSites) sites.clear();
+  return sites;
+}
+
 absl::Status CheckRoles(const Header& header, const OutcomeColumns& found) {
   std::set<size_t> seen;
   for (const size_t column : found.All()) {
@@ -208,6 +221,7 @@ absl::StatusOr<OutcomeColumns> FindOutcomeColumns(const Header& header, const Re
     found.strata.push_back(named ? named : header.Find("--by", name).value_or(Column()));
     if (candidates.size() > 1) std::erase(candidates, found.strata.back());
   }
+  found.sites = FindSites(header, options);
   if (options.purpose != Purpose::kPredict) {
     MILSERVE_RETURN_IF_ERROR(FindOutcome(header, options, candidates, found));
   }
@@ -225,6 +239,7 @@ absl::StatusOr<OutcomeColumns> FindCovariatesByName(const Header& header,
   for (const std::string& name : options.strata) {
     MILSERVE_ASSIGN_OR_RETURN(found.strata.emplace_back(), header.FindByName("--by", name));
   }
+  found.sites = FindSites(header, options);
   MILSERVE_RETURN_IF_ERROR(CheckRoles(header, found));
   return found;
 }

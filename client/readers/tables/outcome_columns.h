@@ -28,6 +28,8 @@ struct OutcomeColumns {
   std::vector<Column> covariates;
   // One for each of its strata. They may also have another role.
   std::vector<Column> strata;
+  // Those that are named like a site or a batch, which may have another role too.
+  std::vector<size_t> sites;
   std::vector<std::string> warnings;
 };
 

@@ -7,6 +7,7 @@ from ._bags import Bags
 from ._columns import find_columns, has_columns
 from ._per_bag import PerBag, is_row
 from ._settings import whole_number
+from ._subjects import names_a_site
 from ._text import listed, to_text
 from .errors import InvalidArgumentError
 
@@ -26,6 +27,12 @@ def bag_column(bags: Bags, given: PerBag | None, what: str) -> dict[str, Any] | 
         )
     name = list(known)[find_columns([given], list(known), "the bags' table")[0]]
     return {"name": name, "values": known[name]}
+
+
+def site_columns(bags: Bags) -> list[dict[str, Any]]:
+    """The fields of a BagColumn for each column that is named like a site or a batch."""
+    known = {column.name: column.cells for column in bags._covariates} | bags.columns
+    return [{"name": name, "values": known[name]} for name in sorted(known) if names_a_site(name)]
 
 
 def fold_plan(

@@ -11,7 +11,7 @@ from ._origin import Origin
 from ._outcome import Survival
 from ._per_bag import Column, Table, is_categorical, is_row
 from ._spelling import value_key
-from ._subjects import names_a_subject, names_a_type
+from ._subjects import names_a_site, names_a_subject, names_a_type
 from ._text import listed, to_text
 from .errors import InvalidArgumentError
 
@@ -155,6 +155,8 @@ def split_frame(
     except ValueError as error:
         raise InvalidArgumentError(f"{error}, or use Bags.from_frame(frame, ignore=COLUMNS)") from None
 
+    sites = [column for column, name in enumerate(columns) if names_a_site(name) and column not in {*kept, *carried}]
+    carried += [column for column in sites if column not in labels and _determines(frame, played["bag"], column)]
     cells = {role: frame.iloc[:, column].tolist() for role, column in played.items()}
     rows = _rows_by_bag(cells["bag"])
     places = to_array(frame.iloc[:, placed])

@@ -91,6 +91,8 @@ def _bags_of(about: dict[str, Any], features: NDArray[Any]) -> Bags:
         for index, one in enumerate(about["covariates"])
     )
     columns = {name: tuple(entry["columns"][name] for entry in entries) for name in entries[0].get("columns", ())}
+    for name in sorted({name for entry in entries for name in entry["sites"]} - columns.keys()):
+        columns[name] = tuple(entry["sites"].get(name, "") for entry in entries)
     bags = Bags(
         np.split(features, np.cumsum([entry["rows"] for entry in entries[:-1]], dtype=np.int64)),
         ids=[entry["id"] for entry in entries],

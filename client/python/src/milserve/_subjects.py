@@ -28,9 +28,16 @@ def _letters_of(column: object) -> str:
     return re.sub(r"[\W_]", "", text_key(str(column)))
 
 
+def _words_of(column: object) -> list[str]:
+    return re.findall("[a-z0-9]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", str(column)).lower())
+
+
+def names_a_site(column: object) -> bool:
+    return any(re.fullmatch(rf"({_WORDS['kSiteWords']})(id)?\d*", word) for word in _words_of(column))
+
+
 def names_a_subject(column: object) -> bool:
-    words = re.findall("[a-z0-9]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", str(column)).lower())
-    return bool(_WHOLE_NAME.fullmatch(_letters_of(column)) or _WITHIN_NAME.search(" ".join(words)))
+    return bool(_WHOLE_NAME.fullmatch(_letters_of(column)) or _WITHIN_NAME.search(" ".join(_words_of(column))))
 
 
 def names_a_type(column: object) -> bool:

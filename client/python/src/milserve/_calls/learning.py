@@ -10,7 +10,7 @@ from .._bags import Bags, BagsLike, CovariatesLike, GroupsLike
 from .._connection import Fields
 from .._details import detail_requests
 from .._evaluations import Evaluation
-from .._folds import bag_column, fold_plan
+from .._folds import bag_column, fold_plan, site_columns
 from .._inputs import check_precision, labelled, model_columns
 from .._keywords import in_keywords
 from .._outcome import LabelsLike, texts_of
@@ -123,6 +123,7 @@ class LearningCalls(JobCalls, ModelCalls):
         folds: PerBag | None = None,
         folds_by: PerBag | None = None,
         by: PerBag | None = None,
+        learning_curve: bool = False,
         heat_maps: bool = False,
         class_name: object = None,
         model: ModelLike | None = None,
@@ -138,7 +139,9 @@ class LearningCalls(JobCalls, ModelCalls):
         if model is None:
             _refuse_given("{} is for testing a trained model; give model too", **test)
         else:
-            _refuse_given("testing a trained model fits nothing; leave out {}", **plan, **settings)
+            _refuse_given(
+                "testing a trained model fits nothing; leave out {}", **plan, **settings, learning_curve=learning_curve
+            )
         if not heat_maps:
             _refuse_given("{} says what the heat maps explain; give heat_maps=True too", class_name=class_name)
         message = _settings.to_message(settings)
@@ -154,7 +157,8 @@ class LearningCalls(JobCalls, ModelCalls):
             model=found,
             by_position=by_position,
         )
-        evidence = {"keep_heat_maps": bool(heat_maps), "heat_map_target": to_text(class_name, "class_name")}
+        evidence: Fields = {"keep_heat_maps": bool(heat_maps), "heat_map_target": to_text(class_name, "class_name")}
+        evidence |= {"sites": site_columns(data), "learning_curve": bool(learning_curve)}
         request: Fields = {"request_id": request_id, "evidence": evidence | {"by": bag_column(data, by, "by")}}
         request["study"] = _study_options(data, missing_codes, real_values)
         if found is None:
@@ -171,9 +175,11 @@ class LearningCalls(JobCalls, ModelCalls):
 
         The default is `cv=5` stratified folds, once, or the folds that were `read` with the bags. Or `folds` gives
         each bag the fold that tests it (None if it is only trained on), or a list of these with one for each repeat.
-        Or `folds_by` leaves out one site at a time. `by` adds the figures of each subgroup. Each of these two names a
-        column of the frame or of the `Bags`, or has a value for each bag. `heat_maps` keeps a map of each tested
-        bag, which explains `class_name` as `localize` does. The other arguments are those of `train`.
+        Or `folds_by` leaves out one site at a time, or with `cv` deals whole sites into that many folds. `by` adds the
+        figures of each subgroup. Each of these two names a column of the frame or of the `Bags`, or has a value for
+        each bag. Columns that are named like a site or a batch give `shortcuts`. `learning_curve` also trains on fewer
+        groups. `heat_maps` keeps a map of each tested bag, which explains `class_name` as `localize` does. The other
+        arguments are those of `train`.
 
         With `model`, it fits nothing and tests that model on the bags. It fails if the model was trained on some of
         them or of their groups. `leave_out_seen` then tests the rest, and `other_cohort` says that the groups only
