@@ -3,6 +3,7 @@ milserve_library(collection
   SOURCES cpp/bag_collection.cc cpp/files.cc cpp/heat_maps.cc cpp/row_source.cc
   PUBLIC milserve::conventions absl::function_ref)
 
+find_package(nlohmann_json CONFIG REQUIRED)
 find_package(ZLIB REQUIRED)
 pkg_check_modules(hdf5 REQUIRED IMPORTED_TARGET hdf5)
 pkg_check_modules(matio REQUIRED IMPORTED_TARGET matio)
@@ -12,7 +13,7 @@ pkg_check_modules(lzf REQUIRED IMPORTED_TARGET liblzf)
 milserve_library(readers
   FOLDERS readers readers/formats readers/io readers/study readers/tables
   PUBLIC milserve::collection
-  PRIVATE absl::hash ZLIB::ZLIB PkgConfig::hdf5 PkgConfig::matio PkgConfig::utf8proc PkgConfig::zip PkgConfig::pugixml
+  PRIVATE absl::hash absl::time nlohmann_json::nlohmann_json ZLIB::ZLIB PkgConfig::hdf5 PkgConfig::matio PkgConfig::utf8proc PkgConfig::zip PkgConfig::pugixml
           PkgConfig::lzf)
 # Their loops over every value vectorize.
 set_source_files_properties(readers/io/dtype.cc readers/study/bag_builder.cc readers/study/rounding_check.cc
@@ -23,7 +24,6 @@ milserve_library(client
   PUBLIC milserve::collection milserve::api_proto
   PRIVATE milserve::standard_proto gRPC::grpc++)
 
-find_package(nlohmann_json CONFIG REQUIRED)
 pkg_check_modules(rapidjson REQUIRED IMPORTED_TARGET RapidJSON)
 milserve_library(report FOLDERS report
   PUBLIC milserve::collection milserve::wording

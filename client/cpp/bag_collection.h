@@ -16,6 +16,7 @@
 #include "client/cpp/row_source.h"
 #include "core/bags/bag_view.h"
 #include "core/conventions/column.h"
+#include "milserve/v1/extraction.pb.h"
 #include "milserve/v1/outcome.pb.h"
 
 namespace milserve::client {
@@ -23,7 +24,7 @@ namespace milserve::client {
 // Told now and then which share of a task is done, from 0 to 1. May be empty.
 using Progress = std::function<void(double)>;
 
-// The top left corner of a tile on its slide.
+// The top left corner of a tile on its slide, unless the unit says otherwise.
 struct Coords {
   double x = 0;
   double y = 0;
@@ -36,6 +37,8 @@ enum class CoordsUnit {
   kMicrons,
   // Pixels of the resized tiles, each of which spans 256 microns.
   kEarlyStamp,
+  // As kPixels, but of each tile's centre.
+  kPixelCentres,
 };
 
 // The consecutive rows of a bag that came from one slide.
@@ -150,8 +153,10 @@ struct BagCollection {
   // Whether a feature may be NaN. Training then needs the setting `missing`.
   bool missing_values = false;
 
-  // The encoder that made the features, if it is known. A model refuses those of another.
+  // What made the features, and how, as far as that is known. A model refuses those of another
+  // kind.
   std::string encoder = {};
+  v1::Extraction extraction = {};
   // The column by which slides were joined into these bags, if any. A model that was trained on
   // joined bags refuses others, unless `whole_bags` says that there is nothing to join.
   std::string bag_by = {};
@@ -162,7 +167,7 @@ struct BagCollection {
   bool by_position = false;
   // A bag that cannot be read or scored gets an `error` for an answer, and the others theirs.
   bool keep_going = false;
-  // Score a bag although one of its features is dead or far out of its training range.
+  // Score a bag although it is foreign, or a feature is dead or far out of its training range.
   bool allow_out_of_range = false;
 
   // What the user said of the study, for the `study` of a request for a job.

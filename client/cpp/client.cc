@@ -10,7 +10,7 @@
 #include "client/cpp/heat_maps.h"
 #include "client/cpp/text.h"
 #include "client/cpp/wire.h"
-#include "core/base/spelling.h"
+#include "core/bags/extraction.h"
 #include "core/base/status.h"
 #include "grpc/health/v1/health.pb.h"
 
@@ -120,12 +120,9 @@ std::string StandInWarning(const v1::ModelVersion& version) {
 }
 
 absl::Status FitToModel(const v1::ModelSignature& model, BagCollection& data) {
-  if (!model.encoder().empty() && !data.encoder.empty() &&
-      TextKey(model.encoder()) != TextKey(data.encoder)) {
-    return Invalid("the features come from the encoder ", Quote(data.encoder),
-                   ", but the model was trained on those of ", Quote(model.encoder()),
-                   "; extract them with that one, or train a model on these");
-  }
+  // The server would say the same, but for each bag.
+  MILSERVE_RETURN_IF_ERROR(
+      CheckSameKind({data.encoder, data.extraction}, FeatureKind::Of(model), "\""));
   const bool unjoined = !model.bag_by().empty() && data.bag_by.empty();
   if (unjoined && !data.whole_bags) {
     return Invalid("the model was trained on bags joined by ", Quote(model.bag_by()),

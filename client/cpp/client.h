@@ -30,7 +30,7 @@ bool HasEnded(const v1::Job& job);
 std::string StandInWarning(const v1::ModelVersion& version);
 
 // Gives `data` the model's features, as BagCollection::MatchFeatures does. InvalidArgument also
-// for features of another encoder, and for single slides where the model knows joined ones.
+// for features of another kind, and for single slides where the model knows joined ones.
 // Missing values pass only if the model imputes.
 absl::Status FitToModel(const v1::ModelSignature& model, BagCollection& data);
 

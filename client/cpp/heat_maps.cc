@@ -11,7 +11,8 @@ namespace milserve::client {
 namespace {
 
 // In the order of CoordsUnit.
-constexpr std::array<absl::string_view, 4> kUnitNames = {"", "pixels", "microns", "resized pixels"};
+constexpr std::array<absl::string_view, 5> kUnitNames = {"", "pixels", "microns", "resized pixels",
+                                                         "pixels, to centres"};
 
 CoordsUnit UnitNamed(absl::string_view name) {
   const auto* found = std::ranges::find(kUnitNames, name);

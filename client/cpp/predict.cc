@@ -41,6 +41,7 @@ class Sender {
                     .type = data.type,
                     .covariates = data.covariates,
                     .encoder = data.encoder,
+                    .extraction = data.extraction,
                     .bag_by = data.bag_by,
                     .whole_bags = data.whole_bags,
                     .from_table = data.from_table,
@@ -165,6 +166,7 @@ class Sender {
   void Describe(const Bag& bag, BagOrHeader& message) const {
     message.set_encoder(data_.encoder);
     message.set_bag_by(data_.bag_by);
+    *message.mutable_extraction() = data_.extraction;
     for (size_t i = 0; i < bag.covariates.size(); ++i) {
       (*message.mutable_covariates())[data_.covariates[i].name()] = bag.covariates[i];
     }

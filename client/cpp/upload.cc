@@ -62,6 +62,7 @@ v1::DatasetManifest ManifestWithoutHashes(const BagCollection& data) {
   manifest.mutable_feature_names()->Assign(data.feature_names.begin(), data.feature_names.end());
   manifest.set_type(WireType(data.type));
   manifest.set_encoder(data.encoder);
+  if (data.extraction.ByteSizeLong() > 0) *manifest.mutable_extraction() = data.extraction;
   manifest.set_bag_by(data.bag_by);
   if (data.outcome.task() != v1::TASK_CLASSES) *manifest.mutable_outcome() = data.outcome;
   manifest.mutable_covariates()->Assign(data.covariates.begin(), data.covariates.end());

@@ -7,9 +7,8 @@
 #include <utility>
 #include <vector>
 
-#include "absl/strings/ascii.h"
 #include "client/cpp/text.h"
-#include "client/readers/formats/formats.h"
+#include "client/readers/formats/format_list.h"
 #include "client/readers/io/bag_folder.h"
 #include "client/readers/io/file_version.h"
 #include "client/readers/limits.h"
@@ -26,20 +25,6 @@ namespace milserve::client {
 namespace {
 
 namespace fs = std::filesystem;
-
-// The file beside `stem` with this extension, or nothing.
-fs::path Sibling(const fs::path& stem, const std::string& extension) {
-  for (const std::string& ending :
-       {extension, absl::AsciiStrToUpper(extension), extension + ".gz"}) {
-    fs::path path = fs::path(stem).replace_extension(ending);
-    if (std::error_code ignored; fs::exists(path, ignored)) return path;
-  }
-  return {};
-}
-
-bool IsC45(const fs::path& unzipped) {
-  return ExtensionOf(unzipped) == ".data" || ExtensionOf(unzipped) == ".names";
-}
 
 // The columns of a matrix are all features.
 absl::StatusOr<Draft> IgnoreColumns(absl::StatusOr<Draft> draft, const ReadOptions& options) {
@@ -98,33 +83,22 @@ absl::Status IgnoreOutcome(Draft& draft) {
 
 // A file that holds many bags.
 absl::StatusOr<Draft> ReadTableOfBags(const fs::path& path, const ReadOptions& options) {
-  if (ExtensionOf(path) == ".h5ad") return IgnoreColumns(ReadH5ad(path, options), options);
-
-  const fs::path unzipped = Unzipped(path);
-  MILSERVE_RETURN_IF_ERROR(RefuseForeignFormat(unzipped));
-  const std::string extension = ExtensionOf(unzipped);
-  if (unzipped != path && (extension == ".mat" || IsBagFile(unzipped))) {
+  const Format& format = FormatOf(Unzipped(path));
+  if (format.refusal != nullptr) return Invalid(format.refusal);
+  if (Unzipped(path) != path && !format.is_text)
     return Invalid("only text is read through gzip; unpack it with gunzip");
-  }
-  if (extension == ".mat") return FinishArrays(ReadMat(path, options), options);
-  if (extension == ".arff") return ReadArff(path, options);
-  if (IsC45(unzipped)) {
-    const fs::path data = Sibling(unzipped, ".data");
-    const fs::path names = Sibling(unzipped, ".names");
-    if (!data.empty() && !names.empty()) {
-      return ReadC45(extension == ".data" ? path : data, names, options);
-    }
-    if (options.bag_column.empty()) {
-      return Invalid("C4.5 needs a .data and a .names file of the same name. To read a .data file ",
-                     "alone as a table, give --bag-column and --label-column");
-    }
-  }
-  return ReadCsv(path, options);
+  absl::StatusOr<Draft> draft = format.read(path, options);
+  if (draft.ok() && options.projected) draft->data.extraction.set_projected(true);
+  // Its matrix has no columns of another role, though its cells have ids and types.
+  if (format.read == ReadH5ad) return IgnoreColumns(std::move(draft), options);
+  return FinishArrays(std::move(draft), options);
 }
 
-bool HasAFileForEachBag(const std::string& path) {
+bool HasAFileForEachBag(const std::string& path, const ReadOptions& options) {
   std::error_code ignored;
-  return fs::is_directory(path, ignored) || IsBagFile(path);
+  return fs::is_directory(path, ignored) || IsBagFile(path) ||
+         (IsTableFile(path) && fs::is_regular_file(path, ignored) &&
+          IsTableOfOneBag(path, options));
 }
 
 absl::StatusOr<Draft> ReadTables(std::span<const std::string> paths, const ReadOptions& options) {
@@ -148,12 +122,12 @@ absl::StatusOr<Draft> ReadDraft(std::span<const std::string> paths, ReadOptions 
     options.group_by = options.bag_by = "";
     if (NumberOf(options.label_column)) options.label_column = "";
   }
-  const bool of_files = HasAFileForEachBag(paths.front());
+  const bool of_files = HasAFileForEachBag(paths.front(), options);
   for (const std::string& path : paths) {
     if (std::error_code error; !fs::exists(fs::status(path, error))) {
       return absl::ErrnoToStatus(error.value(), Printable(path) + ": cannot open it");
     }
-    if (HasAFileForEachBag(path) == of_files) continue;
+    if (&path == &paths.front() || HasAFileForEachBag(path, options) == of_files) continue;
     return Invalid(Printable(path), " and ", Printable(paths.front()), " cannot be one data set; ",
                    "give either tables of many bags, or folders and files of single bags");
   }
@@ -162,6 +136,7 @@ absl::StatusOr<Draft> ReadDraft(std::span<const std::string> paths, ReadOptions 
     return ReadTables(paths, options);
   }
   MILSERVE_ASSIGN_OR_RETURN(Draft files, ReadBagFiles(paths, options));
+  if (options.projected) files.data.extraction.set_projected(true);
   absl::StatusOr<Draft> draft = FinishArrays(std::move(files), options);
   MILSERVE_RETURN_IF_ERROR(Within(draft.status(), DescribePaths(paths)));
   return draft;
@@ -197,9 +172,9 @@ std::vector<std::string> DataFiles(const std::string& path) {
     for (std::string& file : files) file = fs::path(path) / file;
     return files;
   }
-  const fs::path unzipped = Unzipped(path);
-  if (!IsC45(unzipped)) return {path};
-  return {path, Sibling(unzipped, ".data"), Sibling(unzipped, ".names")};
+  if (FormatOf(Unzipped(path)).read != ReadC45) return {path};
+  const auto [data, names] = C45Files(path);
+  return {data, names};
 }
 
 }  // namespace milserve::client

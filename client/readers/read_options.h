@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/conventions/column.h"
+#include "milserve/v1/extraction.pb.h"
 #include "milserve/v1/outcome.pb.h"
 
 namespace milserve::client {
@@ -88,6 +89,8 @@ struct ReadOptions {
   std::optional<bool> instances_in_columns;
   // The HDF5 data set or MATLAB variable that holds the features.
   std::string variable;
+  // As in v1::Extraction.
+  bool projected = false;
 
   // The columns of the label tables. One of them may name the bags in a table of instances too.
   std::vector<std::string> label_table_columns;
@@ -96,8 +99,9 @@ struct ReadOptions {
   std::vector<std::string> model_features;
   // Its number of features, or 0 without a model. That can tell how a MATLAB file's bags lie.
   size_t model_width = 0;
-  // The encoder that it was trained on, if it knows.
+  // How its training features were made, as far as it knows.
   std::string model_encoder;
+  v1::Extraction model_extraction;
   // The column that joined its training bags. Without `bag_by`, a column of this name joins these.
   std::string model_bag_by;
   // Where no column is named for the outcome, those of the model's training hold it.

@@ -27,9 +27,11 @@ void WriteAnswer(const v1::BagPrediction& bag, v1::Task task, const Classes& cla
     json.Field("value", bag.value()).Key("interval").Values(bag.interval());
   } else if (task == v1::TASK_SURVIVAL) {
     auto time = bag.survival_times().begin();
-    json.Field("risk", bag.risk()).Key("survival").Objects(bag.survival(), [&](double chance) {
-      json.Field("time", *time++).Field("probability", chance);
-    });
+    json.Field("risk", bag.risk())
+        .Field("risk_group", bag.risk_group())
+        .Key("survival")
+        .Objects(bag.survival(),
+                 [&](double chance) { json.Field("time", *time++).Field("probability", chance); });
     if (const std::optional<double> median = MedianTime(bag)) json.Field("median_time", *median);
   } else {
     if (task == v1::TASK_CLASSES) json.Field("label", bag.label());
@@ -38,6 +40,8 @@ void WriteAnswer(const v1::BagPrediction& bag, v1::Task task, const Classes& cla
       for (int i = 0; i < classes.size(); ++i) json.Field(classes[i], bag.probabilities(i));
     });
   }
+  if (bag.has_novelty()) json.Field("novelty", bag.novelty()).Field("status", bag.status());
+  if (!bag.possible().empty()) json.Key("possible").Values(bag.possible());
   if (bag.imputed() > 0) json.Field("imputed", bag.imputed());
   json.Key("warnings").Values(bag.warnings());
 }

@@ -18,8 +18,8 @@ using Classes = google::protobuf::RepeatedPtrField<std::string>;
 // Adds `task` to the open object, and where they apply `classes`, `positive_class`, the names in
 // `outcome`, and `event_meaning`.
 void WriteOutcome(const v1::Outcome& outcome, const Classes& classes, JsonWriter& json);
-// Adds `bag_id`, and then the task's own keys, `imputed` and `warnings`, or else `code` and
-// `error`.
+// Adds `bag_id`, and then the task's own keys, `novelty`, `status`, `possible`, `imputed` and
+// `warnings`, or else `code` and `error`.
 void WriteAnswer(const v1::BagPrediction& bag, v1::Task task, const Classes& classes,
                  JsonWriter& json);
 

@@ -82,6 +82,9 @@ void WriteDecisions(const v1::EvaluationReport& report, JsonWriter& json) {
   if (report.has_threshold()) json.Field("threshold", report.threshold());
   if (!report.threshold_method().empty()) json.Field("threshold_method", report.threshold_method());
   if (report.outcome().task() != v1::TASK_CLASSES) return;
+  json.Key("answered").Objects(report.answered(), [&](const v1::Answered& one) {
+    WriteFields(one, json);
+  });
   json.Key("confusion").Array([&] {
     const size_t classes = report.classes_size();
     std::span<const uint64_t> counts(report.confusion().data(), report.confusion_size());

@@ -25,7 +25,9 @@ std::array<int, 3> Colour(double share) {
   return colour;
 }
 
-void WriteSquare(Coords corner, const SlideExport& slide, JsonWriter& json) {
+void WriteSquare(Coords at, const SlideExport& slide, JsonWriter& json) {
+  const double back = slide.centred ? slide.tile_size / 2 : 0;
+  const Coords corner = {at.x - back, at.y - back};
   constexpr std::array<Coords, 5> kRing = {{{0, 0}, {1, 0}, {1, 1}, {0, 1}, {0, 0}}};
   json.Field("type", "Polygon").Key("coordinates").Array([&] {
     json.Array([&] {
@@ -63,7 +65,8 @@ void WriteTiles(const Bag& bag, const v1::BagLocalization& answer, const SlideEx
 
 double UnitsPerPixel(CoordsUnit unit, double tile_size, std::optional<double> microns_per_pixel) {
   constexpr double kEarlyStampTileMicrons = 256;
-  if (unit == CoordsUnit::kPixels || !microns_per_pixel) return 1;
+  if (unit == CoordsUnit::kPixels || unit == CoordsUnit::kPixelCentres || !microns_per_pixel)
+    return 1;
   return *microns_per_pixel *
          (unit == CoordsUnit::kEarlyStamp ? tile_size / kEarlyStampTileMicrons : 1);
 }
@@ -115,6 +118,7 @@ absl::StatusOr<std::vector<SlideExport>> PlanGeoJson(const BagCollection& data,
       const auto name = std::filesystem::path(slide.id + ".geojson").filename();
       slides.push_back(
           {i, j, size, UnitsPerPixel(slide.unit, size, microns_per_pixel), folder / name});
+      slides.back().centred = slide.unit == CoordsUnit::kPixelCentres;
     }
   }
   return slides;

@@ -25,6 +25,8 @@ struct SlideExport {
   std::string path;
   // The pixel that QuPath counts from.
   Coords origin = {};
+  // Whether the coords are the tiles' centres, and not their corners.
+  bool centred = false;
 };
 
 // Every slide that could be read. InvalidArgument, naming the flag that would settle it, for one

@@ -62,6 +62,12 @@ void AddEstimate(const Prediction& bag, NamedRows& rows) {
   rows.Add("interval_high", NamedRows::At(bag.interval(), 1));
 }
 
+template <typename Prediction>
+void AddDoubts(const Prediction& bag, NamedRows& rows) {
+  rows.Add("novelty", bag.has_novelty() ? bag.novelty() : NAN);
+  rows.Add("status", bag.status());
+}
+
 void AddAnswer(const v1::BagPrediction& bag, const v1::ClassifyResponse& answer, NamedRows& rows) {
   switch (answer.task()) {
     case v1::TASK_MULTILABEL:
@@ -175,6 +181,8 @@ void WritePredictionsCsv(const v1::ClassifyResponse& answer, bool with_errors, s
     if (bag.has_error()) rows.BlankAnswer();
     rows.Add("warnings", absl::StrJoin(bag.warnings(), "; "));
     if (with_errors) rows.Add("error", bag.error().message());
+    if (answer.task() == v1::TASK_SURVIVAL) rows.Add("risk_group", bag.risk_group());
+    if (shape.has_novelty()) AddDoubts(bag, rows);
     rows.EndRow();
   }
 }
@@ -205,6 +213,7 @@ void WriteHeldOutCsv(const v1::EvaluationReport& report,
     rows.Add("fold", bag.fold());
     AddHeldOut(bag, report, rows);
     rows.AddEach("probability_", report.classes(), bag.probabilities());
+    if (predictions.front().has_novelty()) AddDoubts(bag, rows);
     rows.EndRow();
   }
 }

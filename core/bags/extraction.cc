@@ -69,17 +69,15 @@ bool IsSameBasis(const v1::Extraction& first, const v1::Extraction& second) {
 }
 
 absl::Status CheckSameSpace(const v1::Extraction& given, const v1::Extraction& trained) {
-  if (!trained.fitted() || (given.source() != 0 && given.source() == trained.source()))
-    return absl::OkStatus();
-  if (given.basis().empty() || trained.basis().empty()) {
-    if (given.projected()) return absl::OkStatus();
+  const SpaceMatch match = CompareSpaces(given, trained);
+  if (match == SpaceMatch::kSame) return absl::OkStatus();
+  if (match == SpaceMatch::kUnknown) {
     return Invalid(
         "the model's features lie in a space that was fitted to its training data, such as a PCA, "
         "and there is no basis (varm/PCs) on both sides to show that these do too. A space that "
         "was fitted anew gives answers by chance. If these instances were projected into that of "
         "training, confirm it with --projected (extraction.projected)");
   }
-  if (IsSameBasis(given, trained)) return absl::OkStatus();
   return Invalid(
       "its PCA has another basis (varm/PCs) than that of training, so the answers would be by "
       "chance. Project the new cells with the loadings of training, as scanpy.tl.ingest does, and "
@@ -101,10 +99,11 @@ absl::Status CheckFeatureKind(FeatureKind kind) {
   return Invalid("its basis has more than ", kMaxFeatures, " numbers, or one that is not finite");
 }
 
-std::optional<KindDifference> FindDifference(FeatureKind first, FeatureKind second) {
+std::optional<KindDifference> FindDifference(FeatureKind first, FeatureKind second,
+                                             const char* quote) {
   if (!IsSameEncoder(first.encoder, second.encoder)) {
-    return KindDifference{"encoder", absl::StrCat("'", first.encoder, "'"),
-                          absl::StrCat("'", second.encoder, "'")};
+    return KindDifference{"encoder", absl::StrCat(quote, first.encoder, quote),
+                          absl::StrCat(quote, second.encoder, quote)};
   }
   for (const TileFact& fact : kTileFacts) {
     const double one = (first.extraction.*fact.get)();
@@ -118,9 +117,17 @@ std::optional<KindDifference> FindDifference(FeatureKind first, FeatureKind seco
                         DescribeExtraction(second.extraction)};
 }
 
-absl::Status CheckSameKind(FeatureKind given, FeatureKind trained) {
+SpaceMatch CompareSpaces(const v1::Extraction& given, const v1::Extraction& known) {
+  if (!known.fitted() || (given.source() != 0 && given.source() == known.source()))
+    return SpaceMatch::kSame;
+  if (given.basis().empty() || known.basis().empty())
+    return given.projected() ? SpaceMatch::kSame : SpaceMatch::kUnknown;
+  return IsSameBasis(given, known) ? SpaceMatch::kSame : SpaceMatch::kOther;
+}
+
+absl::Status CheckSameKind(FeatureKind given, FeatureKind trained, const char* quote) {
   MILSERVE_RETURN_IF_ERROR(CheckFeatureKind(given));
-  if (const std::optional<KindDifference> difference = FindDifference(given, trained)) {
+  if (const std::optional<KindDifference> difference = FindDifference(given, trained, quote)) {
     return Invalid("its features have the ", difference->what, " ", difference->first,
                    ", but the model was trained on those of ", difference->second,
                    "; extract them as in training, or train a model on these");

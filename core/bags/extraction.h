@@ -34,12 +34,18 @@ struct KindDifference {
 // InvalidArgument for a name that is too long, or a number that is out of range.
 absl::Status CheckFeatureKind(FeatureKind kind);
 
-// Of the encoder or the tiles.
-std::optional<KindDifference> FindDifference(FeatureKind first, FeatureKind second);
+// Of the encoder, whose names it puts between `quote`s, or of the tiles.
+std::optional<KindDifference> FindDifference(FeatureKind first, FeatureKind second,
+                                             const char* quote = "'");
+
+enum class SpaceMatch { kSame, kUnknown, kOther };
+
+// Whether features lie in the space of `known`. They do if that was not fitted.
+SpaceMatch CompareSpaces(const v1::Extraction& given, const v1::Extraction& known);
 
 // InvalidArgument, naming both sides, unless a model that was trained on `trained` can take
 // `given`.
-absl::Status CheckSameKind(FeatureKind given, FeatureKind trained);
+absl::Status CheckSameKind(FeatureKind given, FeatureKind trained, const char* quote = "'");
 
 // What a model records of its training bags.
 v1::Extraction RecordedExtraction(FeatureKind trained);

@@ -195,6 +195,23 @@ void RecordTrainingBags(const DataSet& data, std::span<const uint32_t> bags, v1:
   model.set_training_ids(SketchOf(IdPartsOf(data, bags)));
 }
 
+absl::Status AddTrainingBags(const DataSet& data, std::span<const uint32_t> bags,
+                             v1::ModelData& model) {
+  for (const uint32_t bag : bags) model.add_training_contents(data.traits()->contents[bag]);
+  std::ranges::sort(*model.mutable_training_contents());
+  v1::BagOutlines& kept = *model.mutable_training_outlines();
+  if (std::cmp_not_equal(kept.weights_size(), data.features()) || !AllWithin(kept.weights(), 1e16))
+    return absl::OkStatus();
+  MILSERVE_ASSIGN_OR_RETURN(const Outlines outlines,
+                            OutlineBags(data, {kept.weights().begin(), kept.weights().end()}));
+  for (const uint32_t bag : bags) {
+    kept.add_rows(outlines.rows[bag]);
+    Append(std::span(outlines.extremes).subspan(bag * kOutlineDirections, kOutlineDirections),
+           kept.mutable_extremes());
+  }
+  return absl::OkStatus();
+}
+
 absl::StatusOr<BagIndexes> FindNewBags(const Model& model, const DataSet& data,
                                        const DataSet* training, OverlapRules rules) {
   MILSERVE_ASSIGN_OR_RETURN(const std::set<uint32_t> trained,

@@ -13,6 +13,10 @@ namespace milserve {
 // Fills a model's records of its training bags and groups. `data` is screened.
 void RecordTrainingBags(const DataSet& data, std::span<const uint32_t> bags, v1::ModelData& model);
 
+// Adds further bags that a model has seen to its records, but not their groups.
+absl::Status AddTrainingBags(const DataSet& data, std::span<const uint32_t> bags,
+                             v1::ModelData& model);
+
 // As in v1::TestWork.
 struct OverlapRules {
   bool leave_out_seen = false;

@@ -7,6 +7,7 @@
 #include "core/base/numbers.h"
 #include "core/base/statistics.h"
 #include "core/base/status.h"
+#include "core/evaluation/answered.h"
 #include "core/evaluation/feature_findings.h"
 #include "core/evaluation/fold_summary.h"
 #include "core/evaluation/hazard_ratios.h"
@@ -202,6 +203,7 @@ absl::StatusOr<v1::EvaluationReport> MakeReport(const DataSet& data, const Targe
   report.set_events(targets.CountEvents(tested));
   WriteFolds(results, standing.model, report);
   if (task == v1::TASK_CLASSES) WriteDecisions(results, report);
+  if (task == v1::TASK_CLASSES) WriteAnswered(results, report);
   for (int label = 0; task == v1::TASK_MULTILABEL && label < report.classes_size(); ++label) {
     MILSERVE_RETURN_IF_ERROR(WriteLabel(targets, results, label, *report.add_targets(), progress));
   }

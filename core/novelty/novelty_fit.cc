@@ -279,13 +279,14 @@ absl::StatusOr<v1::NoveltyScale> FitAndHoldOut(
 // James and Stein's share of a difference to believe, from its square and what noise gives that.
 double Believed(double square, double noise) { return square > noise ? 1 - noise / square : 0; }
 
+// A few groups do not show how far a site ranges, so the usual range never narrows.
 void MoveUsualValue(const v1::UsualValue& found, double groups, v1::UsualValue& usual) {
   constexpr double kPriorGroups = 10;
   const double step = found.median() - usual.median();
   const double noise = 1.57 * usual.deviation() * usual.deviation() / groups;
   usual.set_median(usual.median() + Believed(step * step, noise) * step);
-  usual.set_deviation(
-      std::lerp(usual.deviation(), found.deviation(), groups / (groups + kPriorGroups)));
+  const double wider = std::max(found.deviation(), usual.deviation());
+  usual.set_deviation(std::lerp(usual.deviation(), wider, groups / (groups + kPriorGroups)));
 }
 
 }  // namespace
@@ -330,6 +331,7 @@ absl::Status MoveNoveltyScale(const DataSet& data, std::span<const uint32_t> bag
                             TrendAt(scale.by_variance(), bag.LogVariance());
                    }),
               found);
+  found.set_median(std::max(found.median(), scale.distance().median()));
   MoveUsualValue(found, sample.groups, *moved.mutable_distance());
   FitRadius(held_out, found);
   MoveUsualValue(found, sample.groups, *moved.mutable_radius());

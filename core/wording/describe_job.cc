@@ -42,6 +42,15 @@ Writer::Facts JobFacts(const v1::Job& job) {
   const v1::EvaluationReport& report = job.report();
   const auto& classes = job.has_report() ? report.classes() : job.classes();
   Writer::Facts facts = {{"data", job.dataset_description()}, {"model", ModelText(job.model())}};
+  const v1::Recalibration& step = job.recalibration();
+  if (job.has_recalibration())
+    facts.emplace_back("recalibrated from",
+                       absl::StrCat(step.origin_name(), ":", step.origin_version()));
+  if (step.has_brier_after()) {
+    facts.emplace_back("Brier score",
+                       absl::StrCat(Fixed(step.brier_before()), " before and ",
+                                    Fixed(step.brier_after()), " after, on held-out bags"));
+  }
   AddOutcomeFacts(job.outcome(), job.events(), facts);
   facts.emplace_back(KindOfTask(job.outcome().task()).classes_noun, FirstFew(classes));
   if (job.outcome().task() == v1::TASK_CLASSES && classes.size() == 2)
@@ -83,6 +92,7 @@ void AddEvaluation(const Writer& out, const v1::EvaluationReport& report) {
 }
 
 std::string TitleOf(const v1::Job& job) {
+  if (job.has_recalibration()) return "Recalibration of " + ModelText(job.model());
   if (job.kind() == v1::JOB_KIND_TRAIN) return "Training of " + ModelText(job.model());
   return job.kind() == v1::JOB_KIND_TEST ? "Test of " + ModelText(job.model()) : "Cross-validation";
 }

@@ -57,7 +57,9 @@ class Background {
                  [&registry] { return registry.Refresh(); }),
         collect_(
             "collecting leftover files", std::min(Seconds(options.gc_grace), milliseconds(60'000)),
-            [&store, grace = Seconds(options.gc_grace)] { return store.CollectGarbage(grace); }) {
+            [&store, grace = Seconds(options.gc_grace)] { return store.CollectGarbage(grace); }),
+        erase_("finishing erasures", milliseconds(1000),
+               [&store] { return store.FinishErasures(); }) {
     if (options.role != "serve")
       workers_ = std::make_unique<Workers>(
           store, WorkerOptions{capacity, Seconds(options.lease), options.max_attempts});
@@ -69,6 +71,7 @@ class Background {
  private:
   Periodic refresh_;
   Periodic collect_;
+  Periodic erase_;
   std::unique_ptr<Workers> workers_;
 };
 

@@ -13,6 +13,7 @@
 #include "core/selection/trainer.h"
 #include "server/jobs/input_checks.h"
 #include "server/jobs/provenance.h"
+#include "server/jobs/recalibration.h"
 #include "server/jobs/study.h"
 
 namespace milserve::server {
@@ -181,9 +182,11 @@ absl::StatusOr<EvaluationPlan> PlanEvaluation(const v1::CreateJobRequest& reques
   return EvaluationPlan::Create(data, targets, asked);
 }
 
-absl::StatusOr<JobPlan> PlanJob(const Store& store, const v1::CreateJobRequest& given,
+absl::StatusOr<JobPlan> PlanJob(const Store& store, const v1::CreateJobRequest& asked,
                                 const v1::DatasetManifest& manifest,
                                 const TrainingCapacity& capacity) {
+  const bool recalibrates = asked.train().has_recalibrate();
+  MILSERVE_ASSIGN_OR_RETURN(const v1::CreateJobRequest given, recalibrates ? AsTest(asked) : asked);
   MILSERVE_ASSIGN_OR_RETURN(const DataSet uploaded, ViewManifest(manifest, {}, ""));
   MILSERVE_RETURN_IF_ERROR(CheckOrigin(given.origin()));
   JobPlan plan;
@@ -198,6 +201,8 @@ absl::StatusOr<JobPlan> PlanJob(const Store& store, const v1::CreateJobRequest& 
                            : request.has_train()
                                ? PlanTraining(store, request, data, capacity.threads, plan)
                                : PlanCrossValidation(request, data, capacity.threads, plan));
+  if (recalibrates)
+    MILSERVE_RETURN_IF_ERROR(PlanRecalibration(store, asked.train(), *tested, data, plan.job));
   // Threads share memory and wait for each other, so twice as many are not twice as fast.
   plan.job.set_estimated_seconds(plan.job.estimated_seconds() / std::pow(capacity.threads, 0.6));
   // The manifest, and the instance scores that are measured against its labels.

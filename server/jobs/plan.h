@@ -18,7 +18,7 @@ struct TrainingCapacity {
 // Finds all that can be wrong with a request without reading features. It must have work. A test
 // job's model is fixed to a version here, and a new version's positive class to that of the one
 // that serves. ResourceExhausted if the job fits neither `capacity` nor any running worker.
-absl::StatusOr<JobPlan> PlanJob(const Store& store, const v1::CreateJobRequest& given,
+absl::StatusOr<JobPlan> PlanJob(const Store& store, const v1::CreateJobRequest& asked,
                                 const v1::DatasetManifest& manifest,
                                 const TrainingCapacity& capacity);
 

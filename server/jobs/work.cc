@@ -16,6 +16,7 @@
 #include "server/jobs/kept_evidence.h"
 #include "server/jobs/plan.h"
 #include "server/jobs/provenance.h"
+#include "server/jobs/recalibration.h"
 #include "server/jobs/study.h"
 
 namespace milserve::server {
@@ -224,12 +225,17 @@ absl::StatusOr<DataSet> TaskRunner::ScreenOncePerJob(const TaskInput& input,
 absl::StatusOr<TaskOutcome> TaskRunner::Run(const TaskInput& given, int64_t part,
                                             Progress progress) {
   MILSERVE_ASSIGN_OR_RETURN(const auto stored, store_.datasets().Open(given.request.dataset_id()));
-  MILSERVE_ASSIGN_OR_RETURN(const JobStudy study, ViewStudy(given.request, given.job, *stored->data,
-                                                            stored->instance_labels));
   TaskInput input = given;
+  if (given.job.has_recalibration()) {
+    MILSERVE_ASSIGN_OR_RETURN(input.request, AsTest(given.request));
+    input.job = AsTest(given.job);
+  }
+  MILSERVE_ASSIGN_OR_RETURN(const JobStudy study, ViewStudy(input.request, input.job, *stored->data,
+                                                            stored->instance_labels));
   input.request = study.request;
   MILSERVE_ASSIGN_OR_RETURN(const DataSet data,
                             ScreenOncePerJob(input, *stored, *study.data, progress));
+  if (given.job.has_recalibration()) return RunRecalibration(store_, given, data, progress);
   if (part == input.parts) return Report(store_, input, data, progress);
   return input.request.has_test() ? Test(store_, input, data, study, progress)
                                   : Learn(store_, input, part, data, study, progress);

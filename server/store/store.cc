@@ -109,6 +109,8 @@ absl::StatusOr<v1::DeleteDatasetResponse> Store::DeleteDataset(
   return DeleteDatasetFrom(*database_, blobs_, request);
 }
 
+absl::Status Store::FinishErasures() const { return server::FinishErasures(*database_); }
+
 absl::Status Store::CollectGarbage(std::chrono::milliseconds grace) const {
   blobs_.RemoveAbandoned(grace);
   const Garbage garbage(*database_, blobs_);

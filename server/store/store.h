@@ -34,8 +34,8 @@ class Store {
   absl::StatusOr<v1::DeleteDatasetResponse> DeleteDataset(
       const v1::DeleteDatasetRequest& request) const;
 
-  // False while the disk is so full that the space kept back for deleting is not whole.
-  bool HasReserve() const { return database_->KeepRoomToDelete().ok(); }
+  // Unavailable while a reader of the database holds one up.
+  absl::Status FinishErasures() const;
 
   // Finishes what a deletion left undone. Removes the files that nothing refers to and that nobody
   // has written for `grace`.

@@ -6,6 +6,8 @@ target_compile_definitions(scoring_bench PRIVATE $<TARGET_PROPERTY:milserve_kern
 
 milserve_program(coverage SOURCES coverage.cc DEPS milserve::simulation absl::str_format)
 
+milserve_program(novelty_cost SOURCES novelty_cost.cc DEPS milserve::test_support)
+
 milserve_program(load_generator SOURCES load_generator.cc DEPS milserve::api_stubs milserve::test_support)
 
 add_library(failing_malloc MODULE failing_malloc.cc)

@@ -27,10 +27,13 @@ function inferTileSize(xs, ys) {
 }
 
 function onSlide(instances, { firstRow, rows, tileSize, unit }) {
-  const [xs, ys] = [instances.x, instances.y].map((all) => all.subarray(firstRow, firstRow + rows));
-  const name = (axis) => (unit ? `${axis} (${unit})` : axis);
+  const given = [instances.x, instances.y].map((all) => all.subarray(firstRow, firstRow + rows));
+  const tile = tileSize || inferTileSize(...given);
+  const centred = unit === "pixels, to centres";
+  const [xs, ys] = centred ? given.map((all) => all.map((at) => at - tile / 2)) : given;
+  const name = (axis) => (unit ? `${axis} (${centred ? "pixels" : unit})` : axis);
   const axes = (x, y, steps) => ({ x: axisBetween(x[0], x[1], steps[0]), y: axisBetween(y[1], y[0], steps[1]), xName: name("x"), yName: name("y") });
-  return { xs, ys, tile: tileSize || inferTileSize(xs, ys), gap: 0, largestTile: 120, axes };
+  return { xs, ys, tile, gap: 0, largestTile: 120, axes };
 }
 
 // In lines like text, of a round length, so that an instance's index is the sum of its two labels.

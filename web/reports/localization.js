@@ -7,7 +7,7 @@ import { count, dateText } from "../draw/text.js";
 import { BagBrowser } from "../maps/bag_browser.js";
 import { evidenceView } from "../maps/evidence_view.js";
 import { answerFigure, cohortFigure } from "../results/answers.js";
-import { taskOf } from "../results/task.js";
+import { statusSentence, taskOf } from "../results/task.js";
 import { embedded, listsOf, report, showReport, thumbnailOf } from "./embedded.js";
 
 const { signature, document: card } = embedded("model");
@@ -24,7 +24,7 @@ function open({ id, answer, explanation, lists }, parent) {
     scores: { ...range, holds: ofModel ? "every bag that this model scores" : "all bags of this report, as the model does not record its range" },
     contributions: { ...report.contributionScale, holds: "all bags of this report" },
   };
-  put(parent, html("p", { class: "answer" }, task.sentence(answer)), warnings(answer.warnings),
+  put(parent, html("p", { class: "answer" }, task.sentence(answer)), answer.status && note(statusSentence(answer, task)), warnings(answer.warnings),
     evidenceView({ map, task, scales, thumbnailOf }), answerFigure({ ...answer, survival: map.survival, survivalTimes: map.survivalTimes }, task));
 }
 

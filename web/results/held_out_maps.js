@@ -3,6 +3,7 @@
 import { button, html, put } from "../draw/dom.js";
 import { BagBrowser } from "../maps/bag_browser.js";
 import { evidenceView } from "../maps/evidence_view.js";
+import { statusSentence } from "./task.js";
 
 // `maps` has `has(bagId)`, `load(bagId)`, which may promise its milserve.v1.HeatMap, and perhaps `thumbnailOf`.
 // Gives a `node` and `goTo(bagId)`, if there is any map.
@@ -12,6 +13,7 @@ export function heldOutMaps({ report: { heatMaps }, task, firstRepeat }, maps) {
   const scales = { scores: { low: heatMaps.leastScore ?? 0, high: heatMaps.mostScore ?? 0, holds: "all bags of this evaluation" } };
   const open = async (bag, parent) => {
     const answer = html("p", { class: "answer" }, `${task.sentence(bag.answer)} True: ${task.truth(bag.answer)}.`);
+    if (bag.answer.status) answer.append(` ${statusSentence(bag.answer, task)}`);
     put(parent, answer, html("p", { class: "loading", role: "status" }, "Loading the heat map\u2026"));
     try {
       const map = await maps.load(bag.id);

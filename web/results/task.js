@@ -59,6 +59,12 @@ const ofSurvival = () => ({
 
 const TASKS = { TASK_CLASSES: ofClasses, TASK_MULTILABEL: ofLabels, TASK_REGRESSION: ofMeasurement, TASK_SURVIVAL: ofSurvival };
 
+// How far an answer that has a status can be trusted.
+export function statusSentence({ status, novelty, possible = [] }, { kind }) {
+  const doubt = status === "uncertain" ? `: ${kind === "TASK_CLASSES" ? "it cannot rule out" : "it cannot decide"} ${listText(possible)}` : "";
+  return `Status: ${status}${possible.length > 0 ? doubt : ""}. It is more unusual than ${Math.floor(100 * novelty)}% of held-out training bags.`;
+}
+
 // From any message with an `outcome` and `classes`.
 export function taskOf({ outcome = {}, classes = [] }) {
   const facts = { kind: outcome.task ?? "TASK_CLASSES", names: [], ...outcome, classes };

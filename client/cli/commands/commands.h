@@ -34,6 +34,7 @@ absl::Status RollbackModel(const Arguments& arguments);
 absl::Status DiffModels(const Arguments& arguments);
 absl::Status UnpinModel(const Arguments& arguments);
 absl::Status SetThreshold(const Arguments& arguments);
+absl::Status Recalibrate(const Arguments& arguments);
 absl::Status DeleteModel(const Arguments& arguments);
 
 absl::Status ListDatasets(const Arguments& arguments);

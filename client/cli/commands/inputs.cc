@@ -113,6 +113,7 @@ absl::StatusOr<ModelInput> ReadForModel(const Client& client, const std::string&
   }
   options.model_width = signature.features();
   options.model_encoder = signature.encoder();
+  options.model_extraction = signature.extraction();
   if (!arguments.whole_bags) options.model_bag_by = signature.bag_by();
   MILSERVE_ASSIGN_OR_RETURN(input.data, ReadBags(arguments.data, options));
   if (stands_in) input.data.warnings.push_back(StandInWarning(version));

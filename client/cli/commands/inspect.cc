@@ -11,6 +11,7 @@
 #include "client/readers/read_bags.h"
 #include "client/readers/study/folds_file.h"
 #include "client/report/answers.h"
+#include "client/report/message_json.h"
 #include "client/report/output_file.h"
 #include "core/base/status.h"
 
@@ -74,6 +75,7 @@ void WriteBagList(const BagCollection& data, const FoldsFile& folds, JsonWriter&
   json.Field("features", data.features).Key("feature_names").Values(data.feature_names);
   json.Field("from_table", data.from_table).Field("missing_values", data.missing_values);
   json.Field("encoder", data.encoder).Field("bag_by", data.bag_by);
+  json.Key("extraction").Object([&] { WriteFields(data.extraction, json); });
   WriteRoles(data.roles, json.Key("columns"));
   json.Field("instance_type_column", data.roles.instance_type);
   json.Key("covariates").Objects(data.covariates, [&](const v1::Covariate& covariate) {

@@ -1,4 +1,4 @@
-// train and evaluate: read, upload, make a job, wait.
+// train, evaluate and recalibrate: read, upload, make a job, wait.
 #include <filesystem>
 #include <set>
 #include <utility>
@@ -134,6 +134,22 @@ absl::Status Train(const Arguments& arguments) {
   work.set_replace(arguments.replace);
   MILSERVE_ASSIGN_OR_RETURN(*work.mutable_settings(), SettingsFor(data, arguments));
   return Submit(client, data, std::move(request), arguments);
+}
+
+absl::Status Recalibrate(const Arguments& arguments) {
+  MILSERVE_ASSIGN_OR_RETURN(const Client client, Client::Connect(arguments.connect));
+  MILSERVE_ASSIGN_OR_RETURN(ModelInput input,
+                            ReadForModel(client, arguments.name, arguments.read, arguments));
+  v1::CreateJobRequest request;
+  v1::TrainWork& train = *request.mutable_train();
+  train.set_model_name(input.model.name());
+  train.set_no_promote(arguments.no_promote);
+  v1::RecalibrateWork& work = *train.mutable_recalibrate();
+  work.set_version(input.model.version());
+  work.set_leave_out_seen(arguments.leave_out_seen);
+  work.set_other_cohort(arguments.other_cohort);
+  work.set_by_position(arguments.by_position);
+  return Submit(client, input.data, std::move(request), arguments);
 }
 
 absl::Status Evaluate(const Arguments& arguments) {

@@ -1,3 +1,4 @@
+#include "absl/strings/str_format.h"
 #include "client/cli/commands/commands.h"
 #include "client/cli/commands/outputs.h"
 #include "client/cli/print/answer_output.h"
@@ -26,6 +27,7 @@ std::vector<TableCell> CellsOf(const v1::BagPrediction& bag, const v1::ClassifyR
     add_answer("value (90% interval)");
   } else if (answer.task() == v1::TASK_SURVIVAL) {
     add_answer("risk");
+    cells.push_back({"risk group", bag.risk_group()});
     const std::optional<double> median = MedianTime(bag);
     cells.push_back({"median time", median ? Measured(*median) : "not reached"});
     for (const double time : Horizons(bag)) {
@@ -38,6 +40,10 @@ std::vector<TableCell> CellsOf(const v1::BagPrediction& bag, const v1::ClassifyR
     add_probability(1);
   } else {
     cells.push_back({"probability", Fixed(ProbabilityOf(bag.label(), bag, classes))});
+  }
+  if (bag.has_novelty()) {
+    cells.push_back({"novelty", absl::StrFormat("%.2f", bag.novelty())});
+    cells.push_back({"status", bag.status()});
   }
   return cells;
 }

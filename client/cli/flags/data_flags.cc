@@ -95,6 +95,8 @@ void AddDataFlags(CLI::App& app, Arguments& arguments) {
   AddChoice<bool>(app, "--instances-in", read.instances_in_columns, {"rows", false},
                   {"columns", true}, "How a MATLAB matrix lies");
   AddText(app, "--variable", read.variable, "NAME", "The HDF5 or MATLAB array of features");
+  app.add_flag("--projected", read.projected,
+               "The embedding lies in the space of training, or that of the other files");
   AddOutcomeFlags(app, arguments);
 }
 

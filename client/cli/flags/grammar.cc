@@ -138,6 +138,22 @@ class Grammar {
                  "Print every figure and table, with its explanation");
   }
 
+  std::vector<CLI::Option*> AddOverlapFlags(CLI::App& app) {
+    return {app.add_flag("--leave-out-seen", arguments_.leave_out_seen,
+                         "Use only bags and groups that the model was not trained on"),
+            app.add_flag("--other-cohort", arguments_.other_cohort,
+                         "Group ids match those of training only by accident")};
+  }
+
+  void AddRecalibrate(CLI::App& app) {
+    AddModel(app)->required();
+    app.add_flag("--no-promote", arguments_.no_promote, "Add the version without serving it");
+    AddPath(app, "--output", arguments_.output, "Where MODEL is a file, the new one to write");
+    AddModelFit(app);
+    AddOverlapFlags(app);
+    AddDataFlags(app, arguments_);
+  }
+
   void AddEvaluate(CLI::App& app) {
     CLI::Option* model =
         AddModel(app, "--model", "Test this trained model, and fit nothing")->type_name("MODEL");
@@ -169,12 +185,7 @@ class Grammar {
                      "Keep each bag's heat map, from the model that did not see it");
     AddTarget(app)->needs(maps);
     AddModelFit(app);
-    app.add_flag("--leave-out-seen", arguments_.leave_out_seen,
-                 "Test only bags and groups that the model was not trained on")
-        ->needs(model);
-    app.add_flag("--other-cohort", arguments_.other_cohort,
-                 "Group ids match those of training only by accident")
-        ->needs(model);
+    for (CLI::Option* flag : AddOverlapFlags(app)) flag->needs(model);
     for (CLI::Option* flag : AddTraining(app)) flag->excludes(model);
     for (CLI::Option* flag : AddEvaluationFiles(app)) flag->excludes("--detach");
     AddDataFlags(app, arguments_);
@@ -183,7 +194,7 @@ class Grammar {
   void AddScoring(CLI::App& app) {
     AddModelFit(app);
     app.add_flag("--allow-out-of-range", arguments_.allow_out_of_range,
-                 "Score a bag although a feature is dead or far out of its training range");
+                 "Score a bag although it is foreign, or a feature is dead or far out of range");
     AddDataFlags(app, arguments_);
   }
 
@@ -298,6 +309,8 @@ class Grammar {
     AddSetting(adjust, arguments_, "--positive", "positive_class", "CLASS",
                "The positive class, if training did not know it");
     adjust.add_flag("--no-promote", arguments_.no_promote, "Add the version without serving it");
+    AddRecalibrate(Add(models, "recalibrate", Recalibrate,
+                       "Add a version whose answers are fitted to labelled bags of a new site"));
     CLI::App& erase =
         Add(models, "delete", DeleteModel, "Delete a version or, with a bare name, all");
     AddModel(erase)->required();

@@ -29,14 +29,32 @@ bool HasModelFiles(const Arguments& arguments) {
   return !arguments.model_file.empty() || !arguments.second_model_file.empty();
 }
 
+// Of the version that serves.
+absl::StatusOr<v1::ModelId> ExportToFile(const Client& client, const std::string& name,
+                                         const std::string& path) {
+  MILSERVE_ASSIGN_OR_RETURN(const v1::ModelRef model, ParseModelRef(name));
+  MILSERVE_ASSIGN_OR_RETURN(const v1::ExportModelResponse file, client.ExportModel(model));
+  MILSERVE_RETURN_IF_ERROR(WriteOutput(path, [&](std::ostream& out) { out << file.chunk(); }));
+  return file.model();
+}
+
+absl::Status RecalibrateIntoFile(const Client& client, Arguments arguments) {
+  const std::string path = std::exchange(arguments.output, "");
+  arguments.no_promote = false;
+  MILSERVE_RETURN_IF_ERROR(Recalibrate(arguments));
+  MILSERVE_ASSIGN_OR_RETURN(const v1::ModelId made,
+                            ExportToFile(client, NameOfModelFile(arguments.model_file), path));
+  MILSERVE_ASSIGN_OR_RETURN(const v1::ModelRef version,
+                            ParseModelRef(absl::StrCat(made.name(), ":", made.version())));
+  return client.DeleteModel(version).status();
+}
+
 absl::Status TrainIntoFile(const Client& client, Arguments arguments) {
   arguments.name = NameOfModelFile(arguments.model_file);
   arguments.no_promote = false;
   arguments.replace = true;
   MILSERVE_RETURN_IF_ERROR(Train(arguments));
-  MILSERVE_ASSIGN_OR_RETURN(const v1::ModelRef model, ParseModelRef(arguments.name));
-  MILSERVE_ASSIGN_OR_RETURN(const v1::ExportModelResponse file, client.ExportModel(model));
-  return WriteOutput(arguments.model_file, [&](std::ostream& out) { out << file.chunk(); });
+  return ExportToFile(client, arguments.name, arguments.model_file).status();
 }
 
 // Each file's model is in the store only while the command runs.
@@ -54,7 +72,9 @@ absl::Status RunOnModelFiles(const Client& client, Arguments arguments) {
   };
   absl::Status status = add(arguments.model_file, arguments.name);
   if (status.ok()) status = add(arguments.second_model_file, arguments.second_name);
-  if (status.ok()) status = arguments.command(arguments);
+  if (status.ok())
+    status = arguments.command == Recalibrate ? RecalibrateIntoFile(client, arguments)
+                                              : arguments.command(arguments);
   for (const v1::ModelRef& model : added) status.Update(client.DeleteModel(model).status());
   return status;
 }
@@ -62,6 +82,11 @@ absl::Status RunOnModelFiles(const Client& client, Arguments arguments) {
 }  // namespace
 
 absl::Status SettleLocal(Arguments& arguments) {
+  const bool of_file = arguments.local && absl::StrContains(arguments.name, '/');
+  if (arguments.command == Recalibrate && of_file == arguments.output.empty()) {
+    return Invalid(of_file ? "give --output, the file for the recalibrated model"
+                           : "--output is for a model file; `models export` saves a version");
+  }
   if (!arguments.local) return absl::OkStatus();
   if (arguments.detach)
     return Invalid("--local stops its server with the command; leave out --detach");
@@ -69,8 +94,8 @@ absl::Status SettleLocal(Arguments& arguments) {
   if (absl::StrContains(arguments.second_name, '/'))
     arguments.second_model_file = arguments.second_name;
   if (!HasModelFiles(arguments)) return absl::OkStatus();
-  constexpr std::array kTakeFiles = {Train,     Evaluate,    Predict,   Localize,
-                                     ShowModel, ExportModel, DiffModels};
+  constexpr std::array kTakeFiles = {Train,     Evaluate,    Predict,    Localize,
+                                     ShowModel, ExportModel, DiffModels, Recalibrate};
   if (std::ranges::count(kTakeFiles, arguments.command) == 0) {
     return Invalid("this command takes no model file; add the file to a store with ",
                    "`milserve --local --store DIR models import NAME FILE`");

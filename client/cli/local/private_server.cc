@@ -17,8 +17,8 @@
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
+#include "client/cli/local/private_folder.h"
 #include "client/cpp/files.h"
-#include "client/cpp/text.h"
 #include "core/base/status.h"
 
 namespace milserve::client {
@@ -27,13 +27,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr size_t kMaxStartLogBytes = 65'536;
-
-// Only its owner may enter it.
-absl::StatusOr<std::string> MakePrivateFolder(const fs::path& parent) {
-  std::string path = parent / "milserve-XXXXXX";
-  if (mkdtemp(path.data()) != nullptr) return path;
-  return absl::ErrnoToStatus(errno, "cannot make a folder in " + Printable(parent.string()));
-}
 
 // The one beside this program, or else that on PATH.
 std::string ServerProgram() {
@@ -47,8 +40,7 @@ struct ServerLaunch {
   std::string log() const { return scratch + "/log"; }
 
   void RemoveFolders() const {
-    std::error_code ignored;
-    for (const std::string& folder : {sockets, scratch}) fs::remove_all(folder, ignored);
+    for (const std::string& folder : {sockets, scratch}) RemovePrivateFolder(folder);
   }
 
   std::string store;
@@ -85,6 +77,10 @@ pid_t SpawnServer(const ServerLaunch& launch) {
   dup2(output, STDOUT_FILENO);
   close(output);
   dup2(open(launch.log().c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600), STDERR_FILENO);
+  // A scheduler signals every process of a job, and this one must outlast the command. Unlike
+  // SIG_IGN, a handler is not passed on to the server.
+  for (const int signal : {SIGTERM, SIGINT, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGXCPU})
+    (void)std::signal(signal, [](int) {});
   const pid_t server = SpawnServer(launch);
   close(STDOUT_FILENO);
   for (char byte = 0; read(lifeline, &byte, 1) < 0 && errno == EINTR;) {

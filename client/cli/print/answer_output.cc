@@ -37,6 +37,15 @@ void NoteAnswers(const std::vector<const v1::BagPrediction*>& predictions, bool 
   constexpr size_t kMostInFull = 5;
   std::vector<std::string>& warnings = input.data.warnings;
   std::vector<std::string> others;
+  // One in 30 is unfamiliar by chance.
+  const size_t unfamiliar =
+      std::ranges::count(predictions, "unfamiliar", &v1::BagPrediction::status);
+  if (unfamiliar > 2 + predictions.size() / 6) {
+    warnings.push_back(absl::StrCat(
+        unfamiliar, " of the ", predictions.size(),
+        " bags are unfamiliar to the model, so do not rely on its answers. If they are of a new "
+        "site, `milserve models recalibrate` fits it to a few dozen labelled ones"));
+  }
   size_t in_full = 0;
   for (const v1::BagPrediction* bag : predictions) {
     if (bag->warnings().empty()) continue;

@@ -14,6 +14,8 @@
 #include "client/cli/print/job_output.h"
 #include "client/cpp/text.h"
 #include "client/report/answers.h"
+#include "client/report/message_json.h"
+#include "core/bags/extraction.h"
 #include "core/base/spelling.h"
 #include "core/base/status.h"
 #include "core/conventions/bag_sizes.h"
@@ -161,6 +163,10 @@ void WriteSummary(const BagCollection& data, const Summary& summary, JsonWriter&
   json.Field("instances", data.instances()).Field("features", data.features);
   json.Field("type", TypeName(data.type)).Field("groups", summary.groups);
   if (!data.encoder.empty()) json.Field("encoder", data.encoder);
+  if (data.extraction.ByteSizeLong() > 0)
+    json.Key("extraction").Object([&] {
+      WriteFields(data.extraction, json, /*left_out=*/{"source"});
+    });
   WriteFacts(data, json);
   json.Key("classes").Object([&] {
     for (const auto& [name, count] : summary.classes) json.Field(name, count);
@@ -184,6 +190,8 @@ void PrintSummary(const BagCollection& data, const Summary& summary) {
        absl::StrCat(data.features, ", ", TypeName(data.type),
                     data.feature_names.empty() ? "" : ": ", List(data.feature_names, 5))}};
   if (!data.encoder.empty()) rows.push_back({"encoder", data.encoder});
+  if (const std::string made = DescribeExtraction(data.extraction); !made.empty())
+    rows.push_back({"extraction", made});
   if (!summary.constant_features.empty()) {
     rows.push_back({"constant features", List(summary.constant_features, 10)});
   }

@@ -139,6 +139,8 @@ void WriteJob(const v1::Job& job, const Submission& submission, JsonWriter& json
   } else if (MadeModel(job)) {
     json.Field("serving", job.serving()).Field("fit_seconds", job.fit_seconds());
   }
+  if (job.has_recalibration())
+    json.Key("recalibration").Object([&] { WriteFields(job.recalibration(), json); });
   if (job.has_provenance()) WriteProvenance(ProvenanceOfJob(job), json.Key("provenance"));
   const std::string& group_column = ProvenanceOfJob(job).origin().group_column();
   if (!group_column.empty()) json.Field("group_by", group_column);

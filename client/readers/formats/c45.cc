@@ -3,10 +3,12 @@
 #include <utility>
 #include <vector>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/strip.h"
 #include "client/cpp/text.h"
 #include "client/readers/formats/formats.h"
+#include "client/readers/io/bag_folder.h"
 #include "client/readers/io/line_reader.h"
 #include "client/readers/limits.h"
 #include "client/readers/tables/cell_splitter.h"
@@ -50,8 +52,26 @@ absl::StatusOr<NamesFile> ReadNames(const std::string& path) {
 
 }  // namespace
 
-absl::StatusOr<Draft> ReadC45(const std::string& data_path, const std::string& names_path,
-                              const ReadOptions& options) {
+std::array<std::string, 2> C45Files(const std::string& path) {
+  const auto beside = [&](const std::string& extension) -> std::string {
+    if (ExtensionOf(Unzipped(path)) == extension) return path;
+    for (const std::string& ending :
+         {extension, absl::AsciiStrToUpper(extension), extension + ".gz"}) {
+      const std::filesystem::path other = Unzipped(path).replace_extension(ending);
+      if (std::error_code ignored; std::filesystem::exists(other, ignored)) return other;
+    }
+    return "";
+  };
+  return {beside(".data"), beside(".names")};
+}
+
+absl::StatusOr<Draft> ReadC45(const std::string& path, const ReadOptions& options) {
+  const auto [data_path, names_path] = C45Files(path);
+  if (data_path.empty() || names_path.empty()) {
+    if (!options.bag_column.empty()) return ReadCsv(path, options);
+    return Invalid("C4.5 needs a .data and a .names file of the same name. To read a .data file ",
+                   "alone as a table, give --bag-column and --label-column");
+  }
   const absl::StatusOr<NamesFile> attributes = ReadNames(names_path);
   MILSERVE_RETURN_IF_ERROR(Within(attributes.status(), Printable(names_path)));
   const size_t width = attributes->header.names.size();

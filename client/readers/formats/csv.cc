@@ -3,6 +3,7 @@
 #include <utility>
 #include <vector>
 
+#include "client/cpp/text.h"
 #include "client/readers/formats/formats.h"
 #include "client/readers/tables/delimited.h"
 #include "client/readers/tables/instance_table.h"
@@ -32,7 +33,36 @@ bool CountsColumns(Cells cells) {
   return true;
 }
 
+// How to read a table whose rows are all of one bag. Its id is given as a last column.
+struct OneBagTable {
+  OneBagTable(Header own, ReadOptions given) : header(std::move(own)), options(std::move(given)) {
+    known.bag = header.names.size();
+    header.names.emplace_back();
+    options.purpose = Purpose::kPredict;
+    options.bag_column = options.model_bag_by = "";
+    options.covariates.clear();
+    options.strata.clear();
+  }
+
+  Header header;
+  ReadOptions options;
+  KnownColumns known;
+};
+
 }  // namespace
+
+bool IsTableOfOneBag(const std::string& path, const ReadOptions& options) {
+  if (options.model_width == 0 || !options.bag_column.empty()) return false;
+  const auto file = DelimitedFile::Open(path, {}, options.header, options.decimal_mark);
+  if (!file.ok()) return false;
+  const OneBagTable bag(file->header(), options);
+  const absl::StatusOr<ColumnPlan> plan = PlanColumns(bag.header, bag.known, bag.options);
+  const auto is_asked_for = [&](const std::string& name) {
+    return std::ranges::count(options.ignore, NameKey(name), NameKey) > 0;
+  };
+  return plan.ok() && plan->features.size() == options.model_width &&
+         std::ranges::all_of(plan->description.roles.ignored, is_asked_for);
+}
 
 absl::StatusOr<Draft> ReadCsv(const std::string& path, const ReadOptions& options) {
   std::vector<std::string> keys(kBagNames.begin(), kBagNames.end());
@@ -47,29 +77,22 @@ absl::StatusOr<Draft> ReadCsv(const std::string& path, const ReadOptions& option
 absl::StatusOr<Draft> ReadCsvBag(const std::string& path, const std::string& id,
                                  const ReadOptions& options) {
   // --header may be meant for the label table, so here it only settles a doubt.
-  absl::StatusOr<DelimitedFile> file = DelimitedFile::Open(path, {}, std::nullopt);
+  absl::StatusOr<DelimitedFile> file =
+      DelimitedFile::Open(path, {}, std::nullopt, options.decimal_mark);
   const bool counts = file.ok() && !file->header().named && CountsColumns(file->FirstRow());
   if (counts && !options.header) {
     return Invalid("its first row counts from 0, so it could be a header or an instance; add ",
                    "--header yes or --header no");
   }
   if (options.header && (counts || !file.ok())) {
-    file = DelimitedFile::Open(path, {}, options.header);
+    file = DelimitedFile::Open(path, {}, options.header, options.decimal_mark);
   }
   MILSERVE_RETURN_IF_ERROR(file.status());
 
-  ReadOptions own = options;
-  own.purpose = Purpose::kPredict;
-  own.bag_column = own.model_bag_by = "";
-  own.covariates.clear();
-  own.strata.clear();
-  // The id is given as a last column.
-  Header header = file->header();
-  KnownColumns known;
-  known.bag = header.names.size();
-  header.names.emplace_back();
-  MILSERVE_ASSIGN_OR_RETURN(InstanceTable table, StartTable(*file, header, known, own));
-  std::vector<absl::string_view> row(header.names.size());
+  const OneBagTable bag(file->header(), options);
+  MILSERVE_ASSIGN_OR_RETURN(InstanceTable table,
+                            StartTable(*file, bag.header, bag.known, bag.options));
+  std::vector<absl::string_view> row(bag.header.names.size());
   row.back() = id;
   MILSERVE_RETURN_IF_ERROR(table.AddBag(row, 0));
   MILSERVE_RETURN_IF_ERROR(file->ForEachRow([&](Cells cells, size_t line) {

@@ -2,12 +2,14 @@
 #ifndef MILSERVE_CLIENT_READERS_FORMATS_FORMATS_H_
 #define MILSERVE_CLIENT_READERS_FORMATS_FORMATS_H_
 
+#include <array>
 #include <cstddef>
 #include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
 #include "client/cpp/bag_collection.h"
+#include "client/readers/io/zip_archive.h"
 #include "client/readers/read_options.h"
 #include "client/readers/study/draft.h"
 
@@ -17,9 +19,13 @@ absl::StatusOr<Draft> ReadCsv(const std::string& path, const ReadOptions& option
 // A table whose rows are all of the bag `id`. Its outcome and group are left to the label table.
 absl::StatusOr<Draft> ReadCsvBag(const std::string& path, const std::string& id,
                                  const ReadOptions& options);
+// Whether the table holds a model's features, and no column that could name several bags.
+bool IsTableOfOneBag(const std::string& path, const ReadOptions& options);
 absl::StatusOr<Draft> ReadArff(const std::string& path, const ReadOptions& options);
-absl::StatusOr<Draft> ReadC45(const std::string& data_path, const std::string& names_path,
-                              const ReadOptions& options);
+// Takes either of its two files. A .data file alone is a table, if the bag column is given.
+absl::StatusOr<Draft> ReadC45(const std::string& path, const ReadOptions& options);
+// The .data and the .names file that go with `path`; each is empty if there is none.
+std::array<std::string, 2> C45Files(const std::string& path);
 absl::StatusOr<Draft> ReadH5ad(const std::string& path, const ReadOptions& options);
 absl::StatusOr<Draft> ReadMat(const std::string& path, const ReadOptions& options);
 
@@ -33,14 +39,16 @@ struct BagFile {
   bool is_vector = false;
   // Empty unless the file names it.
   std::string encoder;
+  v1::Extraction extraction;
   // If the file's numbers are wider than float32, its first ExactRows, for a RoundingCheck.
   std::vector<double> exact_rows;
 };
 
-absl::StatusOr<BagFile> OpenNpy(const std::string& path);
-absl::StatusOr<BagFile> OpenTorch(const std::string& path);
-// slideflow's .index.npz, for a bag of `rows`.
-absl::StatusOr<std::vector<Coords>> ReadIndexCoords(const std::string& path, size_t rows);
+absl::StatusOr<BagFile> OpenNpy(const std::string& path, const ReadOptions& options);
+absl::StatusOr<BagFile> OpenTorch(const std::string& path, const ReadOptions& options);
+// An entry of an .npz file, for a bag of `rows`.
+absl::StatusOr<std::vector<Coords>> ReadNpyCoords(const ZipArchive& archive,
+                                                  const std::string& entry, size_t rows);
 // FailedPrecondition for a sound file that holds no features.
 absl::StatusOr<BagFile> OpenHdf5(const std::string& path, const ReadOptions& options);
 

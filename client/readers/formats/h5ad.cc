@@ -1,14 +1,19 @@
 // AnnData: a matrix of cells, whose bags and outcomes are columns of `obs`.
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <map>
 #include <set>
 #include <utility>
 
+#include "absl/strings/strip.h"
 #include "client/cpp/text.h"
 #include "client/readers/formats/formats.h"
 #include "client/readers/io/hdf5_file.h"
+#include "client/readers/limits.h"
 #include "client/readers/tables/instance_table.h"
+#include "core/bags/data_set.h"
+#include "core/base/sha256.h"
 #include "core/base/status.h"
 
 namespace milserve::client {
@@ -17,6 +22,8 @@ namespace {
 using Texts = std::vector<std::string>;
 
 constexpr size_t kMaxCells = 50'000'000;
+// Before anndata 0.8, and from SeuratDisk, a frame keeps all its categories in this group.
+constexpr char kOldCategories[] = "__categories";
 
 absl::Status BadElement(const std::string& name) {
   return Invalid(Quote(name), " is missing, damaged or too large; write the file again with ",
@@ -55,6 +62,23 @@ absl::StatusOr<std::vector<int64_t>> ReadIntegers(hid_t file, const std::string&
   return ReadVector<int64_t>(file, name, H5T_NATIVE_INT64, most);
 }
 
+absl::StatusOr<Texts> ReadFixedTexts(hid_t file, const std::string& name, hid_t type) {
+  const Handle dataset = OpenElement(file, name);
+  const size_t width = H5Tget_size(type);
+  if (width == 0 || width > kMaxTextBytes) return BadElement(name);
+  MILSERVE_ASSIGN_OR_RETURN(
+      const size_t length,
+      LengthOf(*dataset, name, std::min(kMaxCells, kMaxUnpackedBytes / width)));
+  std::string bytes(length * width, '\0');
+  if (length > 0 && H5Dread(*dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, bytes.data()) < 0)
+    return BadElement(name);
+  Texts texts;
+  texts.reserve(length);
+  for (size_t at = 0; at < bytes.size(); at += width)
+    texts.emplace_back(&bytes[at], strnlen(&bytes[at], width));
+  return texts;
+}
+
 absl::StatusOr<Texts> ReadPlainColumn(hid_t file, const std::string& name) {
   const Handle type(H5Dget_type(*OpenElement(file, name)));
   Texts texts;
@@ -65,6 +89,8 @@ absl::StatusOr<Texts> ReadPlainColumn(hid_t file, const std::string& name) {
       texts.emplace_back(text != nullptr ? text : "");
       H5free_memory(text);
     }
+  } else if (H5Tget_class(*type) == H5T_STRING) {
+    return ReadFixedTexts(file, name, *type);
   } else if (H5Tget_class(*type) == H5T_FLOAT) {
     MILSERVE_ASSIGN_OR_RETURN(const std::vector<double> numbers,
                               ReadVector<double>(file, name, H5T_NATIVE_DOUBLE, kMaxCells));
@@ -84,23 +110,31 @@ absl::StatusOr<Texts> ReadPlainColumn(hid_t file, const std::string& name) {
 }
 
 // Blank where a value is missing.
-absl::StatusOr<Texts> ReadFrameColumn(hid_t file, const std::string& name) {
-  const Handle element = OpenElement(file, name);
-  if (H5Iget_type(*element) != H5I_GROUP) return ReadPlainColumn(file, name);
-  if (TextAttribute(*element, "encoding-type") != "categorical") {
-    MILSERVE_ASSIGN_OR_RETURN(Texts texts, ReadPlainColumn(file, name + "/values"));
-    MILSERVE_ASSIGN_OR_RETURN(const std::vector<int64_t> mask,
-                              ReadIntegers(file, name + "/mask", kMaxCells));
-    if (mask.size() != texts.size()) return BadElement(name);
-    for (size_t i = 0; i < mask.size(); ++i) {
-      if (mask[i] != 0) texts[i].clear();
-    }
-    return texts;
+absl::StatusOr<Texts> ReadNullableColumn(hid_t file, const std::string& name) {
+  if (H5Iget_type(*OpenElement(file, name)) != H5I_GROUP) return ReadPlainColumn(file, name);
+  MILSERVE_ASSIGN_OR_RETURN(Texts texts, ReadPlainColumn(file, name + "/values"));
+  MILSERVE_ASSIGN_OR_RETURN(const std::vector<int64_t> mask,
+                            ReadIntegers(file, name + "/mask", kMaxCells));
+  if (mask.size() != texts.size()) return BadElement(name);
+  for (size_t i = 0; i < mask.size(); ++i) {
+    if (mask[i] != 0) texts[i].clear();
   }
-  MILSERVE_ASSIGN_OR_RETURN(const Texts categories, ReadPlainColumn(file, name + "/categories"));
+  return texts;
+}
+
+absl::StatusOr<Texts> ReadFrameColumn(hid_t file, const std::string& frame,
+                                      const std::string& column) {
+  const std::string name = frame + "/" + column;
+  const std::string old_categories = absl::StrCat(frame, "/", kOldCategories, "/", column);
+  const bool is_old = OpenElement(file, old_categories).ok();
+  if (!is_old && TextAttribute(*OpenElement(file, name), "encoding-type") != "categorical")
+    return ReadNullableColumn(file, name);
+  MILSERVE_ASSIGN_OR_RETURN(
+      const Texts categories,
+      ReadNullableColumn(file, is_old ? old_categories : name + "/categories"));
   for (const std::string& one : categories) MILSERVE_RETURN_IF_ERROR(CheckText("category", one));
   MILSERVE_ASSIGN_OR_RETURN(const std::vector<int64_t> codes,
-                            ReadIntegers(file, name + "/codes", kMaxCells));
+                            ReadIntegers(file, is_old ? name : name + "/codes", kMaxCells));
   Texts texts;
   for (const int64_t code : codes) {
     if (code >= std::ssize(categories)) return BadElement(name);
@@ -121,11 +155,9 @@ struct CellBags {
 
 absl::StatusOr<CellBags> ReadObs(hid_t file, ReadOptions options) {
   Header header{ListNames(*OpenElement(file, "obs"))};
+  std::erase(header.names, kOldCategories);
   const auto index = std::ranges::find(header.names, IndexName(file, "obs"));
-  // Before 0.8, a categorical column held bare codes.
-  if (index == header.names.end() || std::ranges::count(header.names, "__categories") > 0) {
-    return BadElement("obs");
-  }
+  if (index == header.names.end()) return BadElement("obs");
   KnownColumns known;
   known.has_features = false;
   known.instance_id = index - header.names.begin();
@@ -150,8 +182,7 @@ absl::StatusOr<CellBags> ReadObs(hid_t file, ReadOptions options) {
   used.insert(used.end(), plan.facts.sites.begin(), plan.facts.sites.end());
   std::map<size_t, Texts> columns;
   for (const size_t column : used) {
-    MILSERVE_ASSIGN_OR_RETURN(columns[column],
-                              ReadFrameColumn(file, "obs/" + header.names[column]));
+    MILSERVE_ASSIGN_OR_RETURN(columns[column], ReadFrameColumn(file, "obs", header.names[column]));
     if (columns[column].size() != columns[used.front()].size()) return BadElement("obs");
   }
   const Texts& ids = columns[plan.bag];
@@ -241,8 +272,7 @@ absl::Status ReadSparseCells(hid_t file, const std::string& name, size_t feature
 absl::StatusOr<Texts> ReadGeneNames(hid_t file, const std::string& matrix, size_t features) {
   if (matrix != "X" && matrix != "raw/X" && !matrix.starts_with("layers/")) return Texts();
   const std::string frame = matrix == "raw/X" ? "raw/var" : "var";
-  MILSERVE_ASSIGN_OR_RETURN(Texts names,
-                            ReadFrameColumn(file, frame + "/" + IndexName(file, frame)));
+  MILSERVE_ASSIGN_OR_RETURN(Texts names, ReadFrameColumn(file, frame, IndexName(file, frame)));
   if (names.size() != features) return BadElement(frame);
   std::set<std::string> seen;
   for (const std::string& name : names) {
@@ -253,9 +283,52 @@ absl::StatusOr<Texts> ReadGeneNames(hid_t file, const std::string& matrix, size_
   return names;
 }
 
+// As v1::Extraction has it, so that it does not depend on the genes' names or order. Empty if the
+// file has no loadings for the embedding.
+absl::StatusOr<std::vector<float>> ReadBasis(hid_t file, const std::string& key, size_t features) {
+  Texts names = {"varm/" + key};
+  if (key == "X_pca") names.insert(names.end(), {"varm/PCs", "varm/pca"});
+  for (const std::string& name : names) {
+    const Handle loadings = OpenElement(file, name);
+    const std::vector<hsize_t> size = Dimensions(*loadings);
+    if (size.size() != 2 || size[1] < features) continue;
+    if (size[0] > kMaxCells || size[1] > kMaxFeatures || !TypeOf(*loadings).ok() ||
+        !IsFullyWritten(*loadings))
+      return BadElement(name);
+    std::vector<double> sums(size[1]);
+    std::vector<double> block;
+    const size_t step = std::max<size_t>(1, (size_t{1} << 20) / size[1]);
+    for (size_t first = 0; first < size[0]; first += step) {
+      const size_t count = std::min<size_t>(step, size[0] - first);
+      block.resize(count * size[1]);
+      MILSERVE_RETURN_IF_ERROR(
+          ReadBlock(*loadings, H5T_NATIVE_DOUBLE, first, {count, size[1]}, block.data()));
+      // A gene that took no part may have NaN.
+      for (size_t i = 0; i < block.size(); ++i)
+        sums[i % size[1]] += std::isfinite(block[i]) ? block[i] * std::abs(block[i]) : 0;
+    }
+    return std::vector<float>(sums.begin(), sums.begin() + static_cast<ptrdiff_t>(features));
+  }
+  return std::vector<float>();
+}
+
+absl::Status DescribeEmbedding(hid_t file, const std::string& key, std::span<float* const> rows,
+                               BagCollection& data) {
+  // Two fits of a space differ in every cell.
+  constexpr size_t kHashedCells = 1'000;
+  Sha256 hash;
+  for (const float* row : rows.first(std::min(rows.size(), kHashedCells)))
+    hash.Add({reinterpret_cast<const char*>(row), data.features * sizeof(float)});
+  data.extraction.set_fitted(true);
+  data.extraction.set_source(Fingerprint(hash.Finish()));
+  MILSERVE_ASSIGN_OR_RETURN(const std::vector<float> basis, ReadBasis(file, key, data.features));
+  data.extraction.mutable_basis()->Assign(basis.begin(), basis.end());
+  return absl::OkStatus();
+}
+
 // A model records the matrix that trained it as its encoder.
 std::string MatrixName(const ReadOptions& options) {
-  if (!options.variable.empty()) return options.variable;
+  if (!options.variable.empty()) return std::string(absl::StripPrefix(options.variable, "/"));
   const std::string& known = options.model_encoder;
   return known.starts_with("obsm/") || known.starts_with("layers/") || known == "raw/X" ? known
                                                                                         : "X";
@@ -292,6 +365,8 @@ absl::StatusOr<Draft> ReadH5ad(const std::string& path, const ReadOptions& optio
     MILSERVE_ASSIGN_OR_RETURN(bags.draft.blurred_columns,
                               ReadDenseCells(*matrix, name, shape.features, rows));
   }
+  if (absl::string_view key = name; absl::ConsumePrefix(&key, "obsm/"))
+    MILSERVE_RETURN_IF_ERROR(DescribeEmbedding(*file, std::string(key), rows, data));
   for (size_t i = 0; i < values.size(); ++i)
     data.bags[i].source = OwnRows(std::move(values[i]), shape.features);
   return std::move(bags.draft);

@@ -134,6 +134,37 @@ std::string EncoderOf(hid_t file, hid_t features) {
   return "";
 }
 
+// CLAM's patch size says nothing without a magnification: 512 at 40x is 256 at 20x.
+v1::Extraction ExtractionOf(hid_t file, hid_t features) {
+  const Handle coords(H5Dopen2(file, "coords", H5P_DEFAULT));
+  const auto stated = [&](const char* name) {
+    for (const hid_t object : {*coords, features, file}) {
+      if (const std::optional<double> value = SizeAttribute(object, name)) return *value;
+    }
+    return 0.0;
+  };
+  v1::Extraction made;
+  made.set_magnification(stated("target_magnification"));
+  made.set_tile_pixels(stated(made.magnification() > 0 ? "patch_size" : "tile_size_px"));
+  made.set_tile_microns(stated("tile_size_um"));
+  if (made.tile_microns() == 0 && TextAttribute(file, "unit") == "um")
+    made.set_tile_microns(stated("tile_size"));
+  return made;
+}
+
+// STAMP 1.x goes through a slide line by line, so y is the coordinate that never falls. It writes
+// (x, y) for a slide that it reads anew, but (y, x) for one from its cache.
+void PutXFirst(hid_t file, std::vector<Coords>& coords) {
+  const bool of_stamp_1 = TextAttribute(file, "extractor").starts_with("STAMP-extract") ||
+                          H5Lexists(file, "augmented", H5P_DEFAULT) > 0;
+  const auto x_first = [](Coords at) { return std::pair(at.x, at.y); };
+  if (!of_stamp_1 || !std::ranges::is_sorted(coords, {}, x_first) ||
+      std::ranges::is_sorted(coords, {}, &Coords::y)) {
+    return;
+  }
+  for (Coords& at : coords) std::swap(at.x, at.y);
+}
+
 absl::StatusOr<std::vector<double>> ReadExactRows(hid_t dataset, MatrixShape shape) {
   const Handle type(H5Dget_type(dataset));
   const size_t widest_exact = H5Tget_class(*type) == H5T_FLOAT ? sizeof(float) : sizeof(int16_t);
@@ -186,6 +217,7 @@ absl::Status ReadCoords(hid_t file, Bag& bag) {
   const auto is_finite = [](Coords at) { return std::isfinite(at.x) && std::isfinite(at.y); };
   if (!std::ranges::all_of(bag.coords, is_finite)) return Invalid("a value is not finite");
   ReadTileSize(file, *dataset, bag.slides.front());
+  if (bag.slides.front().unit == CoordsUnit::kEarlyStamp) PutXFirst(file, bag.coords);
   return absl::OkStatus();
 }
 
@@ -217,6 +249,7 @@ absl::StatusOr<BagFile> OpenHdf5(const std::string& path, const ReadOptions& opt
   const Handle dataset(H5Dopen2(*handle, name.c_str(), H5P_DEFAULT));
   file.encoder = EncoderOf(*handle, *dataset);
   MILSERVE_RETURN_IF_ERROR(CheckText("encoder", file.encoder));
+  file.extraction = ExtractionOf(*handle, *dataset);
   MILSERVE_ASSIGN_OR_RETURN(file.exact_rows, ReadExactRows(*dataset, features->shape));
   file.is_vector = file.bag.rows > 0 && Dimensions(*dataset).size() == 1;
   // Beside a slide's vector, the coords are those of the tiles that it was made from.

@@ -17,6 +17,7 @@
 #include "absl/strings/strip.h"
 #include "client/cpp/text.h"
 #include "client/readers/formats/formats.h"
+#include "client/readers/formats/slideflow.h"
 #include "client/readers/io/dtype.h"
 #include "client/readers/io/matrix_shape.h"
 #include "client/readers/io/zip_archive.h"
@@ -166,7 +167,7 @@ class NpyRows final : public RowSource {
 
 }  // namespace
 
-absl::StatusOr<BagFile> OpenNpy(const std::string& path) {
+absl::StatusOr<BagFile> OpenNpy(const std::string& path, const ReadOptions& options) {
   std::ifstream stream(path, std::ios::binary);
   if (!stream) return absl::ErrnoToStatus(errno, "cannot open it");
   MILSERVE_ASSIGN_OR_RETURN(const Layout layout, ReadLayout(stream));
@@ -179,14 +180,14 @@ absl::StatusOr<BagFile> OpenNpy(const std::string& path) {
   file.exact_rows = rows->ReadExactRows(stream);
   file.bag.source = rows;
   file.bag.slides.emplace_back().rows = layout.shape.rows;
+  MILSERVE_RETURN_IF_ERROR(ReadSlideflowFiles(path, options, file));
   return file;
 }
 
-absl::StatusOr<std::vector<Coords>> ReadIndexCoords(const std::string& path, size_t rows) {
-  MILSERVE_ASSIGN_OR_RETURN(const ZipArchive archive, ZipArchive::Open(path));
-  MILSERVE_ASSIGN_OR_RETURN(
-      const std::string bytes,
-      archive.ReadEntry("arr_0.npy", kMaxHeaderBytes + rows * sizeof(Coords)));
+absl::StatusOr<std::vector<Coords>> ReadNpyCoords(const ZipArchive& archive,
+                                                  const std::string& entry, size_t rows) {
+  MILSERVE_ASSIGN_OR_RETURN(const std::string bytes,
+                            archive.ReadEntry(entry, kMaxHeaderBytes + rows * sizeof(Coords)));
   std::istringstream stream(bytes);
   MILSERVE_ASSIGN_OR_RETURN(const Layout layout, ReadLayout(stream));
   if (layout.shape != MatrixShape{rows, 2} || layout.dtype.widen == nullptr) {
@@ -194,7 +195,7 @@ absl::StatusOr<std::vector<Coords>> ReadIndexCoords(const std::string& path, siz
                    " tiles");
   }
   std::vector<char> raw;
-  NpyRows(path, layout).ReadRaw(stream, 0, rows, raw);
+  NpyRows(entry, layout).ReadRaw(stream, 0, rows, raw);
   const std::vector<double> values = layout.dtype.Widened(raw);
   std::vector<Coords> coords;
   for (size_t i = 0; i < values.size(); i += 2) {

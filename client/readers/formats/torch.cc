@@ -9,6 +9,7 @@
 
 #include "client/cpp/text.h"
 #include "client/readers/formats/formats.h"
+#include "client/readers/formats/slideflow.h"
 #include "client/readers/io/dtype.h"
 #include "client/readers/io/matrix_shape.h"
 #include "client/readers/io/tensor_pickle.h"
@@ -166,7 +167,7 @@ absl::StatusOr<std::string> FindTensorFolder(const ZipArchive& archive) {
 
 }  // namespace
 
-absl::StatusOr<BagFile> OpenTorch(const std::string& path) {
+absl::StatusOr<BagFile> OpenTorch(const std::string& path, const ReadOptions& options) {
   // Before 1.6, the file was a bare pickle.
   if (std::ifstream(path, std::ios::binary).get() == 0x80) return NotAPlainTensor();
   MILSERVE_ASSIGN_OR_RETURN(const ZipArchive archive, ZipArchive::Open(path));
@@ -193,6 +194,7 @@ absl::StatusOr<BagFile> OpenTorch(const std::string& path) {
     file.exact_rows = layout.dtype.Widened(raw);
   }
   file.bag.source = std::make_shared<TensorRows>(path, std::move(layout));
+  MILSERVE_RETURN_IF_ERROR(ReadSlideflowFiles(path, options, file));
   return file;
 }
 

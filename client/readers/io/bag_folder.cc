@@ -7,6 +7,7 @@
 
 #include "absl/strings/ascii.h"
 #include "client/cpp/text.h"
+#include "client/readers/formats/format_list.h"
 #include "client/readers/limits.h"
 #include "core/base/status.h"
 
@@ -21,7 +22,7 @@ bool HasExtension(const fs::path& path, std::initializer_list<absl::string_view>
 
 bool IsHidden(const fs::path& path) { return path.filename().string().starts_with('.'); }
 
-bool IsTensorFile(const fs::path& path) { return HasExtension(path, {".pt", ".pth"}); }
+bool IsTensorFile(const fs::path& path) { return FormatOf(path).open == OpenTorch; }
 
 absl::Status RefuseBagless(const std::vector<std::string>& names) {
   for (const std::string& name : names) {
@@ -43,38 +44,11 @@ fs::path Unzipped(fs::path path) {
   return path;
 }
 
-bool IsBagFile(const fs::path& path) {
-  return HasExtension(path, {".h5", ".hdf5", ".npy"}) || IsTensorFile(path);
-}
-
 bool IsTableFile(const fs::path& path) {
   return !IsHidden(path) && HasExtension(Unzipped(path), {".csv", ".tsv"});
 }
 
 fs::path IndexFileOf(fs::path path) { return path.replace_extension(".index.npz"); }
-
-absl::Status RefuseParquet() {
-  return Invalid("Parquet is not read here; load it with pandas.read_parquet, and pass it to ",
-                 "the Python package or save it with to_csv(index=False)");
-}
-
-absl::Status RefuseForeignFormat(const fs::path& path) {
-  if (HasExtension(path, {".pkl", ".pickle"})) {
-    return Invalid("this is a pickle, which can run code when it is read, so milserve does not. ",
-                   "Pass its arrays to the Python package, or save each with numpy.save");
-  }
-  if (HasExtension(path, {".npz"})) {
-    return Invalid("this is a zip archive of .npy files; unzip it and give the folder");
-  }
-  if (HasExtension(path, {".xls", ".xlsb", ".ods"})) {
-    return Invalid("this kind of workbook is not read; save it as .xlsx or \"CSV UTF-8\"");
-  }
-  if (HasExtension(path, {".parquet", ".parq", ".pq"})) return RefuseParquet();
-  if (HasExtension(path, {".h5ad"})) {
-    return Invalid("an AnnData file holds all bags and their labels; give that one file as DATA");
-  }
-  return absl::OkStatus();
-}
 
 absl::StatusOr<std::vector<std::string>> ListFilesBelow(const fs::path& folder) {
   std::vector<std::string> files;
@@ -128,7 +102,8 @@ absl::StatusOr<BagFolder> ListBagFolder(const fs::path& folder,
       std::error_code ignored;
       return fs::equivalent(table, folder / name, ignored);
     };
-    if (indexes.contains(name) || (!is_array(name) && std::ranges::any_of(tables, is_this))) {
+    if (indexes.contains(name) || fs::path(name).filename() == kBagsConfigFile ||
+        (!is_array(name) && std::ranges::any_of(tables, is_this))) {
       continue;
     }
     const bool is_twin = IsTensorFile(name) && preferred_stems.contains(fs::path(name).stem());

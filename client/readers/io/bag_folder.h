@@ -15,16 +15,11 @@ std::string ExtensionOf(const std::filesystem::path& path);
 // Without a final .gz.
 std::filesystem::path Unzipped(std::filesystem::path path);
 
-// Whether the extension is that of one bag's array.
-bool IsBagFile(const std::filesystem::path& path);
 // Whether it is .csv or .tsv, gzipped or not.
 bool IsTableFile(const std::filesystem::path& path);
-// Where slideflow keeps the coords of a bag's file.
+// Where slideflow keeps the coords of a bag's file, and how the bags of a folder were made.
 std::filesystem::path IndexFileOf(std::filesystem::path path);
-
-// An error with a way round it if the extension is that of a format that is not read.
-absl::Status RefuseForeignFormat(const std::filesystem::path& path);
-absl::Status RefuseParquet();
+inline constexpr char kBagsConfigFile[] = "bags_config.json";
 
 // The paths of all files below `folder`, from there and in order. A hidden folder, or a second
 // link to a folder, is not entered, and is listed with a final slash.

@@ -8,7 +8,6 @@
 #include <utility>
 
 #include "absl/strings/strip.h"
-#include "client/readers/io/bag_folder.h"
 #include "client/readers/limits.h"
 #include "core/base/status.h"
 
@@ -36,7 +35,7 @@ bool LineReader::Next(absl::string_view& line) {
   while (status_.ok()) {
     const size_t stop = start_ + std::strcspn(buffer_.c_str() + start_, "\r\n");
     if (number_ == 0 && buffer_.starts_with(kParquetStart)) {
-      status_ = RefuseParquet();
+      status_ = Invalid(kParquetRefusal);
     } else if (stop < end_ && buffer_[stop] == '\0') {
       status_ = Invalid("line ", number_ + 1, " holds a NUL byte, so this is not UTF-8 text; ",
                         "save it as UTF-8 (in a spreadsheet, as \"CSV UTF-8\")");

@@ -12,6 +12,10 @@ struct gzFile_s;  // NOLINT(readability-identifier-naming): zlib names it.
 
 namespace milserve::client {
 
+inline constexpr char kParquetRefusal[] =
+    "Parquet is not read here; load it with pandas.read_parquet, and pass it to the Python package "
+    "or save it with to_csv(index=False)";
+
 // The lines of a text file, gzipped or not, without their LF, CRLF or CR.
 class LineReader {
  public:

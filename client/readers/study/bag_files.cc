@@ -8,11 +8,12 @@
 #include <vector>
 
 #include "client/cpp/text.h"
-#include "client/readers/formats/formats.h"
+#include "client/readers/formats/format_list.h"
 #include "client/readers/io/bag_folder.h"
 #include "client/readers/io/file_version.h"
 #include "client/readers/limits.h"
 #include "client/readers/study/rounding_check.h"
+#include "core/bags/extraction.h"
 #include "core/base/spelling.h"
 #include "core/base/status.h"
 #include "core/conventions/groups.h"
@@ -22,32 +23,20 @@ namespace {
 
 namespace fs = std::filesystem;
 
-absl::StatusOr<BagFile> OpenArray(const fs::path& path, const ReadOptions& options) {
-  const std::string extension = ExtensionOf(path);
-  if (extension == ".h5" || extension == ".hdf5") return OpenHdf5(path, options);
-  MILSERVE_ASSIGN_OR_RETURN(BagFile file, extension == ".npy" ? OpenNpy(path) : OpenTorch(path));
-  const fs::path index = IndexFileOf(path);
-  if (std::error_code ignored;
-      options.keep_coords && file.bag.rows > 0 && !file.is_vector && fs::exists(index, ignored)) {
-    absl::StatusOr<std::vector<Coords>> coords = ReadIndexCoords(index, file.bag.rows);
-    MILSERVE_RETURN_IF_ERROR(Within(coords.status(), Printable(index.filename().string())));
-    file.bag.coords = *std::move(coords);
-  }
-  return file;
-}
-
-const char* ArrayFormat(const fs::path& path) {
-  const std::string extension = ExtensionOf(path);
-  if (extension == ".npy") return "NumPy";
-  return extension.starts_with(".pt") ? "PyTorch" : "HDF5";
-}
+// A kind of features, and the file or model in which it was first met.
+struct MetKind {
+  std::string encoder;
+  v1::Extraction extraction;
+  std::string source;
+};
 
 class Cohort {
  public:
   explicit Cohort(const ReadOptions& options) : options_(options) {
     draft_.data.type = ElementType::kFloat16;
     // Where a file may fail alone, the first must not be the measure of the others.
-    if (options.keep_going) draft_.data.encoder = options.model_encoder;
+    if (options.keep_going)
+      kinds_.push_back({options.model_encoder, options.model_extraction, "the model"});
   }
 
   // Warnings name the folder unless it is the only path.
@@ -63,7 +52,7 @@ class Cohort {
     if (data.features == 0 && options_.keep_going) data.features = WidthOfModel();
     data.warnings.insert(data.warnings.end(), folder_warnings_.begin(), folder_warnings_.end());
     if (rounding_) draft_.blurred_columns = rounding_->BlurredFeatures();
-    if (names_encoder_ && !without_encoder_.empty()) {
+    if (!data.encoder.empty() && !without_encoder_.empty()) {
       data.warnings.push_back(
           absl::StrCat("check that the files that name no encoder are from ", Quote(data.encoder),
                        ", as the others are: ", QuotedList(without_encoder_, 3)));
@@ -150,20 +139,20 @@ class Cohort {
 
   absl::StatusOr<Bag> ReadArray(const fs::path& path, const std::string& name,
                                 const FileVersion& version) {
-    MILSERVE_ASSIGN_OR_RETURN(BagFile file, OpenArray(path, options_));
+    MILSERVE_ASSIGN_OR_RETURN(BagFile file, FormatOf(path).open(path, options_));
     Bag& bag = file.bag;
     bag.source = version.Guard(std::move(bag.source));
     BagCollection& data = draft_.data;
     if (bag.rows > 0) MILSERVE_RETURN_IF_ERROR(CheckAgainstModel(file.features, WidthOfModel()));
     if (bag.rows > 0 && data.features == 0) {
       data.features = file.features;
-      data.format = ArrayFormat(path);
+      data.format = FormatOf(path).name;
       first_name_ = name;
       rounding_.emplace(data.features);
     }
     if (bag.rows > 0) MILSERVE_RETURN_IF_ERROR(CheckWidth(file.features));
     if (bag.rows > 0 && file.type == ElementType::kFloat32) data.type = file.type;
-    MILSERVE_RETURN_IF_ERROR(NoteEncoder(file.encoder, name));
+    MILSERVE_RETURN_IF_ERROR(NoteKind(file, name));
     if (rounding_) rounding_->AddRows(file.exact_rows);
     if (file.is_vector) vectors_.push_back(name);
     return std::move(bag);
@@ -221,17 +210,25 @@ class Cohort {
                    draft_.data.features, "; all files must come from the same encoder");
   }
 
-  absl::Status NoteEncoder(const std::string& encoder, const std::string& name) {
-    if (encoder.empty()) without_encoder_.push_back(name);
-    names_encoder_ |= !encoder.empty();
-    std::string& known = draft_.data.encoder;
-    if (known.empty()) {
-      known = encoder;
-      encoder_source_ = Quote(name);
+  absl::Status NoteKind(const BagFile& file, const std::string& name) {
+    constexpr size_t kMostKinds = 16;
+    const FeatureKind kind = {file.encoder, file.extraction};
+    MILSERVE_RETURN_IF_ERROR(CheckFeatureKind(kind));
+    bool is_new = kinds_.size() < kMostKinds;
+    for (const MetKind& met : kinds_) {
+      if (const auto difference = FindDifference(kind, {met.encoder, met.extraction}, "\"")) {
+        return Invalid("its ", difference->what, " is ", Printable(difference->first),
+                       ", but that of ", met.source, " is ", Printable(difference->second),
+                       "; all files must come from the same encoder and the same kind of tiles");
+      }
+      is_new &= met.encoder != file.encoder ||
+                met.extraction.SerializeAsString() != file.extraction.SerializeAsString();
     }
-    if (encoder.empty() || TextKey(encoder) == TextKey(known)) return absl::OkStatus();
-    return Invalid("its encoder is ", Quote(encoder), ", but that of ", encoder_source_, " is ",
-                   Quote(known), "; all files must come from the same encoder");
+    if (is_new) kinds_.push_back({file.encoder, file.extraction, Quote(name)});
+    if (file.encoder.empty()) without_encoder_.push_back(name);
+    if (draft_.data.encoder.empty()) draft_.data.encoder = file.encoder;
+    draft_.data.extraction.MergeFrom(file.extraction);
+    return absl::OkStatus();
   }
 
   const ReadOptions& options_;
@@ -241,8 +238,7 @@ class Cohort {
   // By the bag's id.
   std::map<std::string, std::string> paths_;
   std::string first_name_;
-  std::string encoder_source_ = "the model";
-  bool names_encoder_ = false;
+  std::vector<MetKind> kinds_;
   std::vector<std::string> without_encoder_;
   std::optional<bool> holds_arrays_;
   std::vector<std::string> folder_warnings_;

@@ -6,6 +6,7 @@
 
 #include "client/cpp/text.h"
 #include "client/readers/limits.h"
+#include "core/bags/extraction.h"
 #include "core/base/status.h"
 
 namespace milserve::client {
@@ -119,6 +120,13 @@ void StackedTables::AppendGroups(const Draft& table) {
 absl::Status StackedTables::Append(Draft table) {
   MILSERVE_RETURN_IF_ERROR(AlignFeatures(table));
   BagCollection& data = whole_.data;
+  if (const SpaceMatch match = CompareSpaces(table.data.extraction, data.extraction);
+      match != SpaceMatch::kSame) {
+    return Invalid("its embedding and that of ", Printable(paths_.front()),
+                   match == SpaceMatch::kOther
+                       ? " have different bases (varm/PCs); fit one PCA to all cells"
+                       : " may have been fitted apart; if both lie in one space, add --projected");
+  }
   if (NameKey(table.data.bag_by) != NameKey(data.bag_by) ||
       table.owners.empty() != whole_.owners.empty()) {
     return RefuseUnshared({data.bag_by.empty() ? table.data.bag_by : data.bag_by}, paths_.front());

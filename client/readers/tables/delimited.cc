@@ -1,94 +1,26 @@
 #include "client/readers/tables/delimited.h"
 
 #include <algorithm>
-#include <array>
-#include <map>
 #include <set>
 #include <vector>
 
-#include "absl/strings/numbers.h"
-#include "absl/strings/strip.h"
 #include "client/cpp/text.h"
 #include "client/readers/io/bag_folder.h"
 #include "client/readers/io/numbers.h"
 #include "client/readers/io/zip_archive.h"
 #include "client/readers/limits.h"
 #include "client/readers/tables/workbook.h"
-#include "core/base/spelling.h"
 #include "core/base/status.h"
 
 namespace milserve::client {
 namespace {
 
-// A comma may be a decimal mark, so it comes last.
-constexpr std::array kSeparators = {'\t', ';', ','};
 constexpr size_t kAheadLines = 100;
 constexpr size_t kAheadBytes = size_t{8} << 20;
 // Ends the search for a closing quote soon after a stray one.
 constexpr size_t kMaxLinesInCell = 1'000;
 
 bool IsBlank(absl::string_view cell) { return Trim(cell).empty(); }
-
-size_t CountFilled(Cells cells) { return cells.size() - std::ranges::count_if(cells, IsBlank); }
-
-bool IsNumber(absl::string_view cell) {
-  return ParseDouble(Trim(cell)) || ParseDouble(Trim(cell), ',');
-}
-
-// numpy.savetxt writes "# " before the header.
-absl::string_view ColumnName(Cells cells, size_t column) {
-  return Trim(column == 0 ? absl::StripPrefix(cells[0], "# ") : cells[column]);
-}
-
-// pandas numbers unnamed columns from 0.
-bool EndsInColumnNumbers(Cells cells) {
-  size_t last = 0;
-  if (!absl::SimpleAtoi(cells.back(), &last) || last < 3 || last >= cells.size()) return false;
-  for (size_t i = 0; i <= last; ++i) {
-    if (Trim(cells[cells.size() - 1 - last + i]) != absl::StrCat(i)) return false;
-  }
-  return true;
-}
-
-// A header has no numbers. Among numbers, text above a number may be either a name or a bad
-// value, and gives no answer.
-std::optional<bool> LooksLikeHeader(Cells first, Cells second) {
-  if (std::ranges::none_of(first, IsNumber) || EndsInColumnNumbers(first)) return true;
-  for (size_t i = 0; i < std::min(first.size(), second.size()); ++i) {
-    if (!IsNumber(first[i]) && !MeansMissing(Trim(first[i])) && IsNumber(second[i])) {
-      return std::nullopt;
-    }
-  }
-  return false;
-}
-
-// A title fills few of the table's `width` columns. So does a row with many missing values, but
-// that has a number among them, and must not be passed over.
-bool CouldBeTitle(Cells cells, size_t width) {
-  const size_t filled = CountFilled(cells);
-  return filled <= 1 ||
-         (filled <= width / 2 && (cells.size() != width || std::ranges::none_of(cells, IsNumber)));
-}
-
-struct Shape {
-  size_t width = 1;
-  size_t lines = 0;
-};
-
-// The number of cells, above one, that most lines have.
-Shape CommonShape(const std::deque<std::string>& lines, char separator) {
-  CellSplitter splitter(separator);
-  std::map<size_t, size_t> widths;
-  for (const std::string& line : lines) {
-    if (splitter.Start(line) && CountFilled(splitter.cells()) > 1)
-      ++widths[splitter.cells().size()];
-  }
-  Shape common;
-  for (const auto& [width, count] : widths) {
-    if (count >= common.lines) common = {width, count};
-  }
-  return common;
-}
 
 absl::StatusOr<std::string> ZippedText(const std::string& path) {
   MILSERVE_ASSIGN_OR_RETURN(const ZipArchive archive, ZipArchive::Open(path));
@@ -103,10 +35,8 @@ absl::StatusOr<std::string> ZippedText(const std::string& path) {
 }
 
 absl::StatusOr<LineReader> OpenTableLines(const std::string& path) {
-  const std::string extension = ExtensionOf(path);
-  const bool is_workbook = extension == ".xlsx" || extension == ".xlsm";
-  if (!is_workbook && extension != ".zip") return LineReader::Open(path);
-  MILSERVE_ASSIGN_OR_RETURN(std::string text, is_workbook ? WorkbookText(path) : ZippedText(path));
+  if (ExtensionOf(path) != ".zip") return LineReader::Open(path);
+  MILSERVE_ASSIGN_OR_RETURN(std::string text, ZippedText(path));
   return LineReader(std::move(text));
 }
 
@@ -114,25 +44,62 @@ absl::StatusOr<LineReader> OpenTableLines(const std::string& path) {
 
 absl::StatusOr<DelimitedFile> DelimitedFile::Open(const std::string& path,
                                                   std::span<const std::string> key_columns,
-                                                  std::optional<bool> has_header) {
-  MILSERVE_ASSIGN_OR_RETURN(LineReader lines, OpenTableLines(path));
-  DelimitedFile file(std::move(lines));
-  MILSERVE_RETURN_IF_ERROR(file.ReadAhead());
-  const bool named = has_header.value_or(true) && file.FindNamedHeader(key_columns);
-  if (!named) {
-    const std::optional<bool> looks_named = file.FindFirstFullLine();
-    if (file.ahead_.empty()) {
-      return Invalid(
-          "it is not a table: no line has cells separated by commas, semicolons or tabs");
-    }
-    if (!has_header && !looks_named) {
-      return Invalid("line ", file.lines_taken_ + 1, " mixes text and numbers, so it could be a ",
-                     "header or a row with a bad value; add --header yes or --header no");
-    }
-    file.header_.named = has_header ? *has_header : *looks_named;
+                                                  std::optional<bool> has_header,
+                                                  std::optional<char> decimal_mark) {
+  std::set<std::string> keys;
+  for (const std::string& name : key_columns) {
+    if (has_header != false && !name.empty() && !ParseDouble(name)) keys.insert(NameKey(name));
   }
-  MILSERVE_RETURN_IF_ERROR(file.TakeHeader());
-  return file;
+  const auto start = [&](LineReader lines) -> absl::StatusOr<DelimitedFile> {
+    DelimitedFile file(std::move(lines));
+    MILSERVE_RETURN_IF_ERROR(file.ReadAhead());
+    MILSERVE_ASSIGN_OR_RETURN(file.layout_,
+                              FindLayout(file.ahead_, keys, key_columns.empty(), decimal_mark));
+    MILSERVE_RETURN_IF_ERROR(file.TakeHeader(has_header));
+    return file;
+  };
+  if (ExtensionOf(path) != ".xlsx" && ExtensionOf(path) != ".xlsm") {
+    MILSERVE_ASSIGN_OR_RETURN(LineReader lines, OpenTableLines(path));
+    return start(std::move(lines));
+  }
+  MILSERVE_ASSIGN_OR_RETURN(std::vector<Sheet> sheets, ReadSheets(path));
+  if (sheets.size() <= 1) return start(LineReader(sheets.empty() ? "" : std::move(sheets[0].text)));
+  std::vector<DelimitedFile> tables;
+  std::vector<std::string> names;
+  names.reserve(sheets.size());
+  for (Sheet& sheet : sheets) {
+    names.push_back(sheet.name);
+    absl::StatusOr<DelimitedFile> table = start(LineReader(std::move(sheet.text)));
+    if (table.ok()) tables.push_back(*std::move(table));
+  }
+  if (const std::optional<size_t> chosen = FindTheTable(tables)) return std::move(tables[*chosen]);
+  return Invalid("which sheet is the table? The workbook has ", QuotedList(names),
+                 "; hide the others, or save that one as \"CSV UTF-8\"");
+}
+
+std::optional<size_t> DelimitedFile::FindTheTable(std::span<const DelimitedFile> sheets) {
+  const bool any_key = std::ranges::any_of(sheets, [](auto& one) { return one.layout_.has_key; });
+  std::optional<size_t> chosen;
+  for (size_t i = 0; i < sheets.size(); ++i) {
+    const auto is_explained = [&](const DelimitedFile& other) {
+      return &other != &sheets[i] && sheets[i].ListsColumnsOf(other.header_);
+    };
+    if (sheets[i].layout_.has_key != any_key || std::ranges::any_of(sheets, is_explained)) continue;
+    if (chosen) return std::nullopt;
+    chosen = i;
+  }
+  return chosen;
+}
+
+bool DelimitedFile::ListsColumnsOf(const Header& other) const {
+  std::set<std::string> listed = {NameKey(header_.names.front())};
+  CellSplitter splitter(separator());
+  for (const std::string& line : ahead_) {
+    if (splitter.Start(line)) listed.insert(NameKey(splitter.cells().front()));
+  }
+  listed.erase("");
+  return std::ranges::count_if(other.names,
+                               [&](auto& name) { return listed.contains(NameKey(name)); }) > 1;
 }
 
 absl::Status DelimitedFile::ReadAhead() {
@@ -150,74 +117,18 @@ absl::Status DelimitedFile::ReadAhead() {
   return ahead_.empty() ? Invalid("the file is empty") : absl::OkStatus();
 }
 
-bool DelimitedFile::FindNamedHeader(std::span<const std::string> key_columns) {
-  std::set<std::string> keys;
-  for (const std::string& name : key_columns) {
-    if (!name.empty() && !IsNumber(name)) keys.insert(NameKey(name));
+absl::Status DelimitedFile::TakeHeader(std::optional<bool> has_header) {
+  splitter_ = CellSplitter(layout_.separator);
+  SkipLines(layout_.first_line);
+  if (!has_header && !layout_.named) {
+    return Invalid("line ", lines_taken_ + 1, " mixes text and numbers, so it could be a ",
+                   "header or a row with a bad value; add --header yes or --header no");
   }
-  // cBioPortal describes the columns in several rows that start with #, some with the same names.
-  size_t remarks = 0;
-  while (remarks < ahead_.size() && ahead_[remarks].starts_with('#')) ++remarks;
-  if (remarks > 1 && remarks < ahead_.size() && TakeAsHeader(remarks, keys)) return true;
-  for (size_t line = 0; line < ahead_.size(); ++line) {
-    if (TakeAsHeader(line, keys)) return true;
-  }
-  return false;
-}
-
-// If the line names one of `keys`, skips all before it.
-bool DelimitedFile::TakeAsHeader(size_t line, const std::set<std::string>& keys) {
-  for (const char separator : kSeparators) {
-    CellSplitter splitter(separator);
-    // A name may hold a line break.
-    bool whole = splitter.Start(ahead_[line]);
-    for (size_t next = line + 1; !whole && next < ahead_.size(); ++next) {
-      whole = splitter.Continue(ahead_[next]);
-    }
-    const Cells cells = splitter.cells();
-    for (size_t i = 0; i < cells.size(); ++i) {
-      if (!keys.contains(NameKey(ColumnName(cells, i))) || CountFilled(cells) < 2) continue;
-      splitter_ = CellSplitter(separator);
-      SkipLines(line);
-      return true;
-    }
-  }
-  return false;
-}
-
-// Returns whether that line looks like a header. Leaves no line ahead if there is none.
-std::optional<bool> DelimitedFile::FindFirstFullLine() {
-  Shape shape;
-  for (const char separator : kSeparators) {
-    const Shape tried = CommonShape(ahead_, separator);
-    if (tried.lines <= shape.lines + shape.lines / 2) continue;
-    shape = tried;
-    splitter_ = CellSplitter(separator);
-  }
-  std::vector<size_t> full;
-  for (size_t line = 0; line < ahead_.size() && full.size() < 2; ++line) {
-    if (splitter_.Start(ahead_[line]) && !CouldBeTitle(splitter_.cells(), shape.width)) {
-      full.push_back(line);
-    }
-  }
-  if (full.empty()) {
-    ahead_.clear();
-    return false;
-  }
-  CellSplitter second(separator());
-  second.Start(ahead_[full.back()]);
-  splitter_.Start(ahead_[full.front()]);
-  const std::optional<bool> is_header = LooksLikeHeader(splitter_.cells(), second.cells());
-  SkipLines(full.front());
-  if (full.front() > 0) last_title_line_ = lines_taken_;
-  return is_header;
-}
-
-absl::Status DelimitedFile::TakeHeader() {
+  header_.named = has_header ? *has_header : *layout_.named;
   if (header_.named) {
-    last_title_line_ = 0;
     MILSERVE_RETURN_IF_ERROR(NextRow().status());
   } else {
+    if (layout_.first_line > 0) last_title_line_ = lines_taken_;
     splitter_.Start(ahead_.front());
   }
   Cells cells = splitter_.cells();
@@ -228,9 +139,15 @@ absl::Status DelimitedFile::TakeHeader() {
     cells = cells.first(cells.size() - 1);
   }
   header_.names.resize(cells.size());
-  for (size_t i = 0; header_.named && i < cells.size(); ++i) {
-    header_.names[i] = std::string(ColumnName(cells, i));
+  if (!header_.named) return absl::OkStatus();
+  for (size_t i = 0; i < cells.size(); ++i) header_.names[i] = std::string(HeaderName(cells[i], i));
+  const std::multiset<std::string> names(header_.names.begin(), header_.names.end());
+  for (size_t i = 0; i < std::min(layout_.prefixes.size(), cells.size()); ++i) {
+    std::string& name = header_.names[i];
+    if (names.count(name) > 1) name = absl::StrCat(layout_.prefixes[i], "_", name);
   }
+  if (layout_.row_names) header_.names.emplace(header_.names.begin());
+  SkipLines(std::min(layout_.more_header_lines, ahead_.size()));
   return absl::OkStatus();
 }
 

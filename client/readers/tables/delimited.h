@@ -4,7 +4,6 @@
 #include <cstddef>
 #include <deque>
 #include <optional>
-#include <set>
 #include <span>
 #include <string>
 #include <utility>
@@ -15,6 +14,7 @@
 #include "client/readers/io/line_reader.h"
 #include "client/readers/tables/cell_splitter.h"
 #include "client/readers/tables/columns.h"
+#include "client/readers/tables/table_layout.h"
 
 namespace milserve::client {
 
@@ -23,10 +23,12 @@ namespace milserve::client {
 class DelimitedFile {
  public:
   // Finds the separator and the header: the first line that names one of `key_columns`,
-  // or else the first full line, if it looks like one or `has_header` says so.
+  // or else the first full line, if it looks like one or `has_header` says so. Only without
+  // `key_columns` may it have a single column.
   static absl::StatusOr<DelimitedFile> Open(const std::string& path,
                                             std::span<const std::string> key_columns,
-                                            std::optional<bool> has_header);
+                                            std::optional<bool> has_header,
+                                            std::optional<char> decimal_mark = {});
 
   const Header& header() const { return header_; }
   char separator() const { return splitter_.separator(); }
@@ -46,10 +48,12 @@ class DelimitedFile {
   explicit DelimitedFile(LineReader lines) : lines_(std::move(lines)) {}
 
   absl::Status ReadAhead();
-  bool FindNamedHeader(std::span<const std::string> key_columns);
-  bool TakeAsHeader(size_t line, const std::set<std::string>& keys);
-  std::optional<bool> FindFirstFullLine();
-  absl::Status TakeHeader();
+  absl::Status TakeHeader(std::optional<bool> has_header);
+
+  // The one sheet that names a key column, or else the one that is a table at all. A sheet that
+  // explains another's columns is neither.
+  static std::optional<size_t> FindTheTable(std::span<const DelimitedFile> sheets);
+  bool ListsColumnsOf(const Header& other) const;
 
   void SkipLines(size_t count);
   bool NextLine(absl::string_view& line);
@@ -63,6 +67,7 @@ class DelimitedFile {
   std::string taken_;
   size_t lines_taken_ = 0;
 
+  TableLayout layout_;
   CellSplitter splitter_{','};
   size_t row_line_ = 0;
   Header header_;

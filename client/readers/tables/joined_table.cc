@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "client/cpp/text.h"
-#include "client/readers/io/bag_folder.h"
+#include "client/readers/formats/format_list.h"
 #include "client/readers/limits.h"
 #include "client/readers/tables/delimited.h"
 #include "client/readers/tables/outcome_columns.h"

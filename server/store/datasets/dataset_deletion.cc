@@ -1,7 +1,9 @@
 #include "server/store/datasets/dataset_deletion.h"
 
 #include <algorithm>
+#include <chrono>
 #include <set>
+#include <thread>
 
 #include "absl/strings/str_join.h"
 #include "core/base/status.h"
@@ -93,6 +95,7 @@ absl::Status DeleteDatasetRows(Sql& sql, const std::string& id, std::vector<std:
                 AND pack IN (SELECT pack FROM dataset_packs WHERE dataset <> $1)
                 ON CONFLICT DO NOTHING)",
            "DELETE FROM dataset_packs WHERE dataset = $1",
+           "DELETE FROM dataset_descriptions WHERE dataset = $1",
            "DELETE FROM datasets WHERE id = $1",
        }) {
     MILSERVE_RETURN_IF_ERROR(sql.Execute(statement, {id}));
@@ -106,8 +109,15 @@ absl::Status DeleteAllRows(Sql& sql, const v1::DeleteDatasetRequest& request,
   MILSERVE_ASSIGN_OR_RETURN(
       const Table jobs,
       sql.Query("SELECT id, state, sequence FROM jobs WHERE dataset = $1 ORDER BY sequence", {id}));
-  if (!request.erase() || jobs.empty())
+  MILSERVE_ASSIGN_OR_RETURN(const int64_t begun,
+                            sql.QueryInt("SELECT count(*) FROM erasures WHERE dataset = $1", {id}));
+  if (!request.erase() || (jobs.empty() && begun == 0))
     MILSERVE_RETURN_IF_ERROR(DatasetStore::Find(sql, id).status());
+  if (request.erase()) {
+    MILSERVE_RETURN_IF_ERROR(sql.Execute(
+        "INSERT INTO erasures VALUES ($1, 0) ON CONFLICT (dataset) DO UPDATE SET scrubbed = 0",
+        {id}));
+  }
   for (const Row& job : jobs) {
     if (job.Int(1) == v1::JOB_STATE_QUEUED) {
       return absl::FailedPreconditionError(absl::StrCat(
@@ -168,7 +178,30 @@ void SayWhatIsLeft(const v1::DeleteDatasetRequest& request, const Keepers& keepe
   }
 }
 
+absl::Status ScrubPatiently(Database& database) {
+  constexpr int kAttempts = 50;
+  absl::Status status = database.Scrub();
+  for (int attempt = 1; attempt < kAttempts && absl::IsUnavailable(status); ++attempt) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(100));
+    status = database.Scrub();
+  }
+  return status;
+}
+
 }  // namespace
+
+absl::Status FinishErasures(Database& database) {
+  if (database.shared()) return absl::OkStatus();
+  MILSERVE_ASSIGN_OR_RETURN(
+      const std::vector<std::string> open,
+      QueryColumn(database, "SELECT dataset FROM erasures WHERE scrubbed = 0", {}));
+  if (open.empty()) return absl::OkStatus();
+  absl::Status status = database.Scrub();
+  if (absl::IsUnavailable(status)) return status;
+  for (const std::string& id : open)
+    status.Update(database.Execute("UPDATE erasures SET scrubbed = 1 WHERE dataset = $1", {id}));
+  return status;
+}
 
 absl::StatusOr<v1::DeleteDatasetResponse> DeleteDatasetFrom(
     Database& database, const Blobs& blobs, const v1::DeleteDatasetRequest& request) {
@@ -189,8 +222,16 @@ absl::StatusOr<v1::DeleteDatasetResponse> DeleteDatasetFrom(
   absl::Status removed = request.erase() ? garbage.RemoveAll(kAnyAge) : garbage.Remove(files);
   removed.Update(garbage.WipePacks(id));
   if (request.erase()) {
-    const absl::Status scrubbed = database.Scrub();
+    const absl::Status scrubbed = ScrubPatiently(database);
+    if (absl::IsUnavailable(scrubbed)) {
+      return absl::FailedPreconditionError(
+          "the data set is deleted but not yet erased: another program, such as a backup, is "
+          "reading the store's database, whose files still name its bags. The server finishes once "
+          "that program lets go; repeat this command to confirm it");
+    }
     if (!scrubbed.ok()) response.add_warnings(std::string(scrubbed.message()));
+    if (removed.ok())
+      database.Execute("DELETE FROM erasures WHERE dataset = $1", {id}).IgnoreError();
   } else {
     database.ClearLog().IgnoreError();
   }

@@ -13,6 +13,9 @@ namespace milserve::server {
 absl::StatusOr<v1::DeleteDatasetResponse> DeleteDatasetFrom(
     Database& database, const Blobs& blobs, const v1::DeleteDatasetRequest& request);
 
+// Ends the erasures that a reader of the database held up. Unavailable while it still does.
+absl::Status FinishErasures(Database& database);
+
 }  // namespace milserve::server
 
 #endif  // MILSERVE_SERVER_STORE_DATASETS_DATASET_DELETION_H_

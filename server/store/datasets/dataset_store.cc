@@ -233,6 +233,29 @@ absl::StatusOr<v1::Dataset> DatasetStore::Add(const store::DatasetRecord& record
   return summary;
 }
 
+absl::Status DatasetStore::SetDescription(const std::string& id, const std::string& caller,
+                                          const std::string& description) const {
+  MILSERVE_ASSIGN_OR_RETURN(const std::string known, Description(id, caller));
+  if (known == description) return absl::OkStatus();
+  return database_.Transact([&](Sql& sql) {
+    MILSERVE_RETURN_IF_ERROR(sql.Execute(R"(
+        INSERT INTO dataset_descriptions SELECT id, $2, $3 FROM datasets WHERE id = $1
+          ON CONFLICT (dataset, caller) DO UPDATE SET description = excluded.description)",
+                                         {id, caller, Bytes{description}}));
+    return sql.KeepRoomToDelete();
+  });
+}
+
+absl::StatusOr<std::string> DatasetStore::Description(const std::string& id,
+                                                      const std::string& caller) const {
+  MILSERVE_ASSIGN_OR_RETURN(
+      const Table rows,
+      database_.Query(
+          "SELECT description FROM dataset_descriptions WHERE dataset = $1 AND caller = $2",
+          {id, caller}));
+  return rows.empty() ? "" : rows[0].cells[0];
+}
+
 absl::StatusOr<std::string> DatasetStore::Find(Sql& sql, const std::string& id) {
   if (IsId(id)) {
     MILSERVE_ASSIGN_OR_RETURN(const Table rows,
@@ -256,12 +279,6 @@ absl::StatusOr<std::unique_ptr<const StoredDataset>> DatasetStore::Open(
   MILSERVE_RETURN_IF_ERROR(unless_deleted(bytes.status()));
   auto stored = std::make_unique<StoredDataset>();
   MILSERVE_ASSIGN_OR_RETURN(stored->record, ParseStored<store::DatasetRecord>(*bytes));
-  MILSERVE_ASSIGN_OR_RETURN(const Table summaries,
-                            database_.Query("SELECT summary FROM datasets WHERE id = $1", {id}));
-  for (const Row& row : summaries) {
-    MILSERVE_ASSIGN_OR_RETURN(const v1::Dataset summary, ParseStored<v1::Dataset>(row.cells[0]));
-    stored->description = summary.description();
-  }
   std::map<std::string, absl::string_view> packs;
   std::vector<absl::string_view> features;
   for (const store::BagLocation& at : stored->record.locations()) {

@@ -32,7 +32,6 @@ struct StoredDataset {
   absl::Status Verify(Progress progress) const;
 
   store::DatasetRecord record;
-  std::string description;
   std::vector<std::unique_ptr<const MappedFile>> packs;
   std::optional<DataSet> data;
   // For each bag; empty where it has none.
@@ -54,6 +53,11 @@ class DatasetStore {
   // having replaced any of its files that were missing.
   absl::StatusOr<v1::Dataset> Add(const store::DatasetRecord& record, const std::string& new_pack,
                                   const std::string& description) const;
+
+  // Callers who upload the same bags each have a description of their own; empty if they gave none.
+  absl::Status SetDescription(const std::string& id, const std::string& caller,
+                              const std::string& description) const;
+  absl::StatusOr<std::string> Description(const std::string& id, const std::string& caller) const;
 
   absl::StatusOr<std::unique_ptr<const StoredDataset>> Open(const std::string& id) const;
   absl::StatusOr<v1::ListDatasetsResponse> List(const v1::ListDatasetsRequest& request) const;

@@ -130,6 +130,8 @@ absl::Status TaskQueue::Finish(const Task& task, const TaskOutcome& outcome) con
                                 models_.Publish(sql, trained->model, id));
       *ending.mutable_model() = added.id;
       *ending.mutable_classes() = trained->model.signature.classes();
+      if (trained->model.card.has_recalibration())
+        *ending.mutable_recalibration() = trained->model.card.recalibration();
       ending.set_serving(added.serving);
       for (const std::string& warning : trained->warnings) ending.add_warnings(warning);
       if (added.held_back) ending.add_warnings(*added.held_back);

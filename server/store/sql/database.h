@@ -63,6 +63,7 @@ class Database : public Sql {
   // Empties the log of recent changes, which still holds deleted rows, if that log is ours.
   virtual absl::Status ClearLog() = 0;
   // Leaves no trace of deleted rows in any file, or says what is left. It may rewrite them all.
+  // Unavailable, at once, while another program is reading them.
   virtual absl::Status Scrub() = 0;
 };
 

@@ -128,11 +128,21 @@ Migration AddHistoryAndErasure() {
       RecordTestedVersions};
 }
 
+Migration AddUploadersAndErasures() {
+  return {{
+      // What each caller last called a data set.
+      R"(CREATE TABLE IF NOT EXISTS dataset_descriptions (dataset TEXT NOT NULL,
+           caller TEXT NOT NULL, description {bytes} NOT NULL, PRIMARY KEY (dataset, caller)))",
+      // Those whose end no caller has been told yet.
+      "CREATE TABLE IF NOT EXISTS erasures (dataset TEXT PRIMARY KEY, scrubbed BIGINT NOT NULL)",
+  }};
+}
+
 }  // namespace
 
 std::span<const Migration> Migrations() {
-  static const std::vector<Migration> kMigrations = {CreateTables(), RestartOpenJobs(),
-                                                     AddHistoryAndErasure()};
+  static const std::vector<Migration> kMigrations = {
+      CreateTables(), RestartOpenJobs(), AddHistoryAndErasure(), AddUploadersAndErasures()};
   return kMigrations;
 }
 

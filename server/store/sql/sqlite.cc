@@ -37,8 +37,7 @@ class SqliteConnection final : public Sql {
 
   absl::Status Open(const std::filesystem::path& file, bool on_network) {
     if (sqlite3_open(file.c_str(), &handle_) != SQLITE_OK) return Error();
-    // A backup tool may hold the file for a moment.
-    sqlite3_busy_timeout(handle_, 5000);
+    WaitForReaders(true);
     // VACUUM copies the database, and the store's disk may be the only one that is encrypted.
     const std::unique_ptr<char, decltype(&sqlite3_free)> pragma(
         sqlite3_mprintf("PRAGMA temp_store_directory = %Q",
@@ -104,6 +103,9 @@ class SqliteConnection final : public Sql {
     MILSERVE_RETURN_IF_ERROR(body(*this));
     return Execute("COMMIT");
   }
+
+  // A backup tool may hold the file for a moment.
+  void WaitForReaders(bool wait) { sqlite3_busy_timeout(handle_, wait ? 5000 : 0); }
 
   absl::Status ClearLog() {
     const int code =
@@ -233,8 +235,19 @@ class SqliteDatabase final : public Database {
 
   // Deleted rows are overwritten at once, but a page can hold a stale copy of a row that moved.
   absl::Status Scrub() override {
-    absl::Status status = Execute("VACUUM", {});
-    status.Update(ClearLog());
+    const std::lock_guard lock(mutex_);
+    connection_.WaitForReaders(false);
+    const auto clear_log = [this] { return connection_.ClearLog(); };
+    // Beside a reader, a VACUUM would only add a copy of the database to the log.
+    absl::Status status = connection_.MakingRoom(clear_log);
+    if (!absl::IsUnavailable(status)) {
+      const absl::Status rewritten =
+          connection_.MakingRoom([this] { return connection_.Execute("VACUUM"); });
+      status = connection_.MakingRoom(clear_log);
+      status.Update(rewritten);
+      connection_.TopUpReserve();
+    }
+    connection_.WaitForReaders(true);
     return Within(status, "the database's files may still hold pieces of the deleted rows");
   }
 

@@ -13,11 +13,12 @@ FACTS = {"covariate_age": {"int64_param": 61}, "covariate_sex": {"string_param":
 EVIDENCE = ["instance_scores", "instance_contributions"]
 TERMS = ["score", "base"]
 FLAGGED = ["instance_flags", *TERMS, "flag_above", "classes"]
+DOUBTS = ["novelty", "status"]
 OUTPUTS = {
-    "classes": ["probabilities", "label", *EVIDENCE, *FLAGGED],
-    "multilabel": ["probabilities", "labels", *EVIDENCE, *FLAGGED],
-    "regression": ["value", "interval", *EVIDENCE, *TERMS],
-    "survival": ["risk", "survival_times", "survival", *EVIDENCE, *TERMS],
+    "classes": ["probabilities", "label", *EVIDENCE, *FLAGGED, *DOUBTS],
+    "multilabel": ["probabilities", "labels", *EVIDENCE, *FLAGGED, *DOUBTS],
+    "regression": ["value", "interval", *EVIDENCE, *TERMS, *DOUBTS],
+    "survival": ["risk", "survival_times", "survival", *EVIDENCE, *TERMS, "risk_group", *DOUBTS],
 }
 
 pytestmark = pytest.mark.filterwarnings("ignore::milserve.MilserveWarning")
@@ -73,6 +74,10 @@ def test_the_outputs_are_as_described_and_hold_the_native_answer(module_server, 
         "base": [native.base],
         "flag_above": [native.flag_above],
         "classes": list(native.probabilities),
+        "novelty": [native.novelty],
+        "status": [native.status],
+        "possible": list(native.possible),
+        "risk_group": [native.risk_group],
     }
     api = module_server.api
     response = infer(api, task, parameters=FACTS | ({"target": {"string_param": target}} if target else {}))
@@ -110,5 +115,5 @@ def test_what_a_model_cannot_give_is_refused(module_server, models):
     refused(lambda: infer(api, name, parameters={}), "INVALID_ARGUMENT", "'covariate_age'")
     refused(lambda: infer(api, name, parameters=FACTS | {"target": {"string_param": "x"}}), "INVALID_ARGUMENT", "'x'")
     api.train("paper", api.upload(*make_bags()), QUICK)
-    assert list(tensors_of(infer(api, "paper"))) == ["probabilities", "label", *EVIDENCE, *TERMS, "classes"]
+    assert list(tensors_of(infer(api, "paper"))) == ["probabilities", "label", *EVIDENCE, *TERMS, "classes", *DOUBTS]
     refused(lambda: infer(api, "paper", ["instance_flags"]), "FAILED_PRECONDITION", "out-of-fold")

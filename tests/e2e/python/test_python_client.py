@@ -301,7 +301,8 @@ def test_progress(module_server, monkeypatch):
 def test_warnings_point_at_the_caller(client):
     model = client.train("tuned", BAGS, LABELS, algorithm="jc2mil", concepts=3, rounds=0, scaling="zscore")
     with pytest.warns(milserve.MilserveWarning, match="bag 'far'") as caught:
-        assert list(client.predict(model, {"near": BAGS[0], "far": BAGS[0] + 1000}).warnings) == ["far"]
+        found = client.predict(model, {"near": BAGS[0], "far": BAGS[0] + 1000}, allow_out_of_range=True)
+    assert list(found.warnings) == ["far"]
     assert caught[0].filename == __file__
 
 

@@ -66,6 +66,9 @@ int flock(int file, int operation) {
   return Fault("no_locks").IsOn() ? Fail(ENOLCK) : CallReal("flock", file, operation);
 }
 
+// "one_group": no process leaves the job's group, as none leaves a scheduler's job.
+pid_t setsid() { return Fault("one_group").IsOn() ? getpid() : CallReal("setsid"); }
+
 // "stall": reads hang on a file whose path holds the text.
 ssize_t read(int fd, void* buf, size_t nbytes) {
   if (const Fault fault("stall"); fault.IsOn()) {

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from ._arrays import FLOAT16, FLOAT32, Matrix, count_missing, to_array, to_matrix
 from ._columns import find_columns, has_columns, names_of
+from ._extraction import checked_extraction
 from ._frames import split_frame
 from ._instances import Slide
 from ._origin import Origin
@@ -75,7 +76,9 @@ class Bags(Sequence[Matrix]):
     `coords` gives each bag a matrix of (instances, 2), the top left corners of its tiles. Both come back in results.
 
     `encoder` names what made the features, and `bag_by` the column by which smaller bags were joined into
-    these, such as "patient_id". A model records both, and refuses the features of another encoder.
+    these, such as "patient_id". A model records both, and refuses the features of another encoder. It does the
+    same with `extraction`, such as `{"magnification": 20, "tile_pixels": 256}`. There `"projected": True` confirms
+    that the instances lie in the PCA of a model's training.
     """
 
     def __init__(
@@ -95,6 +98,7 @@ class Bags(Sequence[Matrix]):
         coords: PerBag | None = None,
         columns: CovariatesLike | None = None,
         encoder: str | None = None,
+        extraction: Mapping[str, Any] | None = None,
         bag_by: str | None = None,
     ) -> None:
         if is_pandas(bags, "DataFrame"):
@@ -117,6 +121,7 @@ class Bags(Sequence[Matrix]):
         self.feature_names = names_of(header) if feature_names is None else tuple(map(str, feature_names))
         self._check_widths()
         self.encoder = to_text(encoder, "encoder") or None
+        self.extraction = checked_extraction(extraction)
         self.bag_by = to_text(bag_by, "bag_by") or None
         self.dtype: np.dtype[Any] = FLOAT16 if all(one.dtype == np.float16 for one in self._matrices) else FLOAT32
         self._outcome: Outcome | None = None
@@ -161,6 +166,7 @@ class Bags(Sequence[Matrix]):
         features: Sequence[str | int] | None = None,
         ignore: Sequence[str | int] = (),
         encoder: str | None = None,
+        extraction: Mapping[str, Any] | None = None,
     ) -> "Bags":
         """Splits a pandas frame with one row for each instance. Bags come in the order of their first rows.
 
@@ -175,7 +181,7 @@ class Bags(Sequence[Matrix]):
         roles: dict[str, object] = {"bag": bag, "group": group}
         roles |= {"instance_id": instance_id, "instance_label": instance_label, "instance_type": instance_type}
         parts, origin = split_frame(frame, roles, label, covariates, coords, columns, features, ignore)
-        bags = cls(**parts, task=task, encoder=encoder)
+        bags = cls(**parts, task=task, encoder=encoder, extraction=extraction)
         bags._origin = origin
         return bags
 

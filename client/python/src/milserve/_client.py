@@ -12,7 +12,7 @@ from ._schema import enum_word
 from .errors import UnavailableError
 
 
-class Client(LearningCalls, EvidenceCalls, AnswerCalls, ReportCalls, DatasetCalls):
+class Client(LearningCalls, EvidenceCalls, ReportCalls, AnswerCalls, DatasetCalls):
     """Talks to a milserved. Threads may share it, and it can be pickled.
 
     Without `address` it reads MILSERVE_SERVER (default 127.0.0.1:50051) and the command line's other

@@ -102,6 +102,8 @@ class Evaluation:
     threshold_method: str | None = field(repr=False)
     # Of classes: [true class, predicted class].
     confusion: NDArray[np.int64] = field(repr=False, compare=False)
+    # Of classes, for each "rule" of which bags to answer: their "share" and their "accuracy".
+    answered: tuple[dict[str, Any], ...] = field(repr=False)
     # Of several labels, by name: "bags", "positives", "threshold", "intervals" and its figures.
     targets: dict[str, dict[str, Any]] = field(repr=False)
     # Of survival: the tested bags with an event, what was taken for one, and the test between the risk groups.
@@ -162,6 +164,9 @@ class HeldOut:
     high_risk: NDArray[np.bool_]
     # With covariates: the risk without their terms.
     bag_scores: NDArray[np.float64]
+    # As in `Predictions`.
+    novelty: NDArray[np.float64]
+    status: NDArray[np.str_]
 
     def to_frame(self) -> Any:
         """A pandas frame with the columns of `milserve evaluate --output`."""
@@ -180,7 +185,10 @@ class HeldOut:
             columns |= {"time": self.labels, "event": self.events.astype(int), "risk": self.risks}
             columns |= {"risk_group": np.where(self.high_risk, "high", "low")}
             columns |= {"bag_score": self.bag_scores} if self.bag_scores.size else {}
-        return pandas.DataFrame(columns | columns_by_name("probability", self.classes, self.probabilities))
+        columns |= columns_by_name("probability", self.classes, self.probabilities)
+        return pandas.DataFrame(
+            columns | ({"novelty": self.novelty, "status": self.status} if self.status.size else {})
+        )
 
 
 def _read_risk_group(group: Message) -> RiskGroup:
@@ -235,6 +243,7 @@ def read_evaluation(report: Message, job_id: str) -> Evaluation:
         threshold=optional(report, "threshold"),
         threshold_method=report.threshold_method or None,
         confusion=np.array(report.confusion, np.int64).reshape(side, side),
+        answered=tuple({"rule": one.rule, "share": one.share, "accuracy": one.accuracy} for one in report.answered),
         targets={
             one.name: {"bags": one.bags, "positives": one.positives, "threshold": one.threshold}
             | {"intervals": intervals_of(one.figures), **all_values_of(one.figures)}
@@ -284,4 +293,6 @@ def read_held_out(evaluation: Evaluation, predictions: list[Message]) -> HeldOut
         risks=gather(predictions, "risk"),
         high_risk=np.array([one.high_risk for one in timed], bool),
         bag_scores=gather(predictions, "bag_score"),
+        novelty=gather(predictions, "novelty"),
+        status=np.array([one.status for one in predictions if one.status], str),
     )

@@ -13,22 +13,23 @@ from pathlib import Path
 from ._client import Client
 from ._command import find_program
 from ._endpoint import FilePath
+from ._private_folder import private_folder
 from ._progress import Progress
 from .errors import UnavailableError
 
 _SUPERVISOR = Path(__file__).with_name("_supervisor.py")
 
 
-def _socket_folder() -> str:
-    """Only its owner may enter it. A socket's path must be short, and gRPC reads it as a URI."""
-    fits = re.fullmatch(r"/[\w./-]{0,70}", tempfile.gettempdir(), re.ASCII)
-    return tempfile.mkdtemp(prefix="milserve-", dir=None if fits else "/tmp")
+def _socket_parent() -> str | None:
+    """A socket's path must be short, and gRPC reads it as a URI."""
+    return None if re.fullmatch(r"/[\w./-]{0,70}", tempfile.gettempdir(), re.ASCII) else "/tmp"
 
 
 @contextmanager
-def _running_server(program: str, store: FilePath | None, flags: Sequence[str]) -> Iterator[str]:
+def _running_server(
+    program: str, store: FilePath | None, flags: Sequence[str], folder: str, sockets: str
+) -> Iterator[str]:
     """Gives its address."""
-    folder, sockets = tempfile.mkdtemp(prefix="milserve-"), _socket_folder()
     command = [sys.executable, "-I", "-S", str(_SUPERVISOR), folder, sockets]
     command += [program, "--listen", f"unix:{sockets}/socket"]
     command += ["--store", os.path.join(folder, "store") if store is None else os.path.expanduser(store), *flags]
@@ -64,7 +65,12 @@ class LocalServer:
         self._stack = ExitStack()
         # Not a finalizer: the client may outlive every reference to this object.
         atexit.register(self.stop)
-        address = self._stack.enter_context(_running_server(program, store, flags))
+        folder, sockets = (self._stack.enter_context(private_folder(parent)) for parent in (None, _socket_parent()))
+        try:
+            address = self._stack.enter_context(_running_server(program, store, flags, folder, sockets))
+        except BaseException:
+            self.stop()
+            raise
         # Nothing would restart this server, so there is little to wait for.
         self.client = self._stack.enter_context(Client(address, retry_for=5, progress=progress))
 

@@ -4,7 +4,6 @@ import json
 import math
 import mmap
 import os
-import tempfile
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -21,6 +20,7 @@ from ._instances import Slide
 from ._origin import Origin
 from ._outcome import Outcome
 from ._per_bag import Column, Table
+from ._private_folder import private_folder
 from .errors import InvalidArgumentError
 
 
@@ -46,7 +46,7 @@ def read(
     tables = [labels] if isinstance(labels, str | os.PathLike) else labels or []
     paths = tuple(os.path.abspath(path) for path in data)
     flags["labels"] = [os.path.abspath(path) for path in tables]
-    with tempfile.TemporaryDirectory(prefix="milserve-") as name:
+    with private_folder() as name:
         folder = Path(name, "bags")
         own = {"output": folder, "unlabelled": unlabelled or None, "columns": columns, "folds": folds}
         run_command(program, ["convert", *flags_of(flags | own), "--", *paths])
@@ -106,6 +106,7 @@ def _bags_of(about: dict[str, Any], features: NDArray[Any]) -> Bags:
         type_column=about.get("instance_type_column") or "instance_type",
         coords=each("coords"),
         encoder=about.get("encoder"),
+        extraction=about.get("extraction"),
         bag_by=about.get("bag_by"),
     )
     bags._outcome = _outcome_of(about, each("label"), each("values"))

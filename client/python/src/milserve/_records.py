@@ -6,6 +6,7 @@ from typing import Any
 
 from ._answers import positive_of
 from ._evaluations import Evaluation, read_evaluation
+from ._extraction import read_extraction
 from ._findings import FeatureFinding, Provenance, read_feature_findings, read_provenance
 from ._schema import Message, enum_word, optional, to_datetime
 from ._settings import to_keywords
@@ -65,7 +66,10 @@ class Model(ModelVersion):
     witness_class: str | None = field(repr=False)
     # As in the `Bags` that it was trained on.
     encoder: str | None = field(repr=False)
+    extraction: dict[str, Any] = field(repr=False, hash=False)
     bag_by: str | None = field(repr=False)
+    # For each class, the share of its bags for which it can be expected to be missing from `possible`.
+    class_errors: dict[str, float] = field(repr=False, hash=False)
     # None for a model of a release that recorded none.
     provenance: Provenance | None = field(repr=False)
     # With named features, those that matter most, from training bags.
@@ -149,7 +153,9 @@ def _plain(value: Any) -> Any:
     if value.DESCRIPTOR.name == "TrainingSettings":
         return to_keywords(value)
     return {
-        one.name: None if one.containing_oneof and not value.HasField(one.name) else _plain(getattr(value, one.name))
+        one.name: None
+        if (one.containing_oneof or one.name == "recalibration") and not value.HasField(one.name)
+        else _plain(getattr(value, one.name))
         for one in value.DESCRIPTOR.fields
     }
 
@@ -191,6 +197,10 @@ def read_model(model: Message) -> Model:
         imputes=signature.imputes,
         witness_class=signature.witness_class or positive_of(task, classes),
         encoder=signature.encoder or None,
+        extraction=read_extraction(signature.extraction),
+        class_errors={
+            name: one.error for name, one in zip(classes, signature.rule_outs, strict=False) if task == "classes"
+        },
         bag_by=signature.bag_by or None,
         provenance=read_provenance(model.card),
         feature_findings=read_feature_findings(model.card),

@@ -44,6 +44,14 @@ class Predictions:
     risks: NDArray[np.float64]
     survival_times: NDArray[np.float64]
     survival: NDArray[np.float64]
+    # "high" above the median risk of the training bags, else "low".
+    risk_groups: NDArray[np.str_]
+    # The share of held-out training bags that were less unusual, and "ok", "uncertain" or "unfamiliar". These and
+    # `possible` are empty for a model of a release before 0.3.0.
+    novelty: NDArray[np.float64]
+    status: NDArray[np.str_]
+    # The classes that cannot be ruled out; of several labels, those that are undecided.
+    possible: tuple[tuple[str, ...], ...]
     # How many missing features and covariates were filled in each bag.
     imputed: NDArray[np.int64]
     # By bag id, for the bags that lie far from all training data or had values filled.
@@ -83,7 +91,8 @@ class Predictions:
         columns["warnings"] = ["; ".join(self.warnings.get(bag_id, ())) for bag_id in self.bag_ids]
         if self.errors:
             columns["error"] = [self.errors.get(bag_id, "") for bag_id in self.bag_ids]
-        return pandas.DataFrame(columns)
+        later = {"risk_group": self.risk_groups, "novelty": self.novelty, "status": self.status}
+        return pandas.DataFrame(columns | {name: column for name, column in later.items() if len(column)})
 
 
 @dataclass(frozen=True)
@@ -113,6 +122,10 @@ class Localization(InstanceDetails):
     risk: float | None
     survival_times: NDArray[np.float64] = field(repr=False)
     survival: NDArray[np.float64] = field(repr=False)
+    risk_group: str | None = field(repr=False)
+    novelty: float | None
+    status: str | None
+    possible: tuple[str, ...] = field(repr=False)
     imputed: int = field(repr=False)
     # The class, label, measurement or time that is explained. Its log-odds, value or risk, `score`, is `base` plus
     # the contributions of all instances.
@@ -197,6 +210,7 @@ def read_predictions(model: Model, answers: list[Message]) -> Predictions:
         found = gather(answers, name)
         return found if len(found) or name not in _NUMBERS[model.task] else np.full((len(answers), *shape), np.nan)
 
+    judged = answers if any(one.status for one in answers) else []
     return Predictions(
         model=ModelId(model.name, model.version, model.digest),
         task=model.task,
@@ -209,6 +223,10 @@ def read_predictions(model: Model, answers: list[Message]) -> Predictions:
         risks=numbers("risk"),
         survival_times=np.array(max((one.survival_times for one in answers), key=len), np.float64),
         survival=numbers("survival", 0),
+        risk_groups=np.array([one.risk_group for one in answers if model.task == "survival"], str),
+        novelty=gather(judged, "novelty"),
+        status=np.array([one.status for one in judged], str),
+        possible=tuple(tuple(one.possible) for one in judged),
         imputed=np.array([one.imputed for one in answers], np.int64),
         warnings={one.bag_id: tuple(one.warnings) for one in answers if one.warnings},
         errors={one.bag_id: one.error.message for one in answers if one.HasField("error")},
@@ -237,6 +255,10 @@ def read_localization(answer: Message, classes: tuple[str, ...], bags: Bags, pos
         risk=optional(prediction, "risk"),
         survival_times=np.array(prediction.survival_times, np.float64),
         survival=np.array(prediction.survival, np.float64),
+        risk_group=prediction.risk_group or None,
+        novelty=optional(prediction, "novelty"),
+        status=prediction.status or None,
+        possible=tuple(prediction.possible),
         imputed=prediction.imputed,
         class_name=answer.class_name,
         score=np.nan if error else answer.score,

@@ -141,7 +141,8 @@ class Scorer:
 
     def _about(self, position: int) -> Fields:
         covariates = {column.name: column.cells[position] for column in self.bags._covariates}
-        return {"encoder": self.bags.encoder, "bag_by": self.bags.bag_by, "covariates": covariates}
+        made = {"encoder": self.bags.encoder, "extraction": self.bags.extraction or None}
+        return made | {"bag_by": self.bags.bag_by, "covariates": covariates}
 
     def _stream(self, position: int, passes: int, **opening: Fields) -> Iterator[Fields]:
         header = self._opening | {"bag_id": self.bags.ids[position], "rows": len(self.bags[position])}

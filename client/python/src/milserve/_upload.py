@@ -42,6 +42,7 @@ def outline(bags: Bags, columns: list[int] | None, imputing: bool) -> Fields:
         "feature_names": bags.feature_names if columns is None else [names[column] for column in columns],
         "type": wire_type(bags.dtype),
         "encoder": bags.encoder,
+        "extraction": bags.extraction or None,
         "bag_by": bags.bag_by,
         "bags": entries,
         "outcome": None if outcome.task == "classes" else described,

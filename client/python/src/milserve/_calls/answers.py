@@ -33,13 +33,14 @@ class AnswerCalls(ModelCalls):
         the `Bags` or the frame.
 
         One bad bag fails the call. With `keep_going` it is listed in `errors`, and the others are answered. A bag
-        with a feature that is dead or far out of its training range is bad, unless `allow_out_of_range`.
+        that is foreign beyond doubt, or has a feature that is dead or far out of its training range, is bad unless
+        `allow_out_of_range`. Of the others, read the `status`.
         """
         found = self.get_model(model)
         with reporting(self._progress, "Predicting") as report:
             scorer = self._scorer(found, bags, covariates, by_position, keep_going, allow_out_of_range, report)
             result = read_predictions(found, list(scorer.predict()))
-        _warn_of_bags(result.warnings, result.errors)
+        _warn_of_bags(result.warnings, result.errors, list(result.status))
         return result
 
     def localize(
@@ -74,7 +75,9 @@ class AnswerCalls(ModelCalls):
             answers = enumerate(scorer.localize(options))
             each = tuple(read_localization(answer, found.classes, scorer.bags, index) for index, answer in answers)
         result = Localizations(ModelId(found.name, found.version, found.digest), found.classes, each)
-        _warn_of_bags({one.bag_id: one.warnings for one in each if one.warnings}, result.errors)
+        _warn_of_bags(
+            {one.bag_id: one.warnings for one in each if one.warnings}, result.errors, [one.status for one in each]
+        )
         return result
 
     def changed_answers(
@@ -116,7 +119,12 @@ class AnswerCalls(ModelCalls):
         return Scorer(self._connection, model, data, columns, report, faults, bool(allow_out_of_range))
 
 
-def _warn_of_bags(warnings: Mapping[str, tuple[str, ...]], errors: Mapping[str, str]) -> None:
+def _warn_of_bags(
+    warnings: Mapping[str, tuple[str, ...]], errors: Mapping[str, str], statuses: list[str | None]
+) -> None:
+    # One in 30 is unfamiliar by chance.
+    if (unfamiliar := statuses.count("unfamiliar")) > 2 + len(statuses) // 6:
+        warn(f"{unfamiliar} of the {len(statuses)} bags are unfamiliar to the model, so do not rely on its answers")
     if warnings:
         first, *others = warnings
         warn(f"bag {first!r}: {'; '.join(warnings[first])}" + (f". Likewise bags {listed(others)}" if others else ""))

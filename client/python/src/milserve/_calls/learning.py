@@ -108,6 +108,39 @@ class LearningCalls(JobCalls, ModelCalls):
         assert model is not None
         return self._added(model, options.get("promote", True))
 
+    def recalibrate(
+        self,
+        model: ModelLike,
+        bags: BagsLike,
+        labels: LabelsLike | None = None,
+        *,
+        groups: GroupsLike | None = None,
+        covariates: CovariatesLike | None = None,
+        missing_codes: object = None,
+        real_values: object = None,
+        promote: bool = True,
+        leave_out_seen: bool = False,
+        other_cohort: bool = False,
+        by_position: bool = False,
+    ) -> Model:
+        """Adds a version whose probabilities, threshold and novelty are fitted to labelled bags of a new site.
+
+        A few dozen bags are enough. The version's `card["recalibration"]` names its origin. The arguments are those
+        of `evaluate` with a `model`, and `promote` is that of `train`.
+        """
+        found = self.get_model(model)
+        data = labelled(
+            bags, labels, task=None, groups=groups, covariates=covariates, model=found, by_position=by_position
+        )
+        columns = model_columns(data, found, by_position)
+        work = {"version": found.version, "leave_out_seen": leave_out_seen, "other_cohort": other_cohort}
+        work["by_position"] = by_position or columns is not None
+        train = {"model_name": found.name, "no_promote": not promote, "recalibrate": work}
+        request = {"request_id": None, "train": train, "study": _study_options(data, missing_codes, real_values)}
+        made = self._finish(self._submit(data, columns, found.imputes, request)).model
+        assert made is not None
+        return self._added(made, promote)
+
     def start_evaluation(
         self,
         bags: BagsLike,

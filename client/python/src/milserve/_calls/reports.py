@@ -1,7 +1,6 @@
 """Has the command line write its reports."""
 
 import os
-import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -10,13 +9,12 @@ from .._bags import Bags, BagsLike, CovariatesLike
 from .._command import flags_of, run_command
 from .._endpoint import FilePath
 from .._inputs import model_columns, unlabelled
-from .._spelling import text_key
-from ..errors import InvalidArgumentError
+from .._private_folder import private_folder
+from .answers import AnswerCalls
 from .base import JobLike, ModelLike, id_of
-from .models import ModelCalls
 
 
-class ReportCalls(ModelCalls):
+class ReportCalls(AnswerCalls):
     def write_report(
         self, evaluation: JobLike, path: FilePath, *, program: FilePath = "milserve", **flags: Any
     ) -> None:
@@ -46,16 +44,17 @@ class ReportCalls(ModelCalls):
         found = self.get_model(model)
         # The page holds all instances whatever `top` is, and what the command prints is not needed.
         flags = {"report": path, "top": None if flags.keys() & {"geojson", "output"} else 1} | flags
-        with tempfile.TemporaryDirectory(prefix="milserve-") as folder:
+        with private_folder() as folder:
             if isinstance(bags, str | os.PathLike):
                 data, reading = [bags], {"covariates": covariates, "by_position": by_position}
             elif isinstance(bags, Bags) and bags._origin.paths and covariates is None:
                 data, reading = [*bags._origin.paths], bags._origin.flags | {"by_position": by_position}
             else:
                 checked = unlabelled(bags, covariates, found, by_position)
-                # The files that are written do not name it.
-                if checked.encoder and found.encoder and text_key(checked.encoder) != text_key(found.encoder):
-                    raise InvalidArgumentError(f"{found} takes features of {found.encoder!r}, not {checked.encoder!r}")
+                if checked.encoder or checked.extraction:
+                    # The files that are written do not say how the features were made, so one bag goes ahead.
+                    next(self._scorer(found, checked[:1], None, by_position, False, True, lambda _: None).predict())
+                    flags = {"projected": True} | flags
                 written, reading = write_bags(checked, model_columns(checked, found, by_position), Path(folder))
                 data = [written]
             words = ["localize", *flags_of(reading | flags), "--", str(found), *(os.fspath(one) for one in data)]
