@@ -52,7 +52,14 @@ std::optional<SplitPart> SplitPartOf(absl::string_view word) {
 }
 
 absl::StatusOr<FoldCells> ReadFoldCells(const TextColumn& column) {
-  const std::vector<std::string>& cells = column.cells;
+  std::vector<std::string> cells = column.cells;
+  // Among plain numbers, these are a spreadsheet's ways to write -1.
+  if (std::ranges::any_of(cells, [](const auto& cell) { return NumberOf(cell).has_value(); })) {
+    const auto is_minus_one = [](const auto& cell) {
+      return Holds("-1 \u22121 (1) 1-", TextKey(cell));
+    };
+    std::ranges::replace_if(cells, is_minus_one, "-1");
+  }
   // Beside numbered folds, train can only mean a bag that none of them tests.
   const bool numbered =
       std::ranges::any_of(cells,

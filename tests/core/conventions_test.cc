@@ -138,7 +138,8 @@ TEST(Labels, ThatMayNotBeClassesStop) {
 TEST(FoldCells, TestOnlyWhatIsMeant) {
   for (const auto& [cells, folds] : {std::pair("-1|0|1.0|1|NA", "|0|1|1|"),
                                      {"train|Valid|holdout|", "||test|"},
-                                     {"train|0|1", "|0|1"}})
+                                     {"train|0|1", "|0|1"},
+                                     {"(1)|\u22121|1", "||1"}})
     EXPECT_EQ(Must(ReadFoldCells({"", CellsOf(cells)})).folds, CellsOf(folds));
   for (const char* cells : {"train|val", "train|test|other", "internal|external"})
     EXPECT_FALSE(ReadFoldCells({"", CellsOf(cells)}).ok()) << cells;

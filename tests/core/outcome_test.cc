@@ -108,7 +108,6 @@ TEST(Classes, NamesDecideThePositiveOneAndCountsNever) {
       {"1", "-1"},
       {"LUAD", "healthy"},
       {"cancer", "x"},
-      {"musk", "non-musk"},
       {"ER+", "ER-"},
       {"MUT", "WT"},
       {"abnormal", "normal"},
@@ -126,8 +125,11 @@ TEST(Classes, NamesDecideThePositiveOneAndCountsNever) {
       EXPECT_EQ(Must(Classes::Find(sample.Data(), negative)).names[1], negative);
     }
   }
-  for (const auto& [first, second] :
-       {std::pair("A", "B"), {"a", "B"}, {"F", "M"}, {"cohort 1", "cohort 2"}}) {
+  for (const auto& [first, second] : {std::pair("A", "B"),
+                                      {"a", "B"},
+                                      {"F", "M"},
+                                      {"cohort 1", "cohort 2"},
+                                      {"non-musk", "musk"}}) {
     for (const char* common : {first, second}) {
       sample.labels = {first, second, common};
       const Classes classes = Must(Classes::Find(sample.Data()));

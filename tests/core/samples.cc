@@ -85,14 +85,15 @@ v1::EvaluationReport CrossValidated(const SampleBags& sample, const std::string&
   const DataSet given = sample.Data();
   const DataSet data = Must(Must(Trainer::Create(given, Settings(settings))).Screen());
   const Trainer trainer = Must(Trainer::Create(data, Settings(settings)));
-  const SplitPlan plan = Must(SplitPlan::Create(data, trainer.targets(), {}, 0));
+  const EvaluationPlan plan =
+      Must(EvaluationPlan::Create(data, trainer.targets(), {.folds = v1::FoldPlan()}));
   const std::vector<absl::string_view> truth(instance_labels.begin(), instance_labels.end());
   std::vector<v1::SplitResult> results;
   for (size_t i = 0; i < plan.size(); ++i) {
     const ModelPtr model = Must(Model::Create(Must(trainer.Train(plan.Get(i).train))));
     results.push_back(Must(TestModel(*model, data, trainer.targets(), plan.Get(i), truth)));
   }
-  return Must(MakeReport(data, trainer.targets(), results));
+  return Must(MakeReport(data, trainer.targets(), plan, results, {}));
 }
 
 v1::ModelData RandomModel(size_t features, size_t concepts) {

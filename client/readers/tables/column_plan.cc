@@ -175,13 +175,12 @@ absl::Status SetAsideNonMeasurements(const Header& header, const KnownColumns& k
     for (const std::string& name : *list) wanted.insert(NameKey(name));
   }
   // Taken by position, the columns may be the model's under other names.
-  const bool all_wanted =
-      options.model_features.empty() && options.model_width == plan.features.size();
+  const bool all_wanted = options.model_width == plan.features.size();
   const auto is_wanted = [&](size_t column) {
     return all_wanted || wanted.contains(NameKey(header.names[column])) ||
            wanted.contains(absl::StrCat(column + 1));
   };
-  if (known.has_features) {
+  if (known.has_features || options.coords.size() == 2) {
     MILSERVE_ASSIGN_OR_RETURN(plan.position, header.FindAll("--coords", options.coords));
     if (!plan.position.empty() && plan.position.size() != 2)
       return Invalid("--coords takes two columns of a table, as X,Y");

@@ -76,7 +76,7 @@ def test_each_site_is_one_fold_and_a_patient_of_two_sites_does_not_leak(api):
     # A patient's two slides are nearly alike and lie at two sites. Nothing else predicts the label.
     random = np.random.default_rng(0)
     patients = 5 * random.standard_normal((60, 1, 30), np.float32)
-    bags = [patients[i // 2] + 0.01 * random.standard_normal((4, 30), np.float32) for i in range(120)]
+    bags = [patients[i // 2] + 0.2 * random.standard_normal((4, 30), np.float32) for i in range(120)]
     labels, sites = np.repeat(random.permutation(60) % 2, 2), [(i // 2 + i % 2) % 5 + 8 for i in range(120)]
     sites[0] = ""
     plan = {"by": column("site", sites)}

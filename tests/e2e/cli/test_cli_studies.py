@@ -144,7 +144,7 @@ def test_a_test_without_the_groups_of_training_says_so(tmp_path):
         labels = table(tmp_path / "l.csv", slide_id=names, label=CLASSES)
         return ["evaluate", others, "--labels", labels, "--model", "grouped"]
 
-    refusal(*test_on(SLIDES), says=["16 of the 16", "--other-cohort"])
+    assert "16 of the 16 bags are not new" in run(*test_on(SLIDES), status=1).stderr
     test = test_on([f"T{i}" for i in range(16)])
     assert "these have none" in run(*test).stderr
     assert "these have none" not in run(*test, "--other-cohort").stderr

@@ -161,3 +161,14 @@ def test_a_failed_export_leaves_the_old_file(client, tmp_path):
     assert (file.read_text(), len(list(folder.iterdir()))) == ("old", 2)
     client.export_model(model, link)
     assert link.is_symlink() and (file.stat().st_size, file.stat().st_mode & 0o777) == (model.file_bytes, 0o640)
+
+
+@pytest.mark.filterwarnings("ignore::milserve.MilserveWarning")
+def test_a_model_gets_the_positions_and_types_that_it_was_told_to_keep(client):
+    frame = frame_of(BAGS).rename(columns={"e": "x", "f": "y"}).assign(cell_type=np.arange(240) ** 2 % 7)
+    assert client.train("plain", frame, **QUICK).feature_names == tuple("abcd")
+    assert np.array_equal(client.localize("plain", frame)[0].coords, BAGS[0][:, 4:])
+    model = client.train("kept", frame, keep_features=["x", "y", "cell_type"], **QUICK)
+    assert model.feature_names == (*"abcdxy", "cell_type")
+    expected = client.predict(model, frame).probabilities
+    assert np.array_equal(client.predict(model, milserve.Bags.from_frame(frame)).probabilities, expected)

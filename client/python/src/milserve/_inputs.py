@@ -15,7 +15,7 @@ from ._per_bag import Table, doubled, to_list
 from ._precision import lost_columns
 from ._reading import read
 from ._records import Model
-from ._spelling import text_key
+from ._spelling import number_of, text_key
 from ._subjects import names_a_subject, names_a_type
 from ._text import is_pandas, listed
 from .errors import InvalidArgumentError
@@ -98,13 +98,18 @@ def _own_copy(data: BagsLike, model: Model | None) -> Bags:
     bags = copy.copy(data) if isinstance(data, Bags) else Bags(data)
     if model is None:
         return bags
-    # `read` knows no model, and may have set aside columns that this one takes.
+    # `read` and `from_frame` know no model, and may have set aside columns that this one takes.
     origin = bags._origin
     if origin.paths and (lost := [name for name in origin.set_aside if name in model.feature_names]):
-        again = read(*origin.paths, unlabelled=True, program=origin.program, **origin.flags | {"keep": lost})
+        flags: dict[str, Any] = origin.flags | {"keep": [*origin.kept, *lost]}
+        again = read(*origin.paths, unlabelled=True, program=origin.program, **flags)
         matrices = dict(zip(again.ids, again, strict=True))
         bags._matrices = [matrices[bag_id] for bag_id in bags.ids]
         bags.features, bags.feature_names = again.features, again.feature_names
+    if bags.instance_types and bags.type_column in set(model.feature_names) - set(bags.feature_names):
+        types = ([number_of(text) for text in own] for own in bags.instance_types)
+        bags._matrices = [np.column_stack([bag, np.array(own, float)]) for bag, own in zip(bags, types, strict=True)]
+        bags.features, bags.feature_names = bags.features + 1, (*bags.feature_names, bags.type_column)
     bags._take_positions(_positions_of(model))
     return bags
 

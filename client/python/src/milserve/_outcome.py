@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
@@ -58,7 +58,7 @@ class Outcome:
     @classmethod
     def read(cls, labels: LabelsLike, order: BagOrder) -> "Outcome":
         if field_names(labels):
-            return _as_first_given(_read_survival(_from_structured(labels), order), labels.dtype.metadata or {})
+            return _as_first_given(_read_survival(_from_structured(labels), order), labels)
         if isinstance(labels, Survival):
             return _read_survival(labels, order)
         if not (columns := order.table(labels, "labels")):
@@ -175,8 +175,9 @@ def _from_structured(labels: Any) -> Survival:
     return Survival(labels[times], events=labels[flags])
 
 
-def _as_first_given(outcome: Outcome, metadata: Mapping[str, Any]) -> Outcome:
+def _as_first_given(outcome: Outcome, array: Any) -> Outcome:
     """Undoes `as_array`."""
+    metadata = array.dtype.metadata or {}
     if "milserve" not in metadata:
         return outcome
     name, censoring, meaning, event_value = metadata["milserve"]
