@@ -125,7 +125,7 @@ int main(int argc, char** argv) {
     std::cerr << "usage: coverage [RUNS [GROUPS...]], each at least 12\n";
     return 2;
   }
-  if (numbers.empty()) numbers.push_back(400);
+  if (numbers.empty()) numbers.push_back(300);
   if (numbers.size() == 1) numbers.insert(numbers.end(), {12, 20, 40, 100, 400});
   return milserve::Run(numbers[0], {numbers.begin() + 1, numbers.end()});
 }

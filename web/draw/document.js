@@ -21,7 +21,7 @@ function drawTable({ title, columns = [], rows = [] }, id) {
 
 function drawChart({ title, shape, itemName, valueName, items = [], legend = [], reference, referenceName, reach, caption }, id) {
   return items.length > 0 && (shape === "SHAPE_CURVE" ? curveChart : rowChart)({
-    id, title, caption, itemName, valueName, reference, reach,
+    id, title, caption, itemName, valueName, reference, reach, bars: shape === "SHAPE_BARS",
     items: items.map(({ name = "", value = 0, interval: [low, high] = [], text, tone, position }) =>
       ({ name, value, low, high, text, position, colour: colourOf(tone) })),
     legend: [...legend.map(({ name, tone }) => ({ name, key: "dot", colour: colourOf(tone) })),

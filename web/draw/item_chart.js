@@ -3,18 +3,20 @@
 
 import { axisOver } from "./axis.js";
 import { Chart } from "./chart.js";
+import { BLUE } from "./colour.js";
 import { figure } from "./figure.js";
 import { count, whole } from "./text.js";
 
 const MOST_ROWS = 40;
 const WIDTH = 480;
 
-const valueAxis = (items, { reference, reach }) =>
-  axisOver([...items.flatMap(({ value, low, high }) => [value, low, high]), reference, reach].filter(Number.isFinite), 5);
+const valueAxis = (items, { reference, reach, bars }) =>
+  axisOver([...items.flatMap(({ value, low, high }) => [value, low, high]), reference, reach, bars && 0].filter(Number.isFinite), 5);
 
 // `place(value)` is the point of a value of this item.
-function mark(chart, { name, value, low, high, text, colour }, place) {
+function mark(chart, { name, value, low, high, text, colour = BLUE }, place, bars) {
   chart.read(place(value), () => `${name}: ${text}`);
+  if (bars) return chart.line([place(0), place(value)], { class: "bar", stroke: colour, "stroke-width": 13 });
   return [low !== undefined && chart.line([place(low), place(high)], { stroke: colour, "stroke-width": 2 }), chart.dot(place(value), 4, { fill: colour })];
 }
 
@@ -25,7 +27,7 @@ function itemFigure({ id, title, items, itemName, valueName }, draw, caption) {
   return figure({ id, title, caption, width: WIDTH, draw, rows });
 }
 
-// A named row for each item.
+// A named row for each item: a dot, or with `bars` a bar from 0.
 export function rowChart(given) {
   const { items, valueName, reference, legend, caption } = given;
   const drawn = items.slice(0, MOST_ROWS);
@@ -33,7 +35,7 @@ export function rowChart(given) {
     const y = { low: drawn.length - 0.4, high: -0.6, ticks: [...drawn.keys()], label: (i) => drawn[i].name };
     const chart = new Chart({ width, plotHeight: 22 * drawn.length + 6, x: valueAxis(drawn, given), y, xName: valueName });
     const line = reference !== undefined && chart.reference([[reference, y.low], [reference, y.high]]);
-    return chart.finish([chart.grid(), line, drawn.map((item, i) => mark(chart, item, (value) => [value, i]))], { legend });
+    return chart.finish([chart.grid(), line, drawn.map((item, i) => mark(chart, item, (value) => [value, i], given.bars))], { legend });
   };
   const cut = items.length > drawn.length && `The first ${whole(drawn.length)} of ${count(items.length, "row")} are drawn; the CSV has all.`;
   return itemFigure(given, draw, [caption, cut].filter(Boolean).join(" "));

@@ -4,7 +4,7 @@ import { UNIT_AXIS, axisBetween, axisOver } from "../draw/axis.js";
 import { Chart } from "../draw/chart.js";
 import { BLUE, ORANGE } from "../draw/colour.js";
 import { figure } from "../draw/figure.js";
-import { rowChart } from "../draw/row_chart.js";
+import { rowChart } from "../draw/item_chart.js";
 import { capital, fixed, measured, rounded } from "../draw/text.js";
 import { floats } from "../maps/instances.js";
 import { stepsOf } from "./survival.js";
@@ -14,8 +14,8 @@ const MOST_DOTS = 2000;
 
 function probabilities({ bagId, label, labels = [label], probabilities: values }, { classes }) {
   const items = classes.map((name, i) => ({ name, value: values[i], colour: labels.includes(name) ? ORANGE : BLUE }));
-  return rowChart({ id: "probabilities", title: `Probabilities for ${bagId}`, noun: "Name", xName: "Probability", bars: true, reach: [1], format: fixed,
-    items: items.sort((a, b) => b.value - a.value), legend: [{ name: "predicted", key: "box", colour: ORANGE }, { name: "not predicted", key: "box" }] });
+  return rowChart({ id: "probabilities", title: `Probabilities for ${bagId}`, itemName: "Name", valueName: "Probability", bars: true, reach: 1,
+    items: items.map((item) => ({ ...item, text: fixed(item.value) })).sort((a, b) => b.value - a.value), legend: [{ name: "predicted", key: "box", colour: ORANGE }, { name: "not predicted", key: "box" }] });
 }
 
 function survivalCurve(answer, { names: [name] }) {

@@ -73,7 +73,7 @@ def test_a_column_of_nearly_unique_values_is_not_said_to_decide(api):
 
 
 def test_each_site_is_one_fold_and_a_patient_of_two_sites_does_not_leak(api):
-    # A patient's two slides are nearly alike and lie at two sites. Nothing else predicts the label.
+    # A patient's two slides are alike, though no copies, and lie at two sites. Nothing else predicts the label.
     random = np.random.default_rng(0)
     patients = 5 * random.standard_normal((60, 1, 30), np.float32)
     bags = [patients[i // 2] + 0.2 * random.standard_normal((4, 30), np.float32) for i in range(120)]
@@ -106,7 +106,8 @@ def test_sites_of_one_class_each_give_pooled_figures_and_the_warning(api):
         ({"by": column("site", "ab")}, "2 entries"),
         ({"by": column("site", "a" * 24)}, "only the value 'a'"),
         ({"by": column("site", [""] * 24)}, "blank throughout"),
-        ({"by": column("site", "abc" * 8), "folds": 3}, "no other folds"),
+        ({"by": column("site", "abc" * 8), "folds": 4}, "fewer than the 4 folds"),
+        ({"by": column("site", "abc" * 8), "repeats": 2}, "all repeats would be the same"),
     ],
 )
 def test_a_column_that_cannot_give_folds_is_refused(api, plan, words):

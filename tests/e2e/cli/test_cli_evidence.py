@@ -50,7 +50,7 @@ def test_each_subgroup_has_the_figures_of_its_own_bags(study, tmp_path):
         assert figures["auc"] == pytest.approx(auc_of(rows))
         assert low < figures["auc"] < high
         assert report["subgroup_classes"][value]["1"] == sum(row["label"] == "1" for row in rows)
-    assert f"{figures['auc']:.3f} ({low:.3f} to {high:.3f})" in words_of("jobs", "show", report["id"])
+    assert f"{figures['auc']:.3f} {low:.3f} to {high:.3f}" in words_of("jobs", "show", report["id"])
     refusal("evaluate", *data, "--label-column", "grade", "--by", "scanner", says=['no column "scanner"'])
 
 
@@ -65,8 +65,8 @@ def test_each_site_is_one_fold_and_one_that_decides_the_label_gets_a_warning(stu
     # BRAF alternates as the sites do.
     report = answer("evaluate", *study.data("BRAF", site=sites), *flags)
     assert any("site" in warning for warning in report["warnings"])
-    assert "AUC (pooled)" in run("jobs", "show", report["id"]).stdout
-    refusal("evaluate", "d", "--folds-by", "site", "--cv", 3, says=["excludes"], status=2)
+    assert "The pooled AUC is" in run("jobs", "show", report["id"]).stdout
+    refusal("evaluate", "d", "--folds-by", "site", "--folds", "f.csv", says=["excludes"], status=2)
 
 
 def test_a_column_that_divides_the_bags_is_no_feature(tmp_path):
@@ -137,12 +137,10 @@ def test_findings_name_the_features_and_the_type_that_differ(tmp_path):
     report = answer("evaluate", table, *TUMOUR, "--cv", 3)
     (contrast,) = report["type_contrasts"]
     assert (contrast["column"], contrast["types"][0]["name"]) == ("cell_type", "rare")
-    assert "cell_type difference 95% interval share of instances in tumour in normal rare" in words_of(
-        "jobs", "show", report["id"]
-    )
+    assert "instances in tumour instances in normal rare" in words_of("jobs", "show", report["id"])
     for findings in (report["feature_findings"], answer("models", "show", "m")["card"]["feature_findings"]):
         assert findings["features"][0]["name"] in "abc"
-    assert "feature importance in top instances" in words_of("models", "show", "m")
+    assert "feature importance 95% interval mean of the top" in words_of("models", "show", "m")
 
 
 def test_every_result_says_what_it_came_from(study):

@@ -187,7 +187,8 @@ def test_the_card(task):
     assert ("56 events, taken from event = 1" in text) == (task == "survival")
     assert f"task {task}" in text and "covariate sex one of female, male" in text
     best = max(shown["card"]["candidates"], key=lambda one: one["weight"])
-    assert " ".join(f"{best[key]:.3f}" for key in ("weight", "instance_weight", "inner_correlation")) in text
+    row = " ".join(f"{best[key]:.3f}" for key in ("weight", "instance_weight", "inner_correlation"))
+    assert row in " ".join(run("models", "show", task, "--details").stdout.split()) and row not in text
 
 
 def test_another_threshold_needs_no_training(data):

@@ -51,13 +51,13 @@ def test_the_walkthrough_works(server, tmp_path, monkeypatch):
     inspected, default, _, compared, by_site, trained, predicted, _ = said
 
     assert "group column case_id groups 40" in inspected
-    assert re.search(r"female 40 bags of 20 groups .* male 40 bags of 20 groups .* AUC \S+ \(\S+ to \S+\)", default)
+    assert re.search(r"sex bags groups 0 1 AUC .* female 40 20 \d+ \d+ \S+ \S+ to \S+ .* male 40 20", default)
     assert "warning" not in default
     assert server.cli("jobs", "show", jobs[0])["subgroups"]["male"]["auc"] > 0.9
     assert f"second {jobs[1]}: algorithm=attention" in compared
     assert "paired 80 bags of 40 groups" in compared
     assert re.search(r"warning: [^.]*site", by_site)
-    assert "model tp53:1 serving yes" in trained
+    assert "serving yes" in trained and "model tp53:1" in trained
     assert [one["job_id"] for one in server.cli("models", "show", "tp53")["evaluations"]] == jobs[:1]
     assert "wrote predictions.csv" in predicted
     assert [row["label"] for row in read_rows(tmp_path / "predictions.csv")] == ["0", "0", "1", "1"]

@@ -45,7 +45,7 @@ def test_a_column_that_decides_the_label_draws_a_warning_that_the_job_keeps(modu
     with pytest.raises(milserve.InvalidArgumentError, match=r"columns=\['sex'\]"):
         module_client.evaluate(BAGS, LABELS, by="sex")
     with pytest.raises(milserve.InvalidArgumentError, match="either"):
-        module_client.evaluate(BAGS, LABELS, folds_by=SITES, cv=3)
+        module_client.evaluate(BAGS, LABELS, folds_by=SITES, folds=SITES)
 
 
 @pytest.mark.parametrize("name", ["site", "seqBatch_ID", "leiden_0.5", "Plate", "batch2", "snn_res_0.8", "tile_id"])

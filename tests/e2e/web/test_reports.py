@@ -93,9 +93,9 @@ def test_the_page_says_what_the_terminal_said_and_what_it_is_of(trained, page, t
     facts, card = page.facts(), trained.cli("models", "show", "tuned")
     assert facts["Threshold"] == "{probability:.3f}: {method}".format(**card["threshold"])
     assert (facts["Data"], facts["Model"]) == (f"{folder}: 1 bag", "tuned:1")
-    assert "witness" in facts["Algorithm"]
+    assert "soft maximum" in facts["Algorithm"]
     assert before <= facts["Date"] <= datetime.datetime.now(datetime.UTC).strftime("%Y-%m-%d %H:%M UTC")
-    assert page.facts("#provenance")["Model digest"] == answer["digest"]
+    assert page.facts("#provenance")["Digest"] == answer["digest"]
 
 
 def test_a_normal_slide_alone_has_the_scale_of_a_tumour_and_stays_cold(trained, slide_report, page, tmp_path):
