@@ -99,8 +99,8 @@ void FitThresholds(const Targets& targets, std::span<const uint32_t> bags,
 // stands in for their tails.
 void FitInterval(const Targets& targets, std::span<const uint32_t> bags,
                  std::span<const double> out_of_fold, v1::ModelData& model) {
-  // The slope, the intercept, and about two for the weighing.
-  constexpr double kFitted = 4;
+  // The slope, the intercept, and about three for the weighing.
+  constexpr double kFitted = 5;
   constexpr double kFewErrors = 20;
   std::vector<double> errors = targets.Values(0, bags);
   std::map<uint32_t, double> of_group;

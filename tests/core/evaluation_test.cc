@@ -182,7 +182,7 @@ TEST(Intervals, CoverTheTruthAndTestsKeepTheirLevel) {
       for (const auto& [name, rate] : found.intervals)
         EXPECT_GE(rate.share(), 0.88) << name << ", " << signal;
       for (const auto& [name, rate] : found.false_alarms) EXPECT_LE(rate.share(), 0.09) << name;
-      EXPECT_GE(found.power.hits, 0.4 * found.power.runs);
+      EXPECT_GE(found.power.hits, 4 * kSignificant * found.power.runs);
     }
   }
 }
