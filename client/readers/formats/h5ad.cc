@@ -240,6 +240,38 @@ absl::StatusOr<std::vector<size_t>> ReadDenseCells(hid_t matrix, const std::stri
   return rounding.BlurredFeatures();
 }
 
+// From the entry of obsm that --coords names, or else from the usual one if obs has no positions.
+absl::Status ReadCellPositions(hid_t file, const ReadOptions& options, CellBags& bags) {
+  BagCollection& data = bags.draft.data;
+  const bool named = options.coords.size() == 1;
+  if (options.coords.size() > 2) return Invalid("--coords takes an entry of obsm, or X,Y of obs");
+  if (!named && !data.roles.position.empty()) return absl::OkStatus();
+  const std::string name =
+      absl::StrCat("obsm/", named ? absl::StripPrefix(options.coords.front(), "obsm/") : "spatial");
+  const Handle matrix = OpenElement(file, name);
+  const std::vector<hsize_t> size = Dimensions(*matrix);
+  const size_t cells = bags.bag_of_cell.size();
+  if (size.size() != 2 || size[0] != cells || size[1] < 2 || size[1] > 3 ||
+      !IsFullyWritten(*matrix)) {
+    return named ? Invalid("--coords: ", Quote(name), " is not a matrix of each cell's x and y")
+                 : absl::OkStatus();
+  }
+  if (!options.keep_coords) return absl::OkStatus();
+  std::vector<double> values(cells * size[1]);
+  MILSERVE_RETURN_IF_ERROR(
+      ReadBlock(*matrix, H5T_NATIVE_DOUBLE, 0, {cells, size[1]}, values.data()));
+  for (Bag& bag : data.bags) bag.coords.clear();
+  for (size_t cell = 0; cell < cells; ++cell) {
+    const Coords at = {values[cell * size[1]], values[cell * size[1] + 1]};
+    if (std::isfinite(at.x + at.y)) data.bags[bags.bag_of_cell[cell]].coords.push_back(at);
+  }
+  // A bag has a position for every instance or for none.
+  for (Bag& bag : data.bags) {
+    if (bag.coords.size() < bag.rows) bag.coords.clear();
+  }
+  return absl::OkStatus();
+}
+
 absl::Status ReadSparseCells(hid_t file, const std::string& name, size_t features,
                              std::span<float* const> rows) {
   const std::string encoding = TextAttribute(*OpenElement(file, name), "encoding-type");
@@ -365,6 +397,7 @@ absl::StatusOr<Draft> ReadH5ad(const std::string& path, const ReadOptions& optio
     MILSERVE_ASSIGN_OR_RETURN(bags.draft.blurred_columns,
                               ReadDenseCells(*matrix, name, shape.features, rows));
   }
+  MILSERVE_RETURN_IF_ERROR(ReadCellPositions(*file, options, bags));
   if (absl::string_view key = name; absl::ConsumePrefix(&key, "obsm/"))
     MILSERVE_RETURN_IF_ERROR(DescribeEmbedding(*file, std::string(key), rows, data));
   for (size_t i = 0; i < values.size(); ++i)

@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 from unicodedata import normalize
 
+import anndata
 import numpy as np
 import pandas as pd
 import pytest
@@ -213,3 +214,14 @@ def test_no_sound_sample_of_named_markers_is_refused(module_server):
         "--set=restarts=1",
     )
     assert [one for one in report["warnings"] if "swapped" in one or "has the mean" in one] == []
+
+
+def test_positions_of_cells_come_from_obs_or_obsm(tmp_path):
+    places = np.arange(24.0).reshape(12, 2)
+    obs = pd.DataFrame({"bag_id": list("ab") * 6, "u": places[:, 0] + 1, "v": places[:, 1]}, list("ABCDEFGHIJKL"))
+    cells = anndata.AnnData(np.eye(12, 3, dtype="f4"), obs, obsm={"spatial": places, "other": places + 2})
+    cells.write_h5ad(tmp_path / "cells.h5ad")
+    for coords, second in ((None, [4, 5]), ("other", [6, 7]), ("u,v", [5, 5])):
+        bags = milserve.read(tmp_path / "cells.h5ad", unlabelled=True, coords=coords, program=BIN / "milserve")
+        assert bags.coords[0][1].tolist() == second
+    refusal("inspect", tmp_path / "cells.h5ad", "--coords", "absent", says=['"obsm/absent"'])
