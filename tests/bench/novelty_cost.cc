@@ -14,7 +14,7 @@ double Microseconds(const Work& work) {
   std::chrono::duration<double, std::micro> least(1e30);
   for (int run = 0; run < 200; ++run) {
     const auto began = std::chrono::steady_clock::now();
-    work();
+    [[maybe_unused]] const auto result = work();
     least = std::min<decltype(least)>(least, std::chrono::steady_clock::now() - began);
   }
   return least.count();

@@ -47,14 +47,14 @@ def brier(client, model, rows):
     return np.mean(errors**2), np.mean(found.status == "unfamiliar")
 
 
-def recalibrated(client, model, rows, random):
-    """The Brier score and the share that is unfamiliar, before and after, on the patients that were not drawn."""
+def recalibrated(client, model, rows, unit, random):
+    """The Brier score and the share that is unfamiliar, before and after, on the units that were not drawn."""
     figures = []
     while len(figures) < DRAWS:
-        order = list(random.permutation(sorted({row["case_id"] for row in rows})))
-        drawn = sorted(rows, key=lambda row: order.index(row["case_id"]))[:SITE_SLIDES]
+        order = list(random.permutation(sorted({row[unit] for row in rows})))
+        drawn = sorted(rows, key=lambda row: order.index(row[unit]))[:SITE_SLIDES]
         if len({row["TP53"] for row in drawn}) == 2:
-            rest = [row for row in rows if row["case_id"] not in {one["case_id"] for one in drawn}]
+            rest = [row for row in rows if row[unit] not in {one[unit] for one in drawn}]
             new = client.recalibrate(model, bags_of("lung", drawn, "TP53"), promote=False)
             figures.append([brier(client, one, rest) for one in (model, new)])
     return np.mean(figures, 0).T.round(3).tolist()
@@ -70,7 +70,10 @@ def measure_recalibration(client, lung):
     model = client.train("tp53", bags_of("lung", [row for row in home if row["case_id"] not in spared], "TP53"))
     places = {f"site {site}": [row for row in known if row["site"] == site] for site in sites}
     for name, rows in (places | {"the sites of training": [row for row in home if row["case_id"] in spared]}).items():
-        print(name, len(rows), *recalibrated(client, model, rows, random), flush=True)
+        print(name, len(rows), *recalibrated(client, model, rows, "case_id", random), flush=True)
+    for name, rows in places.items():
+        if len({row["case_id"] for row in rows}) < len(rows):
+            print(name, "by slide", *recalibrated(client, model, rows, "slide_id", random), flush=True)
 
 
 if __name__ == "__main__":

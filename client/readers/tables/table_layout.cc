@@ -256,6 +256,9 @@ absl::StatusOr<TableLayout> FindLayout(const Lines& lines, const std::set<std::s
     MILSERVE_ASSIGN_OR_RETURN(layout, FindOneColumn(lines, decimal_mark));
   }
   if (!layout) layout = FindFullLine(lines, separators);
+  if (!layout && TryOneColumn(lines, ','))
+    return Invalid("it has one column, so nothing names its bags. If each file is one bag, ",
+                   "give their folder");
   if (!layout)
     return Invalid("it is not a table: no line has cells separated by commas, semicolons or tabs");
   if (layout->named == true) ReadAroundHeader(lines, *layout);

@@ -223,5 +223,6 @@ def test_one_file_of_a_folder_is_one_bag_unless_a_column_could_name_several(tmp_
     run("train", "marker", "cells", "--labels", "labels.csv", *CHEAP)
     whole = {one["bag_id"]: one for one in answer("predict", "marker", "cells")["predictions"]}
     assert answer("predict", "marker", "cells/S1.csv", "cells/S2.csv")["predictions"] == [whole["S1"], whole["S2"]]
+    refusal("inspect", "cells/S1.csv", says=["one column", "folder"])
     several = write_rows(tmp_path / "several.csv", [["sample", "Ki67"], [1, 0.5], [2, 0.1]])
     refusal("predict", "marker", several, says=["--bag-column"])

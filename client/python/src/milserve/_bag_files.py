@@ -36,9 +36,8 @@ def _write_arrays(bags: Bags, features: slice | list[int], folder: Path) -> dict
         # One file is one slide, and the tiles of several would lie on top of each other.
         if bags.coords and len(bags._slides[position]) <= 1:
             centres = any(slide.unit == "pixels, to centres" for slide in bags._slides[position])
-            np.savez(
-                folder / "bags" / f"{bag_id}.index.npz", **{"arr_0" if centres else "corners": bags.coords[position]}
-            )
+            arrays: dict[str, Any] = {"arr_0" if centres else "corners": bags.coords[position]}
+            np.savez(folder / "bags" / f"{bag_id}.index.npz", **arrays)
     sizes = {slide.tile_size for slides in bags._slides for slide in slides}
     flags = {"tile_size": sizes.pop() if len(sizes) == 1 else None}
     if not bags._covariates:
