@@ -311,6 +311,8 @@ def test_real_slides(trained, page, tmp_path, folder, array):
     slide = min(sample("formats", folder).glob("*.h5"), key=lambda path: len(path.name))
     with h5py.File(slide) as file:
         features, coords = file[array][:], file["coords"][:]
+    if folder == "stamp":
+        coords = coords[:, ::-1]  # This slide came from STAMP's cache, which gives (y, x).
     # Bags of the slide's own tiles; the positive ones hold some of the tenth that is most like one tile.
     order = np.argsort(np.linalg.norm(features.astype(float) - features[len(features) // 2], axis=1))
     alike, unlike = order[: len(order) // 10], order[len(order) // 3 :]
