@@ -6,9 +6,9 @@
 #include <utility>
 
 #include "absl/strings/numbers.h"
-#include "client/cpp/text.h"
 #include "core/bags/limits.h"
 #include "core/base/status.h"
+#include "core/base/text.h"
 
 namespace milserve::client {
 namespace {

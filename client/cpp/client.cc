@@ -8,10 +8,10 @@
 #include "absl/strings/numbers.h"
 #include "client/cpp/connection.h"
 #include "client/cpp/heat_maps.h"
-#include "client/cpp/text.h"
 #include "client/cpp/wire.h"
 #include "core/bags/extraction.h"
 #include "core/base/status.h"
+#include "core/base/text.h"
 #include "grpc/health/v1/health.pb.h"
 
 namespace milserve::client {

@@ -14,8 +14,8 @@
 #include "absl/strings/match.h"
 #include "absl/strings/strip.h"
 #include "client/cpp/files.h"
-#include "client/cpp/text.h"
 #include "core/base/status.h"
+#include "core/base/text.h"
 #include "core/base/version.h"
 #include "google/protobuf/descriptor.h"
 

@@ -4,8 +4,8 @@
 #include <cerrno>
 #include <fstream>
 
-#include "client/cpp/text.h"
 #include "core/base/status.h"
+#include "core/base/text.h"
 
 namespace milserve::client {
 

@@ -4,9 +4,9 @@
 
 #include "client/cpp/client.h"
 #include "client/cpp/connection.h"
-#include "client/cpp/text.h"
 #include "client/cpp/wire.h"
 #include "core/base/status.h"
+#include "core/base/text.h"
 
 namespace milserve::client {
 namespace {

@@ -1,7 +1,7 @@
 #include "client/readers/limits.h"
 
-#include "client/cpp/text.h"
 #include "core/base/status.h"
+#include "core/base/text.h"
 
 namespace milserve::client {
 

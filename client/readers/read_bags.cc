@@ -7,7 +7,6 @@
 #include <utility>
 #include <vector>
 
-#include "client/cpp/text.h"
 #include "client/readers/formats/format_list.h"
 #include "client/readers/io/bag_folder.h"
 #include "client/readers/io/file_version.h"
@@ -20,6 +19,7 @@
 #include "client/readers/tables/outcome_columns.h"
 #include "core/base/spelling.h"
 #include "core/base/status.h"
+#include "core/base/text.h"
 
 namespace milserve::client {
 namespace {

@@ -7,7 +7,7 @@
 #include <charconv>
 #include <cmath>
 
-#include "client/cpp/text.h"
+#include "core/base/text.h"
 
 namespace milserve::client {
 namespace {

@@ -151,6 +151,7 @@ void WriteEvaluationPage(const EvaluationPage& page, std::ostream& out) {
       json.Field("bagId", map.bag_id()).Field("className", map.class_name());
       json.Field("score", map.score()).Field("base", map.base());
       if (map.has_flag_above()) json.Field("flagAbove", map.flag_above());
+      json.Field("evidence", v1::EvidenceKind_Name(map.evidence()));
     });
   });
   v1::Job job = page.job;

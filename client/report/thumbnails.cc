@@ -8,12 +8,12 @@
 #include <utility>
 
 #include "client/cpp/files.h"
-#include "client/cpp/text.h"
 #include "client/readers/io/bag_folder.h"
 #include "client/readers/io/numbers.h"
 #include "client/readers/tables/delimited.h"
 #include "client/report/picture_header.h"
 #include "core/base/status.h"
+#include "core/base/text.h"
 
 namespace milserve::client {
 namespace {

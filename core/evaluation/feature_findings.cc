@@ -56,7 +56,8 @@ std::vector<SampledBag> DrawSample(const Model& model, const DataSet& data, cons
 
 absl::StatusOr<std::vector<double>> ScoresOf(const Model& model, std::span<const float> values,
                                              const CovariateValues& covariates, Progress progress) {
-  BagScorer scorer(model, progress, covariates);
+  // A sample stands for its whole bag, which is of a usual size.
+  BagScorer scorer(model, progress, covariates, model.records().bag_sizes().least());
   MILSERVE_RETURN_IF_ERROR(scorer.Add(BagView(values, model.features())));
   return scorer.Scores();
 }

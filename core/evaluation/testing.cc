@@ -97,7 +97,8 @@ void JudgeInstances(const Localization& found, absl::string_view truth, bool two
   const std::vector<float>& scores = found.instance_scores;
   const bool has_witness = std::ranges::count(truth, 1) > 0;
   if (has_witness) out.set_top1_hit(truth[std::ranges::max_element(scores) - scores.begin()] == 1);
-  if (!two_classes || !found.flag_above) return;
+  // A population is flagged in every bag, rightly.
+  if (!two_classes || !found.flag_above || found.evidence == v1::EVIDENCE_KIND_PROPORTION) return;
   bool any = false;
   bool any_witness = false;
   for (size_t row = 0; row < scores.size(); ++row) {

@@ -61,6 +61,7 @@ constexpr AlgorithmKind kAlgorithmKinds[] = {
     {"models on bag summaries"},
     {"instance scores under a soft maximum"},
     {"gated attention"},
+    {"shares of populations"},
 };
 static_assert(std::size(kAlgorithmKinds) == v1::Algorithm_ARRAYSIZE);
 

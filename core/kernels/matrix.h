@@ -98,6 +98,15 @@ class Matrix {
     return taken;
   }
 
+  // The rows of the first, then those of the second, which has as many columns or no rows.
+  static Matrix Stacked(const Matrix& top, const Matrix& bottom) {
+    Matrix both(top.rows_ + bottom.rows_, std::max(top.columns_, bottom.columns_));
+    for (size_t row = 0; row < both.rows_; ++row) {
+      both.SetRow(row, row < top.rows_ ? top.Row(row) : bottom.Row(row - top.rows_));
+    }
+    return both;
+  }
+
   Matrix Transposed() const {
     Matrix turned(columns_, rows_);
     for (size_t row = 0; row < rows_; ++row) {

@@ -202,6 +202,32 @@ void AddVotes(Rows distances, size_t first, size_t count, const float* beta0, co
   }
 }
 
+void RectifiedSums(MutableRows units, const float* biases, const float* weights, float* out) {
+  for (size_t row = 0; row < units.rows; ++row) {
+    float* const values = units.Row(row);
+    Vec sum = Zeros();
+    for (size_t k = 0; k < units.columns; k += kLanes) {
+      const Vec unit = hn::Max(hn::Add(Get(values + k), Get(biases + k)), Zeros());
+      Put(unit, values + k);
+      sum = hn::MulAdd(unit, Get(weights + k), sum);
+    }
+    out[row] = Sum(sum);
+  }
+}
+
+void AddRamps(Rows values, const float* lows, const float* gains, float* sums) {
+  for (size_t k = 0; k < values.columns; k += kLanes) {
+    const Vec low = Get(lows + k);
+    const Vec gain = Get(gains + k);
+    Vec sum = Zeros();
+    for (size_t row = 0; row < values.rows; ++row) {
+      const Vec rise = hn::Mul(hn::Sub(Get(values.Row(row) + k), low), gain);
+      sum = hn::Add(sum, hn::Min(hn::Max(rise, Zeros()), Splat(1)));
+    }
+    Put(hn::Add(Get(sums + k), sum), sums + k);
+  }
+}
+
 }  // namespace
 }  // namespace milserve::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -217,6 +243,8 @@ HWY_EXPORT(MergeRanges);
 HWY_EXPORT(ShareRanges);
 HWY_EXPORT(AddGaussians);
 HWY_EXPORT(AddVotes);
+HWY_EXPORT(RectifiedSums);
+HWY_EXPORT(AddRamps);
 
 Matrix EmptyPool(size_t points) {
   Matrix pool(kPoolRows, points);
@@ -262,6 +290,14 @@ void AddGaussians(Rows distances, size_t first, size_t count, float rate, const 
 void AddVotes(Rows distances, size_t first, size_t count, const float* beta0, const float* beta1,
               float factor, float* out) {
   HWY_DYNAMIC_DISPATCH(AddVotes)(distances, first, count, beta0, beta1, factor, out);
+}
+
+void RectifiedSums(MutableRows units, const float* biases, const float* weights, float* out) {
+  HWY_DYNAMIC_DISPATCH(RectifiedSums)(units, biases, weights, out);
+}
+
+void AddRamps(Rows values, const float* lows, const float* gains, float* sums) {
+  HWY_DYNAMIC_DISPATCH(AddRamps)(values, lows, gains, sums);
 }
 
 }  // namespace milserve

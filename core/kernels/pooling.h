@@ -56,6 +56,13 @@ void AddGaussians(Rows distances, size_t first, size_t count, float rate, const 
 void AddVotes(Rows distances, size_t first, size_t count, const float* beta0, const float* beta1,
               float factor, float* out);
 
+// Replaces each value by max(0, value + biases[k]), and sets out[row] to the sum of those times
+// weights[k], which is padded with zeros.
+void RectifiedSums(MutableRows units, const float* biases, const float* weights, float* out);
+
+// sums[k] += (values[row][k] - lows[k]) * gains[k], held between 0 and 1, over all rows.
+void AddRamps(Rows values, const float* lows, const float* gains, float* sums);
+
 }  // namespace milserve
 
 #endif  // MILSERVE_CORE_KERNELS_POOLING_H_

@@ -26,6 +26,8 @@ struct FitSize {
   double columns = 0;
   double folds = 0;
   double outputs = 1;
+  // To read one instance and preprocess it.
+  double pass_seconds = 0;
 };
 
 // Seconds on one current core for a multiply-add in a matrix product, and for a float that is
@@ -54,26 +56,52 @@ struct Forecast {
 struct Trial {
   // [fold][output].
   std::vector<std::vector<Member>> members = {};
-  // [output][bag], out of fold. Left empty, it is found by scoring the bags with `members`.
+  // [output][bag], out of fold. Only from a learner that marks no instances.
   std::vector<std::vector<double>> scores = {};
   // For each output a member on all bags, if that serves better than the mean of the folds'.
   std::vector<Member> whole = {};
 };
 
-// When the default recipe runs a learner.
-enum class Effort {
-  // Always.
-  kCheap,
-  // Next, to see whether its family is worth more.
-  kTrial,
-  // Only if that trial showed promise.
-  kFull,
+// The form of the features that a learner works on.
+enum class Space {
+  // All of them.
+  kFeatures,
+  // All of them or, on much data, their principal components.
+  kDistances,
+  // One scaling that leaves outliers far out, and of wide data the principal components.
+  kSearch,
+};
+
+// What a member's scores of single instances are good for.
+enum class Marks { kNothing, kWitnesses, kPopulations };
+
+// What a recipe needs to know of a learner.
+struct Traits {
+  Space space = Space::kFeatures;
+  Marks marks = Marks::kNothing;
+  // Whether a member's score means the same in a bag of any size.
+  bool any_size = false;
+  // Whether it runs only as far as the recipe's budget reaches.
+  bool optional = false;
 };
 
 // What a family may fit its list of learners to.
 struct ProblemShape {
+  // Whether bags are large enough for a search among their instances, and for witnesses to be lost
+  // without one.
+  bool searchable() const { return rows >= 16; }
+  bool large() const { return rows >= 150; }
+  // Whether it is affordable to run every family for each output.
+  bool few_outputs() const { return outputs <= 8; }
+
   size_t features;
   size_t outputs;
+  // Instances of the median bag.
+  size_t rows = 1;
+  // Whether witnesses are known to raise the outputs.
+  bool directed = true;
+  // Whether the family was asked for by name.
+  bool alone = false;
 };
 
 class Learner;
@@ -86,11 +114,7 @@ class Learner {
   virtual ~Learner() = default;
 
   virtual std::string Describe() const = 0;
-  virtual Effort effort() const { return Effort::kCheap; }
-  // Whether its members are made to tell single instances apart.
-  virtual bool localizes() const { return true; }
-  // The default gives it data of more features than this only as principal components.
-  virtual size_t most_features() const { return SIZE_MAX; }
+  virtual Traits traits() const = 0;
   virtual Forecast Foresee(const FitSize& size) const = 0;
 
   // Adds to the workspace what the next two need.

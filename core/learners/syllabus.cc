@@ -29,7 +29,7 @@ Syllabus::Syllabus(const Targets& targets, std::span<const uint32_t> bags,
     }
   }
   for (size_t index = 0; index < targets.outputs(); ++index) {
-    Output& output = outputs_.emplace_back(Output{index, std::move(offsets[index])});
+    Output& output = outputs_.emplace_back(Output{std::move(offsets[index])});
     const ObjectivePtr even = targets.MakeObjective(index, bags, Weighting::kEven, output.offsets);
     output.response = even->Response();
     for (const float weight : even->weights()) output.known.push_back(weight > 0);
@@ -41,15 +41,40 @@ Syllabus::Syllabus(const Targets& targets, std::span<const uint32_t> bags,
   }
 }
 
-ObjectivePtr Syllabus::MakeObjective(size_t fold, size_t output) const {
+ObjectivePtr Syllabus::MakeObjective(std::span<const uint32_t> bags, size_t output) const {
   const Output& own = outputs_[output];
-  BagIndexes bags;
+  BagIndexes chosen;
   std::vector<double> offsets;
-  for (const uint32_t bag : training_[fold]) {
-    bags.push_back(bags_[bag]);
+  for (const uint32_t bag : bags) {
+    chosen.push_back(bags_[bag]);
     if (!own.offsets.empty()) offsets.push_back(own.offsets[bag]);
   }
-  return targets_->MakeObjective(own.index, bags, weighting_, std::move(offsets));
+  return targets_->MakeObjective(output, chosen, weighting_, std::move(offsets));
+}
+
+bool Syllabus::Teaches(size_t fold, size_t output, uint32_t bag) const {
+  return known(output)[bag] && std::ranges::binary_search(training(fold), bag);
+}
+
+std::vector<double> Syllabus::Chances(bool either_side) const {
+  std::vector<double> chances(bags(), 1e-9);
+  for (const Output& output : outputs_) {
+    for (size_t bag = 0; bag < chances.size(); ++bag) {
+      const double response = output.response[bag];
+      chances[bag] = std::max(chances[bag], either_side ? std::abs(response) : response);
+    }
+  }
+  return chances;
+}
+
+BagIndexes Syllabus::Draw(size_t most, Random random) const {
+  std::vector<double> keys = Chances(true);
+  for (double& key : keys) key = -std::log1p(-random.Uniform()) / key;
+  BagIndexes drawn = training_[whole()];
+  std::ranges::stable_sort(drawn, {}, [&](uint32_t bag) { return keys[bag]; });
+  drawn.resize(std::min(drawn.size(), most));
+  std::ranges::sort(drawn);
+  return drawn;
 }
 
 size_t Syllabus::CountKnown(size_t output) const { return std::ranges::count(known(output), 1); }
@@ -69,12 +94,6 @@ double Syllabus::Merit(size_t output, std::span<const double> scores) const {
   // The root of the likelihood ratio's statistic, with more room where the loss nears 0.
   const double gain = own.loss * std::log((own.loss + 1e-6) / (with.loss + 1e-6));
   return std::copysign(std::sqrt(2 * std::max(gain, 0.0) * CountKnown(output)), with.weights[0]);
-}
-
-Syllabus Syllabus::Only(size_t output) const {
-  Syllabus alone = *this;
-  alone.outputs_ = {outputs_[output]};
-  return alone;
 }
 
 std::vector<double> BellWeights(std::vector<double> merits, double width) {

@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "core/base/random.h"
 #include "core/outcome/targets.h"
 
 namespace milserve {
@@ -28,7 +29,18 @@ class Syllabus {
   std::span<const uint32_t> training(size_t fold) const { return training_[fold]; }
   std::span<const uint32_t> held_out(size_t fold) const { return held_out_[fold]; }
   // Over training(fold), in that order.
-  ObjectivePtr MakeObjective(size_t fold, size_t output) const;
+  ObjectivePtr MakeObjective(size_t fold, size_t output) const {
+    return MakeObjective(training(fold), output);
+  }
+  ObjectivePtr MakeObjective(std::span<const uint32_t> bags, size_t output) const;
+  // Whether the fold trains on the bag, and its outcome is known.
+  bool Teaches(size_t fold, size_t output, uint32_t bag) const;
+
+  // For each bag, the most that any output's response lies above 0, or with `either_side` from it.
+  // Drawing bags by this gives a rare class as much attention as a common one.
+  std::vector<double> Chances(bool either_side) const;
+  // All bags, or `most` that are drawn by their chances. Ascending.
+  BagIndexes Draw(size_t most, Random random) const;
 
   // Objective::Response over all bags, and 1 or 0 for whether each one's outcome is known.
   std::span<const double> response(size_t output) const { return outputs_[output].response; }
@@ -40,13 +52,8 @@ class Syllabus {
   double Correlate(size_t output, std::span<const double> scores) const;
   double Merit(size_t output, std::span<const double> scores) const;
 
-  // With that output alone.
-  Syllabus Only(size_t output) const;
-
  private:
   struct Output {
-    // Among those of the targets.
-    size_t index;
     std::vector<double> offsets;
     std::vector<double> response = {};
     std::vector<uint8_t> known = {};

@@ -1,13 +1,13 @@
 #ifndef MILSERVE_CORE_LEARNERS_WORKSPACE_H_
 #define MILSERVE_CORE_LEARNERS_WORKSPACE_H_
 
-#include <any>
 #include <map>
 #include <memory>
 #include <optional>
-#include <string>
+#include <tuple>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "core/base/progress.h"
 #include "core/base/random.h"
 #include "core/base/status.h"
@@ -16,44 +16,86 @@
 
 namespace milserve {
 
+class WitnessTable;
+namespace search {
+struct Survey;
+struct Result;
+}  // namespace search
+namespace summary {
+struct SummaryTable;
+}  // namespace summary
+
+// What the first learner that needs it makes, for all others.
+struct SharedWork {
+  std::optional<ScaledBags> working_set;
+  // By the number of landmarks.
+  std::map<size_t, std::shared_ptr<const summary::SummaryTable>> summaries;
+  // By their number, the restarts of k-means and the variant.
+  std::map<std::tuple<size_t, size_t, uint64_t>, Matrix> centres;
+  std::shared_ptr<const WitnessTable> witness_table;
+  std::shared_ptr<const search::Survey> survey;
+  // By the output, and whether the witnesses lower it.
+  std::map<std::pair<size_t, bool>, std::shared_ptr<const search::Result>> searches;
+};
+
 // The training bags under one preprocessing, with all that learners share: it is made once, and
 // serves every inner fold and output. Threads may share the const methods.
 class Workspace {
  public:
-  // `strata` holds a number below `stratum_count` for each bag; see RowPicker.
-  Workspace(std::vector<BagView> bags, std::vector<uint32_t> strata, size_t stratum_count,
-            std::shared_ptr<const Preprocessor> preprocessor, Random random);
+  // Gets some preprocessed rows, from row `first` of their bag, and their squared lengths.
+  using TileVisitor = absl::FunctionRef<void(size_t first, Rows rows, const float* norms)>;
 
+  // Projected instances are kept if they fit into this many floats, since that is most of a pass.
+  static constexpr size_t kMostKeptFloats = 32 << 20;
+
+  // `strata` holds a number below `stratum_count` for each bag; see RowPicker.
+  static absl::StatusOr<Workspace> Create(std::vector<BagView> bags, std::vector<uint32_t> strata,
+                                          size_t stratum_count,
+                                          std::shared_ptr<const Preprocessor> preprocessor,
+                                          Random random, Progress progress);
+  Workspace(Workspace&&) = default;
+  Workspace& operator=(Workspace&&) = default;
+
+  // These two give the same instances as the user's bags and the model's preprocessor.
   std::span<const BagView> bags() const { return bags_; }
   const std::shared_ptr<const Preprocessor>& preprocessor() const { return preprocessor_; }
+  const std::shared_ptr<const Preprocessor>& model_preprocessor() const {
+    return model_preprocessor_;
+  }
   // For learners to fork.
   Random random() const { return random_.Fork(2); }
 
-  absl::Status PrepareWorkingSet(Progress progress);
-  const ScaledBags& working_set() const { return *working_set_; }
+  // In order, on this thread.
+  absl::Status ForEachTile(size_t bag, TileVisitor visit, Progress progress) const;
 
-  // Keeps the T that `make` returns, unless one of that name is there.
-  template <typename T, typename Make>
-  absl::Status Prepare(const std::string& name, const Make& make) {
-    if (shared_.contains(name)) return absl::OkStatus();
-    MILSERVE_ASSIGN_OR_RETURN(T made, make());
-    shared_[name] = std::move(made);
-    return absl::OkStatus();
-  }
-  template <typename T>
-  const T& Get(const std::string& name) const {
-    return std::any_cast<const T&>(shared_.at(name));
-  }
+  absl::Status PrepareWorkingSet(Progress progress);
+  const ScaledBags& working_set() const { return *shared_.working_set; }
+  SharedWork& shared() { return shared_; }
+  const SharedWork& shared() const { return shared_; }
 
  private:
+  explicit Workspace(Random random) : random_(random) {}
+  absl::Status KeepProjected(Progress progress);
+
   std::vector<BagView> bags_;
   std::vector<uint32_t> strata_;
-  size_t stratum_count_;
+  size_t stratum_count_ = 0;
   std::shared_ptr<const Preprocessor> preprocessor_;
+  std::shared_ptr<const Preprocessor> model_preprocessor_;
   Random random_;
-  std::optional<ScaledBags> working_set_;
-  std::map<std::string, std::any> shared_;
+  // What bags_ views, if it is not the user's data.
+  Matrix projected_;
+  SharedWork shared_;
 };
+
+// Fills an empty place of SharedWork with what `make` returns.
+template <typename T, typename Make>
+absl::Status MakeOnce(std::shared_ptr<const T>& place, const Make& make) {
+  if (place) return absl::OkStatus();
+  MILSERVE_ASSIGN_OR_RETURN(T made, make());
+  place = std::make_shared<const T>(std::move(made));
+  return absl::OkStatus();
+}
 
 }  // namespace milserve
 

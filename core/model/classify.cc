@@ -12,7 +12,7 @@ namespace milserve {
 
 absl::StatusOr<Prediction> Predict(const Model& model, BagView bag,
                                    const CovariateValues& covariates, Progress progress) {
-  BagScorer scorer(model, progress, covariates);
+  BagScorer scorer(model, progress, covariates, bag.rows());
   MILSERVE_RETURN_IF_ERROR(scorer.Add(bag));
   return scorer.Finish();
 }
@@ -30,15 +30,17 @@ absl::StatusOr<Classification> Classify(const Model& model, BagView bag, Progres
   return Predict(model, bag, {}, progress);
 }
 
-BagScorer::BagScorer(const Model& model, Progress progress, const CovariateValues& covariates)
+BagScorer::BagScorer(const Model& model, Progress progress, const CovariateValues& covariates,
+                     size_t expected_rows)
     : model_(model),
       progress_(progress),
       covariates_(EncodeCovariates(model.signature(), covariates)),
+      may_be_far_(expected_rows == 0 || model.Farness(expected_rows) > 0),
       feature_check_(model.records().feature_ranges(), model.signature()) {
   if (model.novelty() || model.records().feature_ranges().bags() > 0)
     moments_.emplace(model.features());
-  totals_.reserve(model.bag_scans().size());
-  for (const BagScan* scan : model.bag_scans()) totals_.push_back(scan->Start());
+  totals_.reserve(model.bag_scans(may_be_far_).size());
+  for (const BagScan* scan : model.bag_scans(may_be_far_)) totals_.push_back(scan->Start());
 }
 
 absl::Status BagScorer::Add(BagView rows) {
@@ -46,7 +48,7 @@ absl::Status BagScorer::Add(BagView rows) {
   MILSERVE_RETURN_IF_ERROR(covariates_.status());
   rows_ += rows.rows();
   if (rows_ > kMaxBagRows) return Invalid("it has more than ", kMaxBagRows, " instances");
-  MILSERVE_RETURN_IF_ERROR(BagScan::Add(model_.bag_scans(), rows, totals_, progress_));
+  MILSERVE_RETURN_IF_ERROR(BagScan::Add(model_.bag_scans(may_be_far_), rows, totals_, progress_));
   if (moments_) moments_->Add(rows);
   feature_check_.Add(rows);
   return absl::OkStatus();
@@ -68,13 +70,15 @@ std::vector<double> BagScorer::CovariateTerms(size_t output) const {
 std::vector<double> BagScorer::Scores() const {
   std::vector<std::vector<double>> of_members(totals_.size());
   for (size_t i = 0; i < totals_.size(); ++i) of_members[i] = model_.stacks()[i].Scores(totals_[i]);
+  const double farness = far();
   std::vector<double> scores;
   scores.reserve(model_.scores().size());
   for (const Model::Score& score : model_.scores()) {
-    double sum = score.intercept;
+    double sum = score.Intercept(farness);
     for (const double term : CovariateTerms(scores.size())) sum += term;
     for (const Model::Part& part : score.parts) {
-      if (part.weight != 0) sum += part.weight * of_members[part.stack][part.member];
+      if (const double weight = part.Weight(farness); weight != 0)
+        sum += weight * of_members[part.stack][part.member];
     }
     scores.push_back(sum);
   }
@@ -92,6 +96,7 @@ absl::StatusOr<Prediction> BagScorer::Finish() const {
     answer.familiar = model_.IsFamiliar(totals_.front().radius / rows_);
     answer.imputed += totals_.front().imputed;
   }
+  answer.of_size = model_.CheckSize(rows_);
   if (moments_) AddDoubts(answer);
   answer.out_of_range.Update(covariates_->ranges);
   return answer;
@@ -115,7 +120,7 @@ void BagScorer::AddDoubts(Prediction& answer) const {
   answer.possible = of_labels
                         ? UndecidedLabels(model_.signature(), answer.probabilities, answer.labels)
                         : PossibleClasses(model_.signature(), answer.probabilities, answer.label);
-  if (strangeness > Strangeness::kFamiliar || !answer.out_of_range.ok() ||
+  if (strangeness > Strangeness::kFamiliar || !answer.out_of_range.ok() || !answer.of_size.ok() ||
       !covariates_->ranges.ok()) {
     answer.status = kStatusUnfamiliar;
   } else {

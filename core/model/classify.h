@@ -29,8 +29,10 @@ absl::StatusOr<Classification> Classify(const Model& model, BagView bag, Progres
 // thread, and useless after an error. The model must outlive it.
 class BagScorer {
  public:
+  // `expected_rows`, if it is not 0, is the bag's size. If that is a usual one, the members for
+  // other sizes are left out.
   explicit BagScorer(const Model& model, Progress progress = {},
-                     const CovariateValues& covariates = {});
+                     const CovariateValues& covariates = {}, size_t expected_rows = 0);
 
   absl::Status Add(BagView rows);
   absl::StatusOr<Prediction> Finish() const;
@@ -42,7 +44,10 @@ class BagScorer {
 
   const Model& model() const { return model_; }
   size_t rows() const { return rows_; }
-  const BagTotals& totals(size_t stack) const { return totals_[stack]; }
+  // For each of the model's first stacks.
+  std::span<const BagTotals> totals() const { return totals_; }
+  // Model::Farness of the bag.
+  double far() const { return may_be_far_ ? model_.Farness(rows_) : 0; }
 
  private:
   void AddDoubts(Prediction& answer) const;
@@ -50,6 +55,7 @@ class BagScorer {
   const Model& model_;
   Progress progress_;
   absl::StatusOr<EncodedCovariates> covariates_;
+  bool may_be_far_;
   size_t rows_ = 0;
   std::vector<BagTotals> totals_;
   // Absent if the model has nothing to compare them with.

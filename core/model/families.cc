@@ -6,6 +6,7 @@
 #include "core/learners/jc2mil/member.h"
 #include "core/learners/misboost/family.h"
 #include "core/learners/misboost/member.h"
+#include "core/learners/population/family.h"
 #include "core/learners/prototypes/scorer.h"
 #include "core/learners/summary/family.h"
 #include "core/learners/witness/family.h"
@@ -45,11 +46,8 @@ std::span<const Family> Families() {
        .has_paper_recipe = true},
       {v1::ALGORITHM_SUMMARY, Head::kSummary, summary::LoadScorer, summary::Learners},
       {v1::ALGORITHM_WITNESS, Head::kWitness, witness::LoadScorer, witness::Learners},
-      {.id = v1::ALGORITHM_ATTENTION,
-       .head = Head::kAttention,
-       .load = attention::LoadScorer,
-       .learners = attention::Learners,
-       .in_default = false}};
+      {v1::ALGORITHM_POPULATION, Head::kPopulation, population::LoadScorer, population::Learners},
+      {v1::ALGORITHM_ATTENTION, Head::kAttention, attention::LoadScorer, attention::Learners}};
   return kAll;
 }
 

@@ -21,7 +21,6 @@ struct Family {
   // What the recipe of `settings` tries, most useful first, with given values held fixed.
   absl::StatusOr<std::vector<LearnerPtr>> (*learners)(const v1::TrainingSettings& settings,
                                                       ProblemShape shape);
-  bool in_default = true;
   bool has_paper_recipe = false;
 };
 

@@ -8,10 +8,16 @@
 
 namespace milserve {
 
+double Localization::FlaggedShare() const {
+  double flagged = 0;
+  for (size_t row = 0; row < instance_scores.size(); ++row) flagged += Flagged(row);
+  return flagged / instance_scores.size();
+}
+
 absl::StatusOr<Localization> Localize(const Model& model, BagView bag,
                                       std::optional<size_t> explained_class, Progress progress,
                                       const CovariateValues& covariates) {
-  BagScorer scorer(model, progress, covariates);
+  BagScorer scorer(model, progress, covariates, bag.rows());
   MILSERVE_RETURN_IF_ERROR(scorer.Add(bag));
   MILSERVE_ASSIGN_OR_RETURN(BagExplainer explainer,
                             BagExplainer::Create(scorer, explained_class, progress));
@@ -42,9 +48,11 @@ void BagExplainer::SplitScore() {
   const size_t rows = scorer_->rows();
   result_.score = sign * scorer_->Scores()[output];
   result_.instance_scores.assign(rows, sign * score.instance_intercept);
-  if (const auto cut = opposite ? score.flag_below : score.flag_above)
-    result_.flag_above = sign * *cut;
-  evidence_->base = sign * score.intercept;
+  result_.flag_above = score.CutOff(opposite, rows);
+  result_.opposite_flag_above = score.CutOff(!opposite, rows);
+  result_.evidence = score.evidence;
+  const double far = scorer_->far();
+  evidence_->base = sign * score.Intercept(far);
   for (const double term : scorer_->CovariateTerms(output)) {
     evidence_->base += result_.covariate_terms.emplace_back(sign * term);
   }
@@ -59,6 +67,7 @@ void BagExplainer::SplitScore() {
       Model::Part part = score.parts[position];
       if (part.stack != index) continue;
       part.instance_weight *= sign;
+      part.weight = part.Weight(far);
       passes_[index].parts.push_back(part);
       if (part.weight == 0) continue;
       const auto [scorer, member] = stack.place(part.member);
@@ -68,8 +77,8 @@ void BagExplainer::SplitScore() {
     for (size_t i = 0; i < roles.size(); ++i) {
       passes_[index].explainers.push_back(
           roles[i].empty() ? nullptr
-                           : stack.scan().scorer(i).Explain(scorer_->totals(index).states[i], rows,
-                                                            roles[i], *evidence_));
+                           : stack.scan().scorer(i).Explain(scorer_->totals()[index].states[i],
+                                                            rows, roles[i], *evidence_));
     }
   }
   evidence_->contributions.resize(rows);
@@ -118,8 +127,8 @@ absl::StatusOr<Localization> BagExplainer::Finish() && {
       std::accumulate(result_.contributions.begin(), result_.contributions.end(), result_.base);
   bool same = rows_ == scorer_->rows() && std::abs(sum - result_.score) <= 1e-2 * magnitude &&
               std::ranges::count(result_.matches, Match::kNotFound, &Match::instance) == 0;
-  for (size_t i = 0; i < scorer_->model().bag_scans().size(); ++i) {
-    const double radius = scorer_->totals(i).radius;
+  for (size_t i = 0; i < scorer_->totals().size(); ++i) {
+    const double radius = scorer_->totals()[i].radius;
     same &= std::abs(seen_[i].radius - radius) <= 1e-9 * radius;
   }
   if (!same) return Invalid("the second pass did not bring the rows of the first");

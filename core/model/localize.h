@@ -13,6 +13,8 @@ namespace milserve {
 
 struct Localization {
   bool Flagged(size_t row) const { return flag_above && instance_scores[row] > *flag_above; }
+  // The share of the instances that are.
+  double FlaggedShare() const;
 
   // The answer for the bag, whatever the task.
   Prediction classification;
@@ -28,6 +30,9 @@ struct Localization {
   std::vector<double> contributions = {};
   // Absent if the model has no cut-off for instance scores.
   std::optional<double> flag_above = {};
+  // Of two classes, that of the other, whose scores are the negatives of these.
+  std::optional<double> opposite_flag_above = {};
+  v1::EvidenceKind evidence = v1::EVIDENCE_KIND_UNSPECIFIED;
   // Empty unless every member of the score defines them.
   std::vector<MilesLabel> labels = {};
   // Largest effect first.

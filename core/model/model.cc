@@ -50,7 +50,7 @@ absl::Status CheckRanges(const v1::ModelData& data) {
 }
 
 // Counts floats before they are allocated: widening can multiply what the file holds.
-absl::Status CheckSize(const v1::ModelData& data) {
+absl::Status CheckFloats(const v1::ModelData& data) {
   constexpr int kMaxPreprocessings = 64;
   constexpr size_t kMaxPoints = 500'000;
   if (data.preprocessings_size() > kMaxPreprocessings) {
@@ -63,7 +63,8 @@ absl::Status CheckSize(const v1::ModelData& data) {
   for (const v1::Preprocessing& preprocessing : data.preprocessings()) {
     const size_t kept = std::max<size_t>(
         preprocessing.scale_size() - std::ranges::count(preprocessing.scale(), 0), 1);
-    const size_t components = preprocessing.projection_size() / kept;
+    const size_t components = std::max<size_t>(preprocessing.projection_size() / kept,
+                                               preprocessing.component_scales_size());
     floats += (kPadding + components) * Padded(features);
     widths.emplace_back(components > 0 ? components : kept,
                         Padded(components > 0 ? components : features));
@@ -75,7 +76,8 @@ absl::Status CheckSize(const v1::ModelData& data) {
       if (member.preprocessing() >= widths.size()) {
         return Invalid("a member names a preprocessing that is missing");
       }
-      double stored = member.points_size() + member.attention().encoder_size();
+      double stored = member.points_size() + member.attention().encoder_size() +
+                      member.witness().detector().weights_size();
       for (const uint32_t index : member.shared()) {
         if (index >= static_cast<size_t>(data.shared_size())) {
           return Invalid("a member names a shared part that is missing");
@@ -93,13 +95,18 @@ absl::Status CheckSize(const v1::ModelData& data) {
   return floats <= kMaxModelFloats ? absl::OkStatus() : Invalid("it is too large to load");
 }
 
-// Whether a stack's members only score instances, and its preprocessing.
-using StackKey = std::pair<bool, uint32_t>;
+// What a stack's members are first needed for.
+enum Need { kAllBags, kFarBags, kInstances };
+// With its preprocessing.
+using StackKey = std::pair<Need, uint32_t>;
 
 // The first preprocessing tells whether a bag is familiar, so it sees bags even if no member of it
 // does.
 StackKey StackOf(const v1::MemberData& member, bool first_sees_bags) {
-  return {member.weight() == 0 && (first_sees_bags || member.preprocessing() > 0),
+  const bool always = member.weight() != 0 || (!first_sees_bags && member.preprocessing() == 0);
+  return {always                     ? kAllBags
+          : member.far_weight() != 0 ? kFarBags
+                                     : kInstances,
           member.preprocessing()};
 }
 
@@ -129,15 +136,21 @@ absl::StatusOr<Model::Score> LoadScore(const v1::ClassScore& data, size_t covari
       !AllWithin(data.covariate_weights(), 1e100) ||
       !AllWithin(data.positive_scores(), kMaxFactor) ||
       !AllWithin(std::array{data.slope(), data.intercept(), data.instance_intercept(),
-                            data.flag_above(), data.flag_below()},
+                            data.flag_above(), data.flag_below(), data.flag_above_growth(),
+                            data.flag_below_growth(), data.flag_rows(), data.far_offset()},
                  kMaxFactor)) {
     return Invalid("a score is misshapen, or holds a number that is out of range");
   }
   Model::Score score{
       .intercept = data.intercept(),
+      .far_intercept = data.intercept() + data.slope() * data.far_offset(),
       .covariate_weights = {data.covariate_weights().begin(), data.covariate_weights().end()},
       .instance_intercept =
-          data.has_instance_intercept() ? data.instance_intercept() : data.intercept()};
+          data.has_instance_intercept() ? data.instance_intercept() : data.intercept(),
+      .flag_rows = std::max(data.flag_rows(), 1.0),
+      .flag_above_growth = data.flag_above_growth(),
+      .flag_below_growth = data.flag_below_growth(),
+      .evidence = data.evidence()};
   if (data.has_flag_above()) score.flag_above = data.flag_above();
   if (data.has_flag_below()) score.flag_below = data.flag_below();
   return score;
@@ -148,7 +161,7 @@ absl::StatusOr<Model::Score> LoadScore(const v1::ClassScore& data, size_t covari
 absl::StatusOr<ModelPtr> Model::Create(const v1::ModelData& data) {
   const auto create = [&]() -> absl::StatusOr<ModelPtr> {
     MILSERVE_RETURN_IF_ERROR(CheckSignature(data));
-    MILSERVE_RETURN_IF_ERROR(CheckSize(data));
+    MILSERVE_RETURN_IF_ERROR(CheckFloats(data));
     MILSERVE_RETURN_IF_ERROR(CheckRanges(data));
     MILSERVE_ASSIGN_OR_RETURN(Link link, Link::Create(data));
     std::shared_ptr<Model> model(new Model(std::move(link)));
@@ -159,6 +172,7 @@ absl::StatusOr<ModelPtr> Model::Create(const v1::ModelData& data) {
     }
     v1::ModelData& records = model->records_;
     *records.mutable_card() = data.card();
+    *records.mutable_bag_sizes() = data.bag_sizes();
     *records.mutable_familiar() = data.familiar();
     *records.mutable_feature_ranges() = data.feature_ranges();
     *records.mutable_training_bags() = data.training_bags();
@@ -202,17 +216,20 @@ absl::Status Model::LoadMembers(const v1::ModelData& data) {
   for (const v1::ClassScore& score : data.scores()) {
     MILSERVE_ASSIGN_OR_RETURN(scores_.emplace_back(),
                               LoadScore(score, CovariateColumns(signature())));
+    has_far_weights_ &= score.has_far_offset();
     size_t points = 0;
     for (const v1::MemberData& member : score.members()) {
       const size_t stack = std::ranges::find(keys, StackOf(member, first_sees_bags)) - keys.begin();
       const double instance_weight =
           member.has_instance_weight() ? member.instance_weight() : member.weight();
-      if (!AllWithin(std::array{member.weight(), instance_weight}, kMaxCoefficient)) {
+      if (!AllWithin(std::array{member.weight(), member.far_weight(), instance_weight},
+                     kMaxCoefficient)) {
         return Invalid("a member holds a number that is out of range");
       }
-      scores_.back().parts.push_back({stack, of_stack[stack].size(),
-                                      score.slope() * member.weight(),
-                                      score.slope() * instance_weight});
+      scores_.back().parts.push_back(
+          {stack, of_stack[stack].size(), score.slope() * member.weight(),
+           score.slope() * (score.has_far_offset() ? member.far_weight() : member.weight()),
+           score.slope() * instance_weight});
       if (member.weight() != 0) heads_.insert(member.head_case());
       of_stack[stack].push_back(&members.emplace_back(Member{member}));
       for (const uint32_t index : member.shared()) members.back().shared.push_back(shared[index]);
@@ -227,12 +244,37 @@ absl::Status Model::LoadMembers(const v1::ModelData& data) {
     stacks_.push_back(std::move(made));
   }
   for (const MemberStack& stack : stacks_) scans_.push_back(&stack.scan());
-  bag_stacks_ = std::ranges::count(keys, false, &StackKey::first);
+  near_stacks_ = std::ranges::count(keys, kAllBags, &StackKey::first);
+  bag_stacks_ = near_stacks_ + std::ranges::count(keys, kFarBags, &StackKey::first);
   return absl::OkStatus();
 }
 
 absl::StatusOr<size_t> Model::FindClass(const std::string& name) const {
   return milserve::FindClass(signature(), name);
+}
+
+std::optional<double> Model::Score::CutOff(bool opposite, size_t rows) const {
+  if (!(opposite ? flag_below : flag_above)) return std::nullopt;
+  const double larger = std::log(std::max(rows / flag_rows, 1.0));
+  return opposite ? flag_below_growth * larger - *flag_below
+                  : *flag_above + flag_above_growth * larger;
+}
+
+double Model::Farness(size_t rows) const {
+  const v1::BagSizes& sizes = records_.bag_sizes();
+  if (sizes.most() == 0) return 0;
+  const double factor = std::max(1.0 * rows / sizes.most(), 1.0 * sizes.least() / rows);
+  return std::clamp(std::log2(factor / 1.5), 0.0, 1.0);
+}
+
+absl::Status Model::CheckSize(size_t rows) const {
+  const v1::BagSizes& sizes = records_.bag_sizes();
+  const double smaller = has_far_weights_ ? 20 : 3;
+  const double larger = has_far_weights_ ? 100 : 3;
+  if (sizes.most() == 0 || (rows * smaller >= sizes.least() && rows <= larger * sizes.most()))
+    return absl::OkStatus();
+  return Invalid("its size of ", rows, " instances is too far from that of the training bags, ",
+                 sizes.least(), " to ", sizes.most(), ", for the model to vouch for this answer");
 }
 
 absl::Status Model::CheckWidth(size_t features) const {

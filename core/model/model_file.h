@@ -11,7 +11,7 @@
 
 namespace milserve {
 
-inline constexpr uint32_t kModelFormatVersion = 2;
+inline constexpr uint32_t kModelFormatVersion = 3;
 inline constexpr size_t kMaxModelFileBytes = size_t{1} << 30;
 
 std::string WriteModelFile(const v1::ModelData& data);

@@ -45,6 +45,8 @@ struct Prediction : Classification {
   // InvalidArgument, with the cause, if the answer should be withheld: a feature is dead, or a
   // feature, a covariate or the whole bag lies far outside its training range.
   absl::Status out_of_range = {};
+  // InvalidArgument if the model cannot vouch for a bag of this size. The answer is still given.
+  absl::Status of_size = {};
 };
 
 // Turns a model's scores into answers. Immutable.

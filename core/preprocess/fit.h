@@ -20,7 +20,11 @@ struct PreprocessPlan {
   size_t components = 0;
   Gaps gaps = Gaps::kRefused;
   Outliers outliers = Outliers::kCounted;
+  // Evens out the components' spreads by half, so that the first few do not drown a rare kind of
+  // instance, and adds the length of what they leave out.
+  bool evened = false;
 
+  size_t Width(size_t features) const { return components > 0 ? components + evened : features; }
   bool operator==(const PreprocessPlan&) const = default;
   std::string Describe() const;
 };

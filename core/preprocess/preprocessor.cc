@@ -1,6 +1,7 @@
 #include "core/preprocess/preprocessor.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/bags/limits.h"
 #include "core/base/numbers.h"
@@ -30,14 +31,22 @@ absl::StatusOr<Preprocessor> Preprocessor::Create(const v1::Preprocessing& data,
   if (projection.size() % kept != 0 || projection.size() / kept > std::min(kept, kMaxComponents)) {
     return Invalid("a projection does not fit its ", kept, " features");
   }
+  const std::span component_scales = SpanOf(data.component_scales());
+  if (!component_scales.empty() &&
+      (projection.empty() || component_scales.size() != projection.size() / kept + 1 ||
+       !AllWithin(component_scales, 1e6) || !(std::abs(data.typical_rest()) <= 1e18))) {
+    return Invalid("a projection's scales are misshapen, or out of range");
+  }
   result.data_ = data;
   result.features_ = features;
   result.gaps_ = gaps;
   result.scaling_ = {PaddedCopy(center), PaddedCopy(scale), data.clip(),
                      data.normalize() ? static_cast<float>(kept) : 0.0F};
   if (!projection.empty()) {
-    Matrix axes(projection.size() / kept, features);
-    for (size_t i = 0; i < axes.rows(); ++i) result.Widen(&projection[i * kept], axes.Row(i));
+    // An axis of zeros holds the place of the rest.
+    const size_t components = projection.size() / kept;
+    Matrix axes(std::max(components, component_scales.size()), features);
+    for (size_t i = 0; i < components; ++i) result.Widen(&projection[i * kept], axes.Row(i));
     result.projection_ = PointSet(axes.view());
   }
   return result;
@@ -64,9 +73,21 @@ absl::StatusOr<size_t> Preprocessor::Apply(const BagView& raw, size_t rows_befor
   }
   if (projected()) {
     Products(scaled, projection_, out, upcoming);
+    if (!data_.component_scales().empty()) AddRests(out, norms);
     SquaredNorms(out, norms);
   }
   return filled;
+}
+
+void Preprocessor::AddRests(const MutableRows& projected, const float* norms) const {
+  const float* const scales = data_.component_scales().data();
+  for (size_t row = 0; row < projected.rows; ++row) {
+    float* const values = projected.Row(row);
+    float kept = 0;
+    SquaredNorms(projected.Slice(row, 1), &kept);
+    values[width() - 1] = std::sqrt(std::max(norms[row] - kept, 0.0F)) - data_.typical_rest();
+    std::transform(values, values + width(), scales, values, std::multiplies());
+  }
 }
 
 void Preprocessor::Compact(const float* applied, float* out) const {

@@ -52,6 +52,8 @@ class Preprocessor {
  private:
   Preprocessor() = default;
   bool projected() const { return projection_.size() > 0; }
+  // `norms` has the rows' squared lengths before the projection.
+  void AddRests(const MutableRows& projected, const float* norms) const;
 
   v1::Preprocessing data_;
   size_t features_ = 0;

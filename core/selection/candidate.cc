@@ -1,9 +1,11 @@
 #include "core/selection/candidate.h"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "core/learners/working_set.h"
+#include "core/model/model.h"
 
 namespace milserve {
 
@@ -19,29 +21,26 @@ WorkModel::WorkModel(std::span<const BagView> bags, size_t folds, size_t outputs
 Forecast WorkModel::Foresee(const Candidate& candidate) const {
   const PreprocessPlan& plan = candidate.preprocess;
   FitSize size = size_;
+  const double projecting = size_.columns * (kReadSeconds + plan.components * kProductSeconds);
+  size.pass_seconds = projecting;
+  double kept = 0;
   if (plan.components > 0) {
-    size.columns = Padded(plan.components);
-    size.rows = WorkingSetSize::Of(bags_, plan.components).rows;
+    size.columns = Padded(plan.Width(0));
+    size.rows = WorkingSetSize::Of(bags_, size.columns).rows;
+    if (size.instances * size.columns <= Workspace::kMostKeptFloats) {
+      kept = size.instances * size.columns;
+      size.pass_seconds = size.columns * kReadSeconds;
+    }
   }
   Forecast own = candidate.learner->Foresee(size);
-  // Passes over a working set that outgrows the caches wait for memory.
-  if (candidate.learner->localizes()) {
-    constexpr double kCachedFloats = 3e6;
-    const double slowdown = 1 + 0.7 * std::min(size.rows * size.columns / kCachedFloats, 1.0);
-    own.validation *= slowdown;
-    own.whole *= slowdown;
-  }
-  const double floats = size_.instances * size_.columns;
-  // Of scaling and projecting all instances once.
-  const double pass = floats * (kReadSeconds + plan.components * kProductSeconds);
   own.shared["preprocessing"] = {
-      pass + 8 * std::min(floats, 4096 * size_.columns) * plan.components * kProductSeconds, 0};
-  // Scoring the held-out bags.
-  if (candidate.learner->localizes()) {
-    own.validation +=
-        pass / 2 + size_.instances *
-                       (own.model_floats / std::max(size.folds, 1.0) + 300 * size.outputs) * 2 *
-                       kProductSeconds;
+      size.instances * projecting +
+          8 * std::min(size.instances, 8192.0) * size_.columns * plan.components * kProductSeconds,
+      kept};
+  // Scoring the held-out bags, for the candidate and again for the mix.
+  if (candidate.learner->traits().marks != Marks::kNothing) {
+    const double products = own.model_floats / std::max(size.folds, 1.0) + 300 * size.outputs;
+    own.validation += size.instances * (size.pass_seconds + 2 * products * kProductSeconds);
   }
   Forecast named = own;
   named.shared.clear();
@@ -74,17 +73,39 @@ double WorkModel::Add(const Candidate& candidate) {
   return seconds;
 }
 
-WorkModel WorkModel::ForOneOutput() const {
-  WorkModel one = *this;
-  one.size_.outputs = 1;
-  return one;
-}
-
 size_t WorkModel::Bytes(size_t threads) const {
   std::vector<double> scratch = scratch_floats_;
   std::ranges::sort(scratch, std::greater());
   scratch.resize(std::min(scratch.size(), threads));
   return sizeof(float) * std::accumulate(scratch.begin(), scratch.end(), kept_floats_);
+}
+
+std::vector<Candidate> Afford(std::span<const Candidate> candidates,
+                              const v1::TrainingSettings& settings, WorkModel& work) {
+  // Counted seconds: of the default with one output, and of a family that was asked for by name.
+  constexpr double kBudget = 3.2;
+  constexpr double kOwnBudget = 900;
+  const double budget = settings.has_time_budget_seconds() ? HUGE_VAL
+                        : settings.algorithm() != v1::ALGORITHM_AUTO
+                            ? kOwnBudget
+                            : kBudget * std::cbrt(work.outputs());
+  std::vector<Candidate> afforded;
+  for (const Candidate& candidate : candidates) {
+    WorkModel with = work;
+    with.Add(candidate);
+    const bool needed = afforded.empty() || settings.recipe() == v1::RECIPE_PAPER;
+    const bool late = candidate.learner->traits().optional && with.seconds() > budget;
+    if (!needed && (late || with.model_floats() > kMaxModelFloats / 2.0)) continue;
+    work = std::move(with);
+    afforded.push_back(candidate);
+  }
+  // The clock may leave time for no more than the quickest.
+  if (settings.has_time_budget_seconds()) {
+    std::ranges::stable_partition(afforded, [](const Candidate& one) {
+      return one.learner->traits().space == Space::kFeatures && !one.learner->traits().optional;
+    });
+  }
+  return afforded;
 }
 
 }  // namespace milserve

@@ -32,9 +32,8 @@ class WorkModel {
   double SecondsOf(const Candidate& candidate) const;
   // Counts the candidate in. Returns SecondsOf.
   double Add(const Candidate& candidate);
-  // The same count, for learners that take one output of several.
-  WorkModel ForOneOutput() const;
 
+  size_t outputs() const { return size_.outputs; }
   // Of the candidates so far.
   double seconds() const { return seconds_; }
   double model_floats() const { return model_floats_; }
@@ -51,6 +50,11 @@ class WorkModel {
   double model_floats_ = 0;
   std::vector<double> scratch_floats_;
 };
+
+// The candidates that a recipe runs, in order, counted into `work`: all that are not optional, and
+// then those that fit into its budget.
+std::vector<Candidate> Afford(std::span<const Candidate> candidates,
+                              const v1::TrainingSettings& settings, WorkModel& work);
 
 }  // namespace milserve
 

@@ -46,12 +46,10 @@ absl::StatusOr<std::vector<Member>> MembersOf(const ScorePlan::Part& part, size_
 }
 
 void WriteScore(const ScorePlan& plan, v1::ClassScore& out) {
+  out = plan.facts;
   out.set_slope(plan.calibration.slope);
   out.set_intercept(plan.calibration.intercept);
   Append(plan.calibration.covariate_weights, out.mutable_covariate_weights());
-  if (plan.instance_intercept) out.set_instance_intercept(*plan.instance_intercept);
-  if (plan.flag_above) out.set_flag_above(*plan.flag_above);
-  if (plan.flag_below) out.set_flag_below(*plan.flag_below);
 }
 
 // `scores` is [output][bag], out of fold.
@@ -142,12 +140,13 @@ absl::StatusOr<v1::ModelData> FinishModel(const Findings& findings, const Traini
   for (size_t i = 0; i < parts.size(); ++i) {
     const auto [output, part] = parts[i];
     const Preprocessor& preprocessor =
-        *split.workspace(part->source->candidate.preprocess).preprocessor();
+        *split.workspace(part->source->candidate.preprocess).model_preprocessor();
     for (Member& member : members[i]) {
       v1::MemberData& out = *model.mutable_scores(output)->add_members() = std::move(member.data);
       out.set_weight(part->weight / members[i].size());
       if (part->instance_weight)
         out.set_instance_weight(*part->instance_weight / members[i].size());
+      out.set_far_weight(part->far_weight / members[i].size());
       out.set_preprocessing(
           Intern(preprocessor.data(), preprocessings, *model.mutable_preprocessings()));
       for (const auto& own : member.shared)
@@ -157,6 +156,9 @@ absl::StatusOr<v1::ModelData> FinishModel(const Findings& findings, const Traini
   if (findings.targets.classes().names.size() == 2) {
     model.mutable_signature()->set_witness_class(signature.classes(!plans.front().witnesses_lower));
   }
+  const auto [least, most] = std::ranges::minmax(split.views(), {}, &BagView::rows);
+  model.mutable_bag_sizes()->set_least(least.rows());
+  model.mutable_bag_sizes()->set_most(most.rows());
   FitLink(findings.targets, findings.bags, settings, out_of_fold, model);
   return model;
 }
@@ -171,7 +173,9 @@ absl::Status WriteCard(const DataSet& data, const Findings& findings,
     card.set_work_per_instance(card.work_per_instance() + scan->work_per_row());
   }
   for (const ScorePlan& plan : plans) {
-    if (plan.instance_range) *card.add_instance_score_ranges() = *plan.instance_range;
+    if (!plan.instance_range) continue;
+    *card.add_instance_score_ranges() = *plan.instance_range;
+    card.add_evidence(plan.facts.evidence());
   }
   std::vector<std::span<const double>> scores(plans.size());
   for (const Validated& source : findings.candidates) {

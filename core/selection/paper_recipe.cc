@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstdint>
 #include <optional>
@@ -56,7 +57,8 @@ absl::StatusOr<MemberStack> FitAll(const DataSet& data, const Targets& targets,
   const Syllabus syllabus(targets, bags, {}, Weighting::kEven);
   TrainingSplit split(data, targets, bags, random);
   for (const Candidate& candidate : candidates) {
-    MILSERVE_RETURN_IF_ERROR(split.Prepare({&candidate, 1}, syllabus, progress));
+    MILSERVE_RETURN_IF_ERROR(
+        split.Prepare({&candidate, 1}, syllabus, std::array{progress.Part(0)}));
   }
   const Workspace& space = split.workspace(candidates.front().preprocess);
   const size_t outputs = targets.outputs();
@@ -69,7 +71,7 @@ absl::StatusOr<MemberStack> FitAll(const DataSet& data, const Targets& targets,
     pointers[i] = &members[i];
     return absl::OkStatus();
   }));
-  return MemberStack::Create(space.preprocessor(), pointers);
+  return MemberStack::Create(space.model_preprocessor(), pointers);
 }
 
 void RecordScores(const MemberStack& stack, const BagTotals& totals, size_t position,

@@ -87,6 +87,8 @@ void RescaleScores(const Rescaling& rescaling, v1::ModelData& model) {
     for (double& weight : *score.mutable_covariate_weights()) weight *= slope;
     if (score.has_flag_above()) score.set_flag_above(slope * score.flag_above());
     if (score.has_flag_below()) score.set_flag_below(slope * score.flag_below());
+    score.set_flag_above_growth(slope * score.flag_above_growth());
+    score.set_flag_below_growth(slope * score.flag_below_growth());
   }
   for (v1::ScoreRange& range : *model.mutable_card()->mutable_instance_score_ranges()) {
     range.set_low(slope * range.low());

@@ -22,22 +22,26 @@ struct ScorePlan {
     double weight = 1;
     // If it differs from `weight`.
     std::optional<double> instance_weight = {};
+    // As in v1::MemberData.
+    double far_weight = 0;
     // Its shares of the two kinds of score, for the card.
     double share = 1;
     double instance_share = 1;
   };
 
+  // The part of that candidate, which is added without any weight if there is none.
+  Part& PartOf(const Validated& source);
+
   std::vector<Part> parts = {};
   // Its `fitted` are out of fold, and empty if nothing was validated.
   Calibration calibration = {};
-  // As in v1::ClassScore.
-  std::optional<double> instance_intercept = {};
-  std::optional<double> flag_above = {};
-  std::optional<double> flag_below = {};
+  // What is known of the score beside its members and their calibration.
+  v1::ClassScore facts = {};
   // As in v1::ModelCard.
   std::optional<v1::ScoreRange> instance_range = {};
   // Whether the witnesses were found to lower the score.
   bool witnesses_lower = false;
+  bool flags_any_size = false;
 };
 
 // What a recipe decides from.
@@ -47,7 +51,6 @@ struct Findings {
   const Syllabus& syllabus;
   const Calibrator& calibrator;
   std::span<const Validated> candidates;
-  size_t features;
 };
 
 // The papers' validation, in which each inner fold begins again from the scaling. `syllabus` has
@@ -62,13 +65,18 @@ absl::StatusOr<std::vector<Validated>> ValidateFromScratch(const DataSet& data,
 // The papers' way: for each score, the one candidate and stage that classifies best.
 std::vector<ScorePlan> ChooseBest(const Findings& findings);
 
-// The tuned way: a calibrated mix of candidates; see MixOutput. With no candidates, that leaves the
+// The tuned way: a calibrated mix of candidates; see Stack. With no candidates, that leaves the
 // covariates alone.
 absl::StatusOr<std::vector<ScorePlan>> Blend(const Findings& findings, Progress progress);
 
-// Gives the plans a second mix for the scores of single instances, and the cut-offs for flags.
+// Gives the plans a second mix for the scores of single instances, with the kind of evidence that
+// they show and the cut-offs for flags.
 absl::Status BlendInstances(const Findings& findings, const TrainingSplit& split,
                             std::vector<ScorePlan>& plans, Progress progress);
+
+// Then gives them a third for bags of other sizes, from the candidates whose scores mean the same
+// at any size, if those do about as well.
+absl::Status BlendFar(const Findings& findings, std::vector<ScorePlan>& plans, Progress progress);
 
 }  // namespace milserve
 

@@ -6,6 +6,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/strip.h"
 #include "core/bags/limits.h"
+#include "core/base/statistics.h"
 #include "core/learners/summary/family.h"
 #include "core/model/families.h"
 #include "core/outcome/link.h"
@@ -15,13 +16,22 @@ namespace milserve {
 namespace {
 
 constexpr float kLeastClip = 3;
-// Principal components for learners that would be slow on all features.
-constexpr size_t kProjectedComponents = 32;
+// That of Space::kSearch, in which a witness must stand out from a million other instances.
+constexpr float kWideClip = 10;
+// Data of more features is projected on one component fewer, with the rest as the last column.
+constexpr size_t kProjectedWidth = 64;
 
 // Noise alone reaches further in larger bags, and a witness must still stand out from it.
-float ClipFor(const DataSet& data) {
-  const double rows = static_cast<double>(data.CountInstances(data.All())) / data.size();
-  return kLeastClip + std::round(3 * std::log10(std::max(rows / 100, 1.0)));
+float ClipFor(size_t rows) {
+  return kLeastClip + std::round(3 * std::log10(std::max(rows / 100.0, 1.0)));
+}
+
+ProblemShape ShapeOf(const v1::TrainingSettings& given, const DataSet& data,
+                     const Targets& targets) {
+  std::vector<double> rows(data.size());
+  for (size_t bag = 0; bag < rows.size(); ++bag) rows[bag] = data.bag(bag).instances.rows();
+  return {data.features(), targets.outputs(), static_cast<size_t>(Quantile(rows, 0.5)),
+          targets.directed(), given.algorithm() != v1::ALGORITHM_AUTO};
 }
 
 absl::Status Check(const v1::TrainingSettings& given, size_t features, const Targets& targets) {
@@ -46,18 +56,26 @@ absl::Status Check(const v1::TrainingSettings& given, size_t features, const Tar
   return CheckThresholdSettings(given, SignatureOf(targets));
 }
 
-std::vector<PreprocessPlan> Plans(const v1::TrainingSettings& given, float tuned_clip) {
+// No one scaling suits all data, so small bags get two.
+std::vector<PreprocessPlan> Plans(const v1::TrainingSettings& given, ProblemShape shape,
+                                  Space space, bool much_data) {
   const bool tuned = given.recipe() == v1::RECIPE_TUNED;
-  std::vector<v1::Scaling> scalings = {given.scaling()};
-  if (given.scaling() == v1::SCALING_UNSPECIFIED) {
-    scalings = tuned ? std::vector{v1::SCALING_ZSCORE, v1::SCALING_COSINE}
-                     : std::vector{v1::SCALING_ZSCORE};
+  if (shape.large() && space == Space::kDistances) space = Space::kSearch;
+  std::vector<v1::Scaling> scalings = {
+      given.scaling() == v1::SCALING_UNSPECIFIED ? v1::SCALING_ZSCORE : given.scaling()};
+  if (tuned && given.scaling() == v1::SCALING_UNSPECIFIED && !shape.large() &&
+      space != Space::kSearch) {
+    scalings.push_back(v1::SCALING_COSINE);
   }
+  const bool projects = tuned && !given.has_pca() && shape.features > kProjectedWidth &&
+                        (space == Space::kSearch || (space == Space::kDistances && much_data));
+  const float tuned_clip = space == Space::kSearch || projects ? kWideClip : ClipFor(shape.rows);
   std::vector<PreprocessPlan> plans;
   for (const v1::Scaling scaling : scalings) {
     const float usual_clip = tuned && scaling == v1::SCALING_ZSCORE ? tuned_clip : 0;
     plans.push_back({scaling, given.has_clip() ? static_cast<float>(given.clip()) : usual_clip,
-                     given.pca(), GapsOf(given), tuned ? Outliers::kBounded : Outliers::kCounted});
+                     projects ? kProjectedWidth - 1 : given.pca(), GapsOf(given),
+                     tuned ? Outliers::kBounded : Outliers::kCounted, projects});
   }
   return plans;
 }
@@ -77,8 +95,7 @@ absl::StatusOr<std::vector<Family>> FamiliesInUse(const v1::TrainingSettings& gi
   std::vector<Family> used;
   std::ranges::copy_if(Families(), std::back_inserter(used), [&](const Family& family) {
     return (!paper || family.has_paper_recipe) &&
-           (given.algorithm() == v1::ALGORITHM_AUTO ? family.in_default
-                                                    : family.id == given.algorithm());
+           (given.algorithm() == v1::ALGORITHM_AUTO || family.id == given.algorithm());
   });
   if (used.empty()) return Invalid("only JC2MIL and MIS-Boost have a paper recipe");
   if (paper) {
@@ -99,22 +116,24 @@ absl::StatusOr<std::vector<Candidate>> ListCandidates(const v1::TrainingSettings
                                                       const DataSet& data, const Targets& targets) {
   MILSERVE_RETURN_IF_ERROR(Check(settings, data.features(), targets));
   MILSERVE_ASSIGN_OR_RETURN(const std::vector<Family> families, FamiliesInUse(settings));
-  // Ordered by how far down its family's list each learner is, so that any prefix mixes all.
+  // The optional ones come last, by their scaling, and then by how far down its family's list each
+  // is.
   std::vector<std::pair<double, Candidate>> ordered;
-  const std::vector<PreprocessPlan> plans = Plans(settings, ClipFor(data));
+  const ProblemShape shape = ShapeOf(settings, data, targets);
+  constexpr size_t kMuchData = 2 << 20;
+  const bool much_data = data.CountInstances(data.All()) * data.features() > kMuchData;
   std::set<std::string> seen;
   for (const Family& family : families) {
     MILSERVE_ASSIGN_OR_RETURN(const std::vector<LearnerPtr> learners,
-                              family.learners(settings, {data.features(), targets.outputs()}));
+                              family.learners(settings, shape));
     for (size_t i = 0; i < learners.size(); ++i) {
       // Given settings can make two alike.
       if (!seen.insert(learners[i]->Describe()).second) continue;
-      const bool projects = settings.algorithm() == v1::ALGORITHM_AUTO &&
-                            settings.recipe() == v1::RECIPE_TUNED && !settings.has_pca() &&
-                            data.features() > learners[i]->most_features();
-      for (PreprocessPlan plan : plans) {
-        if (projects) plan.components = kProjectedComponents;
-        ordered.emplace_back(1.0 * i / learners.size(), Candidate{plan, learners[i], family.id});
+      const Traits traits = learners[i]->traits();
+      const std::vector<PreprocessPlan> plans = Plans(settings, shape, traits.space, much_data);
+      for (size_t k = 0; k < plans.size(); ++k) {
+        ordered.emplace_back((traits.optional ? k + 1 : 0) + 1.0 * i / learners.size(),
+                             Candidate{plans[k], learners[i], family.id});
       }
     }
   }

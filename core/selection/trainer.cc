@@ -1,6 +1,7 @@
 #include "core/selection/trainer.h"
 
 #include <algorithm>
+#include <array>
 
 #include "core/bags/extraction.h"
 #include "core/base/status.h"
@@ -11,7 +12,6 @@
 #include "core/screening/screen.h"
 #include "core/selection/doubts.h"
 #include "core/selection/model_writer.h"
-#include "core/selection/schedule.h"
 #include "core/selection/search_space.h"
 
 namespace milserve {
@@ -51,9 +51,8 @@ absl::Status AddSimpleModels(const Findings& findings, TrainingSplit& split,
   }
   if (findings.syllabus.folds() == 0) return absl::OkStatus();
   const Candidate baseline = BaselineCandidate(settings);
-  MILSERVE_ASSIGN_OR_RETURN(
-      const std::vector<Validated> validated,
-      split.Validate({&baseline, 1}, findings.syllabus, false, {&progress, 1}));
+  MILSERVE_ASSIGN_OR_RETURN(const std::vector<Validated> validated,
+                            split.Validate({&baseline, 1}, findings.syllabus, false, {}, progress));
   MILSERVE_ASSIGN_OR_RETURN(
       *model.mutable_baseline(),
       MakeSimpleModel(findings, validated, split, signature, settings, progress.Part(0)));
@@ -122,16 +121,16 @@ absl::StatusOr<size_t> Trainer::CountFolds(std::span<const uint32_t> bags) const
 absl::StatusOr<Cost> Trainer::Estimate(std::span<const uint32_t> bags, size_t threads) const {
   MILSERVE_ASSIGN_OR_RETURN(const size_t folds, CountFolds(bags));
   const std::vector<BagView> views = data_->Views(bags);
-  const Schedule schedule(candidates_, settings_, classes().names.size(),
-                          WorkModel(views, validates() ? folds : 0, targets_.outputs()));
+  WorkModel work(views, validates() ? folds : 0, targets_.outputs());
+  Afford(candidates_, settings_, work);
   // The paper recipe keeps one member for each class.
-  if (schedule.most().model_floats() / (tuned() || !validates() ? 1 : folds * candidates_.size()) >
+  if (work.model_floats() / (tuned() || !validates() ? 1 : folds * candidates_.size()) >
       kMaxModelFloats / 2.0) {
     return Invalid("the model would be too large to load; set pca, or fewer concepts or rounds");
   }
   const double most =
       settings_.has_time_budget_seconds() ? settings_.time_budget_seconds() * threads : HUGE_VAL;
-  return Cost{std::min(schedule.seconds(), most), schedule.most().Bytes(threads)};
+  return Cost{std::min(work.seconds(), most), work.Bytes(threads)};
 }
 
 absl::StatusOr<DataSet> Trainer::Screen(Progress progress) const {
@@ -167,34 +166,38 @@ absl::StatusOr<v1::ModelData> Trainer::TrainScreened(std::span<const uint32_t> b
                               : std::vector<uint32_t>(),
                           tuned() ? Weighting::kBalanced : Weighting::kEven, std::move(offsets));
   TrainingSplit split(*data_, targets_, bags, random.Fork(kLearningStream));
-  const WorkModel work(split.views(), folds, targets_.outputs());
+  WorkModel work(split.views(), folds, targets_.outputs());
 
   const double search_share = tuned() ? 0.96 : validates() ? 0.8 : 0;
   std::vector<Validated> validated = {{candidates_.front()}};
   if (tuned()) {
     MILSERVE_ASSIGN_OR_RETURN(const std::vector<Candidate> distinct,
                               split.WithoutTwins(candidates_, progress));
-    const Schedule schedule(distinct, settings_, classes().names.size(), work);
-    MILSERVE_ASSIGN_OR_RETURN(validated,
-                              schedule.Run(split, syllabus, progress.Part(search_share)));
+    const auto seconds = settings_.has_time_budget_seconds()
+                             ? std::optional(settings_.time_budget_seconds())
+                             : std::nullopt;
+    MILSERVE_ASSIGN_OR_RETURN(
+        validated, split.Validate(Afford(distinct, settings_, work), syllabus, true, seconds,
+                                  progress.Part(search_share)));
   } else if (validates()) {
     MILSERVE_ASSIGN_OR_RETURN(
         validated,
         ValidateFromScratch(*data_, targets_, bags, syllabus, candidates_,
                             random.Fork(kValidationStream), progress.Part(search_share)));
   }
-  const Findings findings{targets_, bags, syllabus, calibrator, validated, data_->features()};
+  const Findings findings{targets_, bags, syllabus, calibrator, validated};
   std::vector<ScorePlan> plans(targets_.outputs(),
                                {{{validated.data(), candidates_.front().learner}}});
   if (tuned()) {
     MILSERVE_ASSIGN_OR_RETURN(plans, Blend(findings, progress));
     MILSERVE_RETURN_IF_ERROR(BlendInstances(findings, split, plans, progress));
+    MILSERVE_RETURN_IF_ERROR(BlendFar(findings, plans, progress));
   } else if (validates()) {
     plans = ChooseBest(findings);
   }
   for (const ScorePlan& plan : plans) {
-    MILSERVE_RETURN_IF_ERROR(
-        split.Prepare({&plan.parts.front().source->candidate, 1}, syllabus, progress));
+    MILSERVE_RETURN_IF_ERROR(split.Prepare({&plan.parts.front().source->candidate, 1}, syllabus,
+                                           std::array{progress.Part(0)}));
   }
 
   MILSERVE_ASSIGN_OR_RETURN(v1::ModelData model,
@@ -223,7 +226,7 @@ void Trainer::WriteNotes(size_t folds, size_t validated, bool complete, v1::Mode
   }
   if (!complete) {
     card.add_notes(
-        "Points and directions were learned on a working set of the instances, and the heads and "
+        "Points and directions were learned on a selection of the instances, and the heads and "
         "summaries on all of them.");
   }
 }

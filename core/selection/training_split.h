@@ -19,32 +19,24 @@ struct HeldOutScores {
   // Those of the shorter members, and then `scores` again; empty unless the paper recipe searches
   // them.
   std::vector<std::vector<double>> stages = {};
-  // The highest and the lowest instance score; empty if they were not measured.
-  std::vector<double> highs = {};
-  std::vector<double> lows = {};
-};
+  // Of the bag's instance scores, if they were measured: the mean, and both ends.
+  struct End {
+    // The highest or the lowest, and Tail::step there.
+    std::vector<double> extremes = {};
+    std::vector<double> steps = {};
+  };
+  std::vector<double> means = {};
+  End high = {};
+  End low = {};
 
-// Work that a candidate adds to each instance of a prediction. Equal ones are paid once.
-struct ServingCost {
-  bool operator==(const ServingCost&) const = default;
-
-  const Preprocessor* preprocessor;
-  // A summary or a learner; null for the preprocessing itself.
-  const void* owner;
-  // In multiplications.
-  size_t work;
+  const End& end(bool lower) const { return lower ? low : high; }
 };
 
 struct Validated {
-  // Syllabus::Merit of the out-of-fold scores. Each of those is from one fold's member, and the
-  // mean of all folds' members does better than that, which is allowed for.
-  double Merit(const Syllabus& syllabus, size_t output) const;
-
   Candidate candidate;
   Trial trial = {};
   // For each output; empty if there were no folds.
   std::vector<HeldOutScores> held_out = {};
-  std::vector<ServingCost> costs = {};
 };
 
 // One output of a candidate, as part of a mix.
@@ -66,19 +58,20 @@ class TrainingSplit {
   absl::StatusOr<std::vector<Candidate>> WithoutTwins(std::vector<Candidate> candidates,
                                                       Progress progress);
 
-  // `progress` has a share for each candidate. Instances are measured where the learner localizes,
-  // or with `all_instances`.
+  // Runs the candidates in order, and starts none that would likely end after `seconds` by the
+  // clock. Instances are measured where the learner marks any. With `instances`, all are if none
+  // does.
   absl::StatusOr<std::vector<Validated>> Validate(std::span<const Candidate> candidates,
-                                                  const Syllabus& syllabus, bool all_instances,
-                                                  std::span<const Progress> progress);
+                                                  const Syllabus& syllabus, bool instances,
+                                                  std::optional<double> seconds, Progress progress);
   // Scores each bag, and its instances, with the members of the fold that held it out.
   absl::StatusOr<std::vector<HeldOutScores>> ScoreHeldOut(std::span<const Mix> mixes,
                                                           const Syllabus& syllabus,
                                                           Progress progress) const;
 
-  // Validate does this for its candidates.
+  // Validate does this for its candidates. `progress` has a share for each.
   absl::Status Prepare(std::span<const Candidate> candidates, const Syllabus& syllabus,
-                       Progress progress);
+                       std::span<const Progress> progress);
   const Workspace& workspace(const PreprocessPlan& plan) const {
     return workspaces_[IndexOf(plan)];
   }
@@ -87,6 +80,8 @@ class TrainingSplit {
  private:
   size_t IndexOf(const PreprocessPlan& plan) const;
   absl::Status AddWorkspaces(std::span<const PreprocessPlan> plans, Progress progress);
+  absl::Status ScoreAlone(std::span<Validated> candidates, const Syllabus& syllabus, bool instances,
+                          Progress progress) const;
 
   std::vector<BagView> views_;
   std::vector<uint32_t> strata_;

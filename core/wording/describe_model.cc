@@ -1,5 +1,7 @@
 #include <algorithm>
+#include <cmath>
 
+#include "core/bags/extraction.h"
 #include "core/wording/describe.h"
 #include "core/wording/names.h"
 #include "core/wording/sections.h"
@@ -39,6 +41,20 @@ void AddSignature(const Writer& out, const v1::ModelSignature& signature,
                                 FirstFew(signature.feature_names(), 5))},
       {"missing values", signature.imputes() ? "take their training mean" : "refused"},
       {"witness class", WitnessClass(signature)}};
+  facts.emplace_back("made with", DescribeExtraction(signature.extraction()));
+  if (!signature.rule_outs().empty()) {
+    const double error = std::ranges::max(signature.rule_outs(), {}, &v1::RuleOut::error).error();
+    facts.emplace_back("uncertain", absl::StrCat("rules out the true class in at most ",
+                                                 std::ceil(100 * error - 1e-9), "% of its bags"));
+  }
+  if (!card.evidence().empty()) {
+    const auto shares = std::ranges::count(card.evidence(), v1::EVIDENCE_KIND_PROPORTION);
+    facts.emplace_back("evidence",
+                       shares == 0 ? "witnesses: instances that other bags lack"
+                       : shares == card.evidence_size()
+                           ? "a proportion: its population is flagged in every bag"
+                           : "witnesses for some outcomes, and a proportion for others");
+  }
   if (card.work_per_instance() > 0) {
     facts.emplace_back("cost", absl::StrCat("about ",
                                             DurationText(1e4 * card.work_per_instance() /

@@ -25,6 +25,8 @@ v1::HeatMap MakeHeatMap(const Model& model, const v1::HeldOutPrediction& predict
   map.set_score(found.score);
   map.set_base(found.base);
   if (found.flag_above) map.set_flag_above(*found.flag_above);
+  if (found.opposite_flag_above) map.set_opposite_flag_above(*found.opposite_flag_above);
+  map.set_evidence(found.evidence);
   Append(found.instance_scores, map.mutable_scores());
   Append(found.contributions, map.mutable_contributions());
   map.set_rows(found.instance_scores.size());
@@ -66,8 +68,12 @@ void TurnHeatMap(const v1::KeptHeatMaps& fold, const std::string& other, v1::Hea
   map.set_base(-map.base());
   for (auto& score : *map.mutable_scores()) score = -score;
   for (auto& contribution : *map.mutable_contributions()) contribution = -contribution;
+  const auto own = map.has_flag_above() ? std::optional(map.flag_above()) : std::nullopt;
   map.clear_flag_above();
+  // Jobs of 0.2.0 have one cut-off for the whole fold.
   if (fold.has_opposite_flag_above()) map.set_flag_above(fold.opposite_flag_above());
+  if (map.has_opposite_flag_above()) map.set_flag_above(map.opposite_flag_above());
+  if (own) map.set_opposite_flag_above(*own);
 }
 
 }  // namespace
@@ -108,10 +114,6 @@ absl::Status KeepEvidence(const Blobs& blobs, const v1::EvidenceOptions& options
     v1::KeptHeatMaps& kept = *result.mutable_heat_maps();
     if (kept.bags() == 0 && (explained || model.scores().size() == 1))
       kept.set_class_name(model.link().TargetName(found.explained_class));
-    if (kept.bags() == 0 && model.scores().size() == 1 && model.link().targets() == 2) {
-      MILSERVE_ASSIGN_OR_RETURN(const Localization other, explain(1 - found.explained_class));
-      if (other.flag_above) kept.set_opposite_flag_above(*other.flag_above);
-    }
     CountHeatMaps(1, least, most, kept);
     MILSERVE_RETURN_IF_ERROR(
         writer.Add(HeatMapKey(bag), MakeHeatMap(model, prediction, found, std::move(details))));

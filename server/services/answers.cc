@@ -67,6 +67,7 @@ void WritePrediction(const Model& model, const std::string& bag_id, const Predic
         "this bag lies far from all training data; check that its features come from the same "
         "encoder, in the same units");
   }
+  if (!result.of_size.ok()) out.add_warnings(std::string(result.of_size.message()));
   if (result.imputed > 0) {
     out.add_warnings(absl::StrCat(result.imputed, " missing value",
                                   result.imputed > 1 ? "s were" : " was",
@@ -86,7 +87,11 @@ void WriteSummary(const Model& model, const std::string& bag_id, const Localizat
   out.set_class_name(model.link().TargetName(result.explained_class));
   out.set_score(result.score);
   out.set_base(result.base);
-  if (result.flag_above) out.set_flag_above(*result.flag_above);
+  if (result.flag_above) {
+    out.set_flag_above(*result.flag_above);
+    out.set_flagged_share(result.FlaggedShare());
+  }
+  out.set_evidence(result.evidence);
   for (int i = 0; i < model.signature().covariates_size(); ++i) {
     v1::CovariateTerm& term = *out.add_covariate_terms();
     term.set_name(model.signature().covariates(i).name());

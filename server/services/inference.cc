@@ -44,7 +44,9 @@ void WriteParameters(const ServedModel& served, const Inferred& result, bool loc
   parameters["class_name"].set_string_param(model.link().TargetName(evidence.explained_class));
   parameters["score"].set_double_param(evidence.score);
   parameters["base"].set_double_param(evidence.base);
-  if (evidence.flag_above) parameters["flag_above"].set_double_param(*evidence.flag_above);
+  if (!evidence.flag_above) return;
+  parameters["flag_above"].set_double_param(*evidence.flag_above);
+  parameters["flagged_share"].set_double_param(evidence.FlaggedShare());
 }
 
 absl::StatusOr<oip::ModelInferResponse> Infer(Backend& backend, Call& call,

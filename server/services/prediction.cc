@@ -206,7 +206,7 @@ class BagStream {
 
   absl::Status Blame(const absl::Status& status) const { return InBag(status, id()); }
   BagScorer MakeScorer() const {
-    return BagScorer(model(), call_.progress(), ReadCovariates(header_, model()));
+    return BagScorer(model(), call_.progress(), ReadCovariates(header_, model()), rows());
   }
   const Request& first_message() const { return message_; }
   const ServedModel& served() const { return *served_; }

@@ -8,6 +8,7 @@
 #include "core/learners/attention/batch_loss.h"
 #include "core/learners/jc2mil/concept_loss.h"
 #include "core/learners/misboost/prototype_loss.h"
+#include "core/learners/search/detector.h"
 #include "core/learners/witness/loss.h"
 #include "tests/core/samples.h"
 
@@ -134,6 +135,27 @@ TEST_P(Gradient, OfEachPartOfTheAttentionNetwork) {
       return value;
     };
     ExpectFiniteDifferences(parameters[part], through_part, 1e-3F);
+  }
+}
+
+TEST(DetectorGradient, OfEachPartWithAndWithoutDoubt) {
+  using search::Detector;
+  Random random(5);
+  const Matrix batch = NoiseMatrix(9, 5, random);
+  const Detector::Parameters parameters = {NoiseMatrix(4, 5, random), NoiseMatrix(1, 4, random),
+                                           NoiseMatrix(1, 4, random), NoiseMatrix(1, 1, random)};
+  for (const double doubt : {0.0, 0.5}) {
+    for (size_t part = 0; part < Detector::kParts; ++part) {
+      const auto through_part = [&](const Matrix& at, Matrix& gradient) {
+        Detector::Parameters moved = parameters;
+        Detector::Parameters whole = parameters;
+        moved[part] = at;
+        const double value = Detector(moved).Evaluate(batch.view(), 3, doubt, whole);
+        gradient = whole[part];
+        return value;
+      };
+      ExpectFiniteDifferences(parameters[part], through_part, 1e-3F);
+    }
   }
 }
 

@@ -328,6 +328,28 @@ TEST_P(Kernels, ScoresAndMinimaOfRows) {
   }
 }
 
+TEST_P(Kernels, RectifiedSumsAndRamps) {
+  for (const size_t count : kSizes) {
+    const Matrix table = Any(3, count);
+    const Floats a = Any(count);
+    const Floats b = Any(count);
+    Matrix units = table;
+    float sums[3];
+    RectifiedSums(units.mutable_view(), a.data(), b.data(), sums);
+    const auto unit = [&](size_t k) { return std::max(table.Row(2)[k] + a[k], 0.0F); };
+    ASSERT_EQ(units.Row(2)[count - 1], unit(count - 1));
+    ASSERT_TRUE(Close(sums[2], SumOf(count, [&](size_t k) { return b[k] * unit(k); })));
+    Floats ramps(Padded(count), 1);
+    AddRamps(table.view(), a.data(), b.data(), ramps.data());
+    for (size_t k = 0; k < count; ++k) {
+      const auto ramp = [&](size_t row) {
+        return std::clamp((table.Row(row)[k] - a[k]) * b[k], 0.0F, 1.0F);
+      };
+      ASSERT_TRUE(Close(ramps[k], 1 + SumOf(3, ramp)));
+    }
+  }
+}
+
 TEST_P(Kernels, MeansAndPullsOfManyBags) {
   const std::vector<uint32_t> starts = {0, 1, 8, 11};
   const std::vector<float> log_sizes = {0, std::log(7.0F), std::log(50.0F)};

@@ -25,6 +25,7 @@ constexpr const char* kEachFamily[] = {
     "algorithm: ALGORITHM_MISBOOST misboost { rounds: 5 starts: 8 }",
     "algorithm: ALGORITHM_SUMMARY summary { landmarks: 9 trees: 3 }",
     "algorithm: ALGORITHM_WITNESS",
+    "algorithm: ALGORITHM_POPULATION population { clusters: 4 }",
     "algorithm: ALGORITHM_ATTENTION attention { hidden: 8 epochs: 5 }"};
 
 // So weak a signal that a recipe keeps all its candidates.
@@ -39,16 +40,9 @@ void ExpectPlainAnswers(const v1::ModelData& data, BagView bag) {
   EXPECT_NEAR(found.score, plain.score, tolerance);
   EXPECT_NEAR(std::accumulate(found.contributions.begin(), found.contributions.end(), found.base),
               found.score, tolerance / 10);
-  v1::ModelData of_one = data;
-  if (data.scores(score).has_instance_intercept()) {
-    of_one.mutable_scores(score)->set_intercept(data.scores(score).instance_intercept());
-  }
-  for (v1::MemberData& member : *of_one.mutable_scores(score)->mutable_members()) {
-    if (member.has_instance_weight()) member.set_weight(member.instance_weight());
-  }
   for (size_t row = 0; row < bag.rows(); row += bag.rows() / 9 + 1) {
     EXPECT_NEAR(found.contributions[row], plain.contributions[row], 10 * tolerance);
-    EXPECT_NEAR(found.instance_scores[row], ScorePlainly(of_one, score, bag.Rows(row, 1)).score,
+    EXPECT_NEAR(found.instance_scores[row], ScoreInstancePlainly(data, score, bag.Rows(row, 1)),
                 10 * tolerance);
   }
   if (model->classes() == 2) {
@@ -74,6 +68,17 @@ TEST(Model, AnswersAsItsPlainTwinOnEveryInstructionSet) {
     }
   }
   ASSERT_TRUE(UseInstructionSet("").ok());
+}
+
+TEST(Model, AnswersAsItsPlainTwinWithDetectorsOnAProjectionAtAnySize) {
+  const auto sample = [](size_t bags, size_t rows) {
+    return SampleBags::Make({.bags = bags, .rows = rows, .features = 70, .shift = 7, .seed = rows});
+  };
+  const v1::ModelData model = TrainOnAll(sample(30, 40), "algorithm: ALGORITHM_WITNESS");
+  ASSERT_TRUE(model.scores(0).has_far_offset());
+  ASSERT_TRUE(
+      std::ranges::any_of(model.preprocessings(), &v1::Preprocessing::component_scales_size));
+  for (const size_t rows : {1, 20, 40, 90, 300}) ExpectPlainAnswers(model, sample(2, rows).View(1));
 }
 
 void ExpectOneAnswerForALargeBag(const v1::ModelData& data) {

@@ -25,7 +25,13 @@ Vector Preprocess(const v1::Preprocessing& step, BagView bag, size_t row) {
   for (auto axis = step.projection().begin(); axis != step.projection().end(); axis += x.size()) {
     projected.push_back(std::inner_product(x.begin(), x.end(), axis, 0.0));
   }
-  return projected.empty() ? x : projected;
+  if (step.component_scales().empty()) return projected.empty() ? x : projected;
+  const double rest =
+      std::inner_product(x.begin(), x.end(), x.begin(), 0.0) -
+      std::inner_product(projected.begin(), projected.end(), projected.begin(), 0.0);
+  projected.push_back(std::sqrt(std::max(rest, 0.0)) - step.typical_rest());
+  for (int k = 0; k < step.component_scales_size(); ++k) projected[k] *= step.component_scales(k);
+  return projected;
 }
 
 void AddConcept(const v1::Jc2milHead& head, int k, const Vector& squared, double weight,
@@ -90,9 +96,43 @@ void AddWitness(const v1::MemberData& member, const std::vector<Vector>& rows, d
     const double radius = std::sqrt(std::inner_product(x.begin(), x.end(), x.begin(), 0.0));
     scores.push_back(Dot(x, member.points().data()) +
                      head.radius_weight() * (radius - head.typical_radius()));
+    const v1::DetectorData& detector = head.detector();
+    for (int k = 0; k < detector.outputs_size(); ++k) {
+      scores.back() +=
+          detector.outputs(k) *
+          std::max(Dot(x, detector.weights().data() + k * x.size()) + detector.biases(k), 0.0);
+    }
   }
   const auto [shares, log_mean] = Softmax(scores, 1 / head.temperature());
-  Share((head.lowers() ? -weight : weight) * head.temperature() * log_mean, shares, answer);
+  const double log_rows = std::log(rows.size());
+  const double z = std::min(head.spread() / head.temperature(), std::sqrt(2 * log_rows));
+  const double drift = head.spread() * z + head.temperature() * (log_rows - z * z / 2);
+  Share((head.lowers() ? -weight : weight) * (head.temperature() * (log_mean + log_rows) - drift),
+        shares, answer);
+}
+
+// With `alone`, the score is that of the first instance.
+void AddGates(const v1::MemberData& member, const std::vector<Vector>& rows, double weight,
+              bool alone, PlainAnswer& answer) {
+  const v1::PopulationHead& head = member.population();
+  for (int k = 0; k < head.gates_size(); ++k) {
+    const v1::PopulationHead::Gate& gate = head.gates(k);
+    Vector members;
+    for (const Vector& x : rows) {
+      const double u =
+          Dot(x, member.points().data() + k * x.size()) +
+          gate.square_weight() * std::inner_product(x.begin(), x.end(), x.begin(), 0.0);
+      members.push_back(std::clamp((u - gate.low()) / (gate.high() - gate.low()), 0.0, 1.0));
+      if (alone)
+        answer.score += weight * gate.weight() /
+                        (1 + std::exp(((gate.low() + gate.high()) / 2 - u) / gate.blur()));
+    }
+    if (alone) continue;
+    const double count = std::accumulate(members.begin(), members.end(), 0.0);
+    for (double& share : members) share /= std::max(count, 1e-300);
+    answer.score += weight * gate.weight() * (std::log(head.floor()) - gate.typical());
+    Share(weight * gate.weight() * std::log1p(count / rows.size() / head.floor()), members, answer);
+  }
 }
 
 void AddNetwork(const v1::AttentionHead& network, const std::vector<Vector>& rows, double weight,
@@ -193,12 +233,20 @@ void AddSummary(const v1::ModelData& model, const v1::MemberData& member,
   }
 }
 
-}  // namespace
-
-PlainAnswer ScorePlainly(const v1::ModelData& model, int score, BagView bag) {
-  PlainAnswer answer{model.scores(score).intercept(), Vector(bag.rows())};
-  for (const v1::MemberData& member : model.scores(score).members()) {
-    const double weight = model.scores(score).slope() * member.weight();
+PlainAnswer Score(const v1::ModelData& model, const v1::ClassScore& score, BagView bag,
+                  bool alone) {
+  const v1::BagSizes& sizes = model.bag_sizes();
+  const double beyond = std::max(1.0 * bag.rows() / sizes.most(), 1.0 * sizes.least() / bag.rows());
+  const double far =
+      score.has_far_offset() ? std::clamp(std::log(beyond / 1.5) / std::log(3 / 1.5), 0.0, 1.0) : 0;
+  PlainAnswer answer{score.intercept() + far * score.slope() * score.far_offset(),
+                     Vector(bag.rows())};
+  if (alone && score.has_instance_intercept()) answer.score = score.instance_intercept();
+  for (const v1::MemberData& member : score.members()) {
+    const double weight =
+        score.slope() * (alone && member.has_instance_weight()
+                             ? member.instance_weight()
+                             : (1 - far) * member.weight() + far * member.far_weight());
     std::vector<Vector> rows;
     rows.reserve(bag.rows());
     for (size_t row = 0; row < bag.rows(); ++row) {
@@ -215,8 +263,19 @@ PlainAnswer ScorePlainly(const v1::ModelData& model, int score, BagView bag) {
     if (member.has_attention()) AddNetwork(member.attention(), rows, weight, answer);
     if (member.has_witness()) AddWitness(member, rows, weight, answer);
     if (member.has_summary()) AddSummary(model, member, rows, weight, answer);
+    AddGates(member, rows, weight, alone, answer);
   }
   return answer;
+}
+
+}  // namespace
+
+PlainAnswer ScorePlainly(const v1::ModelData& model, int score, BagView bag) {
+  return Score(model, model.scores(score), bag, false);
+}
+
+double ScoreInstancePlainly(const v1::ModelData& model, int score, BagView row) {
+  return Score(model, model.scores(score), row, true).score;
 }
 
 }  // namespace milserve

@@ -16,6 +16,8 @@ struct PlainAnswer {
 // One of the model's scores, straight from docs/model-file.md, in double precision and
 // sharing no code with the product.
 PlainAnswer ScorePlainly(const v1::ModelData& model, int score, BagView bag);
+// The instance score of a single row.
+double ScoreInstancePlainly(const v1::ModelData& model, int score, BagView row);
 
 }  // namespace milserve
 

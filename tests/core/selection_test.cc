@@ -5,8 +5,9 @@
 #include "core/base/parallel.h"
 #include "core/learners/misboost/learner.h"
 #include "core/model/localize.h"
-#include "core/selection/mixer.h"
 #include "core/selection/recipe.h"
+#include "core/selection/search_space.h"
+#include "core/selection/stacking.h"
 #include "core/selection/trainer.h"
 #include "tests/core/samples.h"
 
@@ -73,8 +74,11 @@ TEST(Training, NeverSeesTheBagsOfTheTestFold) {
   const auto trained_on_first_thirty = [&] {
     const DataSet data = sample.Data();
     const BagIndexes all = data.All();
-    return Must(Must(Trainer::Create(data, Settings(kSmallTuned))).Train(std::span(all).first(30)))
-        .SerializeAsString();
+    v1::ModelData model =
+        Must(Must(Trainer::Create(data, Settings(kSmallTuned))).Train(std::span(all).first(30)));
+    // They only tell copies, on a scale that the whole data set shares.
+    model.clear_training_outlines();
+    return model.SerializeAsString();
   };
   const std::string before = trained_on_first_thirty();
   for (size_t bag = 30; bag < 40; ++bag) {
@@ -84,25 +88,32 @@ TEST(Training, NeverSeesTheBagsOfTheTestFold) {
   EXPECT_TRUE(trained_on_first_thirty() == before);
 }
 
+std::vector<uint32_t> FiveFolds(size_t bags) {
+  std::vector<uint32_t> folds(bags);
+  for (size_t bag = 0; bag < bags; ++bag) folds[bag] = bag % 5;
+  return folds;
+}
+
 // What a recipe is given, with made-up out-of-fold scores.
 class Recipe : public testing::Test {
  protected:
   Findings With(std::span<const Validated> candidates) const {
-    return {targets_, bags_, syllabus_, calibrator_, candidates, data_.features()};
+    return {targets_, bags_, syllabus_, calibrator_, candidates};
   }
 
   const SampleBags sample_ = SampleBags::Make({.bags = 100});
   const DataSet data_ = sample_.Data();
   const Targets targets_ = Must(Targets::Find(data_));
   const BagIndexes bags_ = data_.All();
-  const Syllabus syllabus_{targets_, bags_, {}, Weighting::kEven};
+  const Syllabus syllabus_{targets_, bags_, FiveFolds(100), Weighting::kEven};
   const Calibrator calibrator_ = Must(Calibrator::Create(data_, targets_, bags_, {}));
 };
 
 TEST_F(Recipe, BlendDropsWeakCandidatesAndCalibratesTheRest) {
   Random random(0);
   const auto scores = [&](double signal) {
-    Validated one{.candidate = {}, .held_out = {{}}};
+    Validated one{.candidate = {{}, misboost::MakeLearner({}), v1::ALGORITHM_MISBOOST},
+                  .held_out = {{}}};
     for (const float noise : Noise(100, random)) {
       one.held_out[0].scores.push_back(noise +
                                        (one.held_out[0].scores.size() % 2 == 1 ? signal : -signal));
@@ -113,35 +124,26 @@ TEST_F(Recipe, BlendDropsWeakCandidatesAndCalibratesTheRest) {
   const std::vector<Validated> candidates = {good, good, scores(0)};
   const ScorePlan plan = Must(Blend(With(candidates), {}))[0];
   ASSERT_EQ(plan.parts.size(), 2);
-  EXPECT_DOUBLE_EQ(plan.parts[0].share, 0.5);
+  EXPECT_NEAR(plan.parts[0].share, 0.5, 1e-3);
   // Two unit normals at -1 and 1 have log-odds of twice the value.
   EXPECT_NEAR(plan.calibration.slope * 2 * plan.parts[0].weight, 2, 0.6);
   EXPECT_NEAR(plan.calibration.intercept, 0, 0.4);
 }
 
-// Candidates on many bags, whose scores are the class plus noise.
-class Mixing : public testing::Test {
+// Scores of many bags, which are the class plus noise.
+class Weighing : public testing::Test {
  protected:
-  Validated Scoring(double signal, size_t work = 0) {
-    Validated one{.candidate = {}, .held_out = {{}}, .costs = {{nullptr, nullptr, work}}};
-    std::vector<double>& scores = one.held_out[0].scores;
-    for (const float noise : Noise(kBags, random_)) {
+  std::vector<double> Scoring(double signal) {
+    std::vector<double> scores;
+    for (const float noise : Noise(kBags, random_))
       scores.push_back(noise + (scores.size() % 2 == 1 ? signal : -signal));
-    }
-    return one;
+    return scores;
   }
 
-  std::vector<double> Shares(const std::vector<Validated>& candidates) const {
-    std::vector<double> merits(candidates.size());
-    for (size_t i = 0; i < merits.size(); ++i)
-      merits[i] = syllabus_.Merit(0, candidates[i].held_out[0].scores);
-    return MixOutput(candidates, merits, syllabus_, 0, data_.features());
-  }
-
-  // The same scores at another price.
-  static Validated Costing(Validated one, size_t work) {
-    one.costs[0].work = work;
-    return one;
+  Stacking StackOf(const std::vector<std::vector<double>>& scores) const {
+    std::vector<Column> columns(scores.size());
+    for (size_t k = 0; k < columns.size(); ++k) columns[k].scores = scores[k];
+    return Stack(columns, syllabus_, 0);
   }
 
   static constexpr size_t kBags = 1000;
@@ -149,27 +151,39 @@ class Mixing : public testing::Test {
   const SampleBags sample_ = SampleBags::Make({.bags = kBags, .rows = 1});
   const DataSet data_ = sample_.Data();
   const Targets targets_ = Must(Targets::Find(data_));
-  const Syllabus syllabus_{targets_, data_.All(), {}, Weighting::kEven};
+  const Syllabus syllabus_{targets_, data_.All(), FiveFolds(kBags), Weighting::kEven};
 };
 
-TEST_F(Mixing, AWeakerCandidateJoinsOnlyIfItSeesSomethingElse) {
-  const Validated best = Scoring(0.8);
-  const Validated other = Scoring(0.45);
-  Validated blurred = Scoring(0);
-  for (size_t bag = 0; bag < kBags; ++bag)
-    blurred.held_out[0].scores[bag] += best.held_out[0].scores[bag];
-  const std::vector<double> shares = Shares({best, other, blurred});
-  EXPECT_NEAR(shares[1], 1.0 / 3, 1e-9);
+TEST_F(Weighing, AWeakerCandidateJoinsOnlyIfItSeesSomethingElse) {
+  const std::vector<double> best = Scoring(0.8);
+  std::vector<double> blurred = Scoring(0);
+  for (size_t bag = 0; bag < kBags; ++bag) blurred[bag] += best[bag];
+  const std::vector<double> shares = StackOf({best, Scoring(0.45), blurred}).shares;
+  EXPECT_NEAR(shares[1], 1.0 / 3, 0.07);
   EXPECT_EQ(shares[2], 0);
 }
 
-TEST_F(Mixing, ACostlyCandidateGoesOnlyWhereItClearlyAddsLittle) {
-  const Validated clear = Scoring(1, 1'000);
-  EXPECT_EQ(Shares({clear, Costing(clear, 500'000)}), (std::vector{1.0, 0.0}));
-  EXPECT_EQ(Shares({clear, Costing(clear, 5'000)}), (std::vector{0.5, 0.5}));
-  EXPECT_GT(Shares({clear, Scoring(1, 500'000)})[1], 0.2);
-  const Validated faint = Scoring(0.2, 1'000);
-  EXPECT_EQ(Shares({faint, Costing(faint, 500'000)}), (std::vector{0.5, 0.5}));
+TEST_F(Weighing, AMixOfManyUselessCandidatesIsNotMistakenForAUsefulOne) {
+  std::vector<std::vector<double>> useless(60);
+  for (std::vector<double>& scores : useless) scores = Scoring(0);
+  // Weights that had seen these bags would reach about five standard errors.
+  EXPECT_LT(syllabus_.Merit(0, StackOf(useless).scores), 2);
+}
+
+TEST(Training, RunsTheOptionalCandidatesThatFitItsBudget) {
+  const auto count = [](size_t bags) {
+    const SampleBags sample = SampleBags::Make({.bags = bags, .rows = 8, .features = 60});
+    const DataSet data = sample.Data();
+    const std::vector<Candidate> all = Must(ListCandidates({}, data, Must(Targets::Find(data))));
+    const std::vector<BagView> views = data.Views(data.All());
+    WorkModel work(views, 5, 1);
+    const std::vector<Candidate> run = Afford(all, {}, work);
+    for (const v1::Algorithm family : {v1::ALGORITHM_JC2MIL, v1::ALGORITHM_MISBOOST})
+      EXPECT_GT(std::ranges::count(run, family, &Candidate::family), 0);
+    return all.size() - run.size();
+  };
+  EXPECT_EQ(count(40), 0);
+  EXPECT_GT(count(5000), 0);
 }
 
 TEST(Training, TriesASecondScalingOnlyIfItDiffersFromTheFirst) {
@@ -195,7 +209,9 @@ TEST_F(Recipe, ChooseBestKeepsTheLastStageWithinAStandardErrorOfTheFewestErrors)
       scores.push_back((bag % 2 == 1) == (bag >= errors) ? 1 : -1);
   }
   const Validated boosted{
-      {{}, misboost::MakeLearner({.rounds = 5}), v1::ALGORITHM_MISBOOST}, {}, {held_out}};
+      {{}, misboost::MakeLearner({.rounds = 5, .search_rounds = true}), v1::ALGORITHM_MISBOOST},
+      {},
+      {held_out}};
   const ScorePlan plan = ChooseBest(With({&boosted, 1}))[0];
   EXPECT_TRUE(plan.parts.at(0).learner->Describe().starts_with("MIS-Boost, 4 rounds"));
   EXPECT_EQ(plan.calibration.fitted, held_out.stages[3]);

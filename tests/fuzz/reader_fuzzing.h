@@ -10,9 +10,9 @@
 #include <string_view>
 #include <vector>
 
-#include "client/cpp/text.h"
 #include "client/readers/read_bags.h"
 #include "client/readers/study/survey.h"
+#include "core/base/text.h"
 
 namespace milserve::client {
 

@@ -47,7 +47,9 @@ class EvidenceView {
   #colour() {
     const { scores, contributions, flagAbove, flagging, typed, typeColumn } = this.instances;
     const [unit, ends] = [this.task.unit(this.map.className), this.task.ends(this.map.className)];
-    const cutOff = "About 5% of the bags that lack the outcome have any instance above the cut-off.";
+    const cutOff = this.map.evidence === "EVIDENCE_KIND_PROPORTION"
+      ? "A proportion decides. The instances above the cut-off make up that population, which every bag may hold."
+      : "About 5% of the bags that lack the outcome have any instance above the cut-off.";
     if (this.#view === "flags") {
       this.colouring = byFlag(scores, flagAbove, this.overPicture);
       this.meaning.textContent = cutOff;

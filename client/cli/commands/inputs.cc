@@ -4,10 +4,10 @@
 
 #include "client/cli/flags/settings.h"
 #include "client/cli/print/console.h"
-#include "client/cpp/text.h"
 #include "client/readers/read_bags.h"
 #include "client/report/answers.h"
 #include "core/base/status.h"
+#include "core/base/text.h"
 
 namespace milserve::client {
 namespace {

@@ -24,7 +24,13 @@ v1::BagLocalization RankInstances(const v1::HeatMap& map, size_t top) {
   bag.set_class_name(map.class_name());
   bag.set_score(map.score());
   bag.set_base(map.base());
-  if (map.has_flag_above()) bag.set_flag_above(map.flag_above());
+  bag.set_evidence(map.evidence());
+  if (map.has_flag_above()) {
+    bag.set_flag_above(map.flag_above());
+    const auto flagged =
+        std::ranges::count_if(map.scores(), [&](float score) { return score > map.flag_above(); });
+    bag.set_flagged_share(1.0 * flagged / map.scores_size());
+  }
   std::vector<int> rows(map.scores_size());
   std::iota(rows.begin(), rows.end(), 0);
   std::ranges::stable_sort(rows, std::greater(), [&](int row) { return map.scores(row); });

@@ -7,10 +7,10 @@
 #include "client/cli/commands/inputs.h"
 #include "client/cli/print/console.h"
 #include "client/cli/print/job_output.h"
-#include "client/cpp/text.h"
 #include "client/readers/read_bags.h"
 #include "client/readers/study/folds_file.h"
 #include "core/base/status.h"
+#include "core/base/text.h"
 
 namespace milserve::client {
 namespace {

@@ -7,11 +7,11 @@
 #include "client/cli/print/answer_output.h"
 #include "client/cli/print/console.h"
 #include "client/cli/print/instance_output.h"
-#include "client/cpp/text.h"
 #include "client/readers/read_bags.h"
 #include "client/report/instance_details.h"
 #include "client/report/pages.h"
 #include "core/base/status.h"
+#include "core/base/text.h"
 
 namespace milserve::client {
 namespace {

@@ -3,10 +3,10 @@
 #include "client/cli/commands/commands.h"
 #include "client/cli/print/console.h"
 #include "client/cli/print/job_output.h"
-#include "client/cpp/text.h"
 #include "client/report/answers.h"
 #include "client/report/message_json.h"
 #include "core/base/status.h"
+#include "core/base/text.h"
 
 namespace milserve::client {
 

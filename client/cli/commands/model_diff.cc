@@ -7,9 +7,9 @@
 #include "client/cli/commands/outputs.h"
 #include "client/cli/print/answer_output.h"
 #include "client/cli/print/job_output.h"
-#include "client/cpp/text.h"
 #include "client/report/csv_writer.h"
 #include "core/base/status.h"
+#include "core/base/text.h"
 
 namespace milserve::client {
 namespace {

@@ -11,10 +11,10 @@
 #include "client/cli/print/model_card.h"
 #include "client/cli/print/model_history.h"
 #include "client/cpp/files.h"
-#include "client/cpp/text.h"
 #include "client/report/message_json.h"
 #include "client/report/output_file.h"
 #include "core/base/status.h"
+#include "core/base/text.h"
 #include "core/wording/describe.h"
 #include "google/protobuf/util/time_util.h"
 

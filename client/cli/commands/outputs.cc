@@ -13,12 +13,12 @@
 #include "absl/strings/strip.h"
 #include "client/cli/commands/commands.h"
 #include "client/cli/print/console.h"
-#include "client/cpp/text.h"
 #include "client/readers/formats/format_list.h"
 #include "client/readers/io/bag_folder.h"
 #include "client/readers/read_bags.h"
 #include "client/report/output_file.h"
 #include "core/base/status.h"
+#include "core/base/text.h"
 
 namespace milserve::client {
 namespace {

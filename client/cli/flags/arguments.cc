@@ -13,8 +13,8 @@
 #include "client/cli/flags/settings.h"
 #include "client/cli/local/local.h"
 #include "client/cli/print/console.h"
-#include "client/cpp/text.h"
 #include "core/base/status.h"
+#include "core/base/text.h"
 #include "core/base/version.h"
 
 namespace milserve::client {

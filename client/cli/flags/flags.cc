@@ -7,9 +7,9 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_join.h"
 #include "client/cpp/client.h"
-#include "client/cpp/text.h"
 #include "client/readers/io/numbers.h"
 #include "client/report/message_json.h"
+#include "core/base/text.h"
 
 namespace milserve::client {
 namespace {

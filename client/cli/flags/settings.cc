@@ -9,10 +9,10 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
-#include "client/cpp/text.h"
 #include "client/readers/io/numbers.h"
 #include "client/report/message_json.h"
 #include "core/base/status.h"
+#include "core/base/text.h"
 #include "google/protobuf/text_format.h"
 
 namespace milserve::client {
@@ -132,7 +132,6 @@ std::set<std::string> InUse(const v1::TrainingSettings& settings,
   std::set<std::string> names;
   if (settings.recipe() == v1::RECIPE_TUNED) {
     for (const FieldDescriptor* algorithm : Algorithms()) names.emplace(algorithm->name());
-    names.erase(name_of(v1::ALGORITHM_ATTENTION));
     return names;
   }
   // The paper recipe runs one algorithm: that whose own settings are given.

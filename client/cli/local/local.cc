@@ -12,8 +12,8 @@
 #include "client/cli/print/console.h"
 #include "client/cpp/client.h"
 #include "client/cpp/files.h"
-#include "client/cpp/text.h"
 #include "core/base/status.h"
+#include "core/base/text.h"
 
 namespace milserve::client {
 namespace {

@@ -12,7 +12,7 @@
 #include <system_error>
 
 #include "absl/strings/str_cat.h"
-#include "client/cpp/text.h"
+#include "core/base/text.h"
 
 namespace milserve::client {
 namespace {

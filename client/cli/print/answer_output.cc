@@ -6,9 +6,9 @@
 #include "absl/strings/str_join.h"
 #include "client/cli/print/job_output.h"
 #include "client/cli/print/model_card.h"
-#include "client/cpp/text.h"
 #include "client/report/figures.h"
 #include "core/base/status.h"
+#include "core/base/text.h"
 
 namespace milserve::client {
 namespace {

@@ -12,7 +12,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_split.h"
 #include "absl/time/time.h"
-#include "client/cpp/text.h"
+#include "core/base/text.h"
 
 namespace milserve::client {
 namespace {

@@ -12,12 +12,12 @@
 #include "client/cli/flags/settings.h"
 #include "client/cli/print/console.h"
 #include "client/cli/print/job_output.h"
-#include "client/cpp/text.h"
 #include "client/report/answers.h"
 #include "client/report/message_json.h"
 #include "core/bags/extraction.h"
 #include "core/base/spelling.h"
 #include "core/base/status.h"
+#include "core/base/text.h"
 #include "core/conventions/bag_sizes.h"
 #include "core/conventions/feature_behaviour.h"
 

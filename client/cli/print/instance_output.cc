@@ -2,15 +2,16 @@
 
 #include <algorithm>
 
+#include "absl/strings/str_format.h"
 #include "client/cli/commands/outputs.h"
 #include "client/cli/print/console.h"
-#include "client/cpp/text.h"
 #include "client/report/answers.h"
 #include "client/report/instance_details.h"
 #include "client/report/message_json.h"
 #include "client/report/output_file.h"
 #include "client/report/result_tables.h"
 #include "core/base/status.h"
+#include "core/base/text.h"
 
 namespace milserve::client {
 namespace {
@@ -57,7 +58,12 @@ void WriteEvidence(const BagEvidence& one, size_t top, JsonWriter& json) {
   json.Field("class", answer.class_name()).Field("target", answer.class_name());
   json.Field("score", answer.score()).Field("base", answer.base());
   json.Field("score_unit", UnitOf(one));
-  if (answer.has_flag_above()) json.Field("flag_above", answer.flag_above());
+  if (answer.has_flag_above()) {
+    json.Field("flag_above", answer.flag_above()).Field("flagged_share", answer.flagged_share());
+  }
+  if (answer.evidence() != v1::EVIDENCE_KIND_UNSPECIFIED) {
+    json.Field("evidence", EnumText(*v1::EvidenceKind_descriptor(), answer.evidence()));
+  }
   json.Key("covariate_terms").Objects(answer.covariate_terms(), [&](const v1::CovariateTerm& term) {
     WriteFields(term, json);
   });
@@ -90,6 +96,10 @@ void PrintEvidence(const BagEvidence& one, const std::string& headline, size_t t
                    shown < bag.rows ? absl::StrCat("the best ", shown, " of ") : "",
                    Count(bag.rows, "instance"), ", in ", UnitOf(one),
                    answer.has_flag_above() ? ", flagged above " + text(answer.flag_above()) : ""));
+  if (answer.evidence() == v1::EVIDENCE_KIND_PROPORTION) {
+    Print(absl::StrFormat("  a proportion decides: the flagged population is %.3g%% of this bag",
+                          100 * answer.flagged_share()));
+  }
   for (const v1::CovariateTerm& term : answer.covariate_terms()) {
     Print(absl::StrCat("  the covariate ", term.name(), " adds ", text(term.contribution())));
   }

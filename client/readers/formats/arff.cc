@@ -8,12 +8,12 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
-#include "client/cpp/text.h"
 #include "client/readers/formats/formats.h"
 #include "client/readers/io/line_reader.h"
 #include "client/readers/limits.h"
 #include "client/readers/tables/instance_table.h"
 #include "core/base/status.h"
+#include "core/base/text.h"
 
 namespace milserve::client {
 namespace {

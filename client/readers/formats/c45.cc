@@ -6,7 +6,6 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/strip.h"
-#include "client/cpp/text.h"
 #include "client/readers/formats/formats.h"
 #include "client/readers/io/bag_folder.h"
 #include "client/readers/io/line_reader.h"
@@ -14,6 +13,7 @@
 #include "client/readers/tables/cell_splitter.h"
 #include "client/readers/tables/instance_table.h"
 #include "core/base/status.h"
+#include "core/base/text.h"
 
 namespace milserve::client {
 namespace {

@@ -3,11 +3,11 @@
 #include <utility>
 #include <vector>
 
-#include "client/cpp/text.h"
 #include "client/readers/formats/formats.h"
 #include "client/readers/tables/delimited.h"
 #include "client/readers/tables/instance_table.h"
 #include "core/base/status.h"
+#include "core/base/text.h"
 
 namespace milserve::client {
 namespace {

@@ -7,7 +7,6 @@
 #include <utility>
 
 #include "absl/strings/strip.h"
-#include "client/cpp/text.h"
 #include "client/readers/formats/formats.h"
 #include "client/readers/io/hdf5_file.h"
 #include "client/readers/limits.h"
@@ -15,6 +14,7 @@
 #include "core/bags/data_set.h"
 #include "core/base/sha256.h"
 #include "core/base/status.h"
+#include "core/base/text.h"
 
 namespace milserve::client {
 namespace {

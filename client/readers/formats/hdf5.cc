@@ -7,12 +7,12 @@
 #include <utility>
 #include <vector>
 
-#include "client/cpp/text.h"
 #include "client/readers/formats/formats.h"
 #include "client/readers/io/hdf5_file.h"
 #include "client/readers/io/matrix_shape.h"
 #include "client/readers/io/numbers.h"
 #include "core/base/status.h"
+#include "core/base/text.h"
 
 namespace milserve::client {
 namespace {

@@ -6,13 +6,13 @@
 #include <vector>
 
 #include "absl/strings/numbers.h"
-#include "client/cpp/text.h"
 #include "client/readers/formats/formats.h"
 #include "client/readers/io/mat_file.h"
 #include "client/readers/limits.h"
 #include "client/readers/study/bag_builder.h"
 #include "client/readers/tables/columns.h"
 #include "core/base/status.h"
+#include "core/base/text.h"
 
 namespace milserve::client {
 namespace {

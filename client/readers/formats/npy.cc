@@ -15,7 +15,6 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
-#include "client/cpp/text.h"
 #include "client/readers/formats/formats.h"
 #include "client/readers/formats/slideflow.h"
 #include "client/readers/io/dtype.h"
@@ -23,6 +22,7 @@
 #include "client/readers/io/zip_archive.h"
 #include "client/readers/limits.h"
 #include "core/base/status.h"
+#include "core/base/text.h"
 
 namespace milserve::client {
 namespace {

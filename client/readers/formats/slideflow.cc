@@ -7,10 +7,10 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/strip.h"
 #include "client/cpp/files.h"
-#include "client/cpp/text.h"
 #include "client/readers/io/bag_folder.h"
 #include "client/readers/io/numbers.h"
 #include "core/base/status.h"
+#include "core/base/text.h"
 
 namespace milserve::client {
 namespace {

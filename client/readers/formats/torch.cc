@@ -7,7 +7,6 @@
 #include <fstream>
 #include <utility>
 
-#include "client/cpp/text.h"
 #include "client/readers/formats/formats.h"
 #include "client/readers/formats/slideflow.h"
 #include "client/readers/io/dtype.h"
@@ -15,6 +14,7 @@
 #include "client/readers/io/tensor_pickle.h"
 #include "client/readers/io/zip_archive.h"
 #include "core/base/status.h"
+#include "core/base/text.h"
 
 namespace milserve::client {
 namespace {

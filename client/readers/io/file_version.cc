@@ -5,8 +5,8 @@
 #include <memory>
 #include <utility>
 
-#include "client/cpp/text.h"
 #include "core/base/status.h"
+#include "core/base/text.h"
 
 namespace milserve::client {
 namespace {

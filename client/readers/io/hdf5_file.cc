@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <array>
 
-#include "client/cpp/text.h"
 #include "client/readers/io/lzf_filter.h"
 #include "core/base/status.h"
+#include "core/base/text.h"
 
 namespace milserve::client {
 

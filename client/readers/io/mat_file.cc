@@ -11,10 +11,10 @@
 #include <span>
 #include <utility>
 
-#include "client/cpp/text.h"
 #include "client/readers/io/numbers.h"
 #include "client/readers/limits.h"
 #include "core/base/status.h"
+#include "core/base/text.h"
 
 namespace milserve::client {
 namespace {

@@ -9,9 +9,9 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
-#include "client/cpp/text.h"
 #include "core/bags/limits.h"
 #include "core/base/status.h"
+#include "core/base/text.h"
 #include "fast_float/fast_float.h"
 
 namespace milserve::client {

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cerrno>
 
-#include "client/cpp/text.h"
 #include "core/base/status.h"
+#include "core/base/text.h"
 
 namespace milserve::client {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <utility>
 
-#include "client/cpp/text.h"
 #include "client/readers/limits.h"
 #include "core/base/status.h"
+#include "core/base/text.h"
 
 namespace milserve::client {
 

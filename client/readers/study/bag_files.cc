@@ -7,7 +7,6 @@
 #include <utility>
 #include <vector>
 
-#include "client/cpp/text.h"
 #include "client/readers/formats/format_list.h"
 #include "client/readers/io/bag_folder.h"
 #include "client/readers/io/file_version.h"
@@ -16,6 +15,7 @@
 #include "core/bags/extraction.h"
 #include "core/base/spelling.h"
 #include "core/base/status.h"
+#include "core/base/text.h"
 #include "core/conventions/groups.h"
 
 namespace milserve::client {

@@ -9,9 +9,9 @@
 #include <memory>
 
 #include "absl/strings/match.h"
-#include "client/cpp/text.h"
 #include "client/readers/limits.h"
 #include "core/base/status.h"
+#include "core/base/text.h"
 
 namespace milserve::client {
 namespace {

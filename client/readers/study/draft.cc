@@ -7,13 +7,13 @@
 #include <unordered_map>
 #include <utility>
 
-#include "client/cpp/text.h"
 #include "client/readers/io/numbers.h"
 #include "client/readers/limits.h"
 #include "client/readers/study/bag_facts.h"
 #include "client/readers/study/incomplete.h"
 #include "core/base/spelling.h"
 #include "core/base/status.h"
+#include "core/base/text.h"
 #include "core/conventions/feature_names.h"
 #include "core/conventions/groups.h"
 #include "core/conventions/labels.h"

@@ -2,11 +2,11 @@
 
 #include <utility>
 
-#include "client/cpp/text.h"
 #include "client/readers/study/draft.h"
 #include "core/bags/limits.h"
 #include "core/base/spelling.h"
 #include "core/base/status.h"
+#include "core/base/text.h"
 
 namespace milserve::client {
 

@@ -9,7 +9,6 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
-#include "client/cpp/text.h"
 #include "client/readers/io/bag_folder.h"
 #include "client/readers/io/numbers.h"
 #include "client/readers/limits.h"
@@ -18,6 +17,7 @@
 #include "client/readers/tables/joined_table.h"
 #include "core/base/spelling.h"
 #include "core/base/status.h"
+#include "core/base/text.h"
 #include "core/conventions/folds.h"
 
 namespace milserve::client {

@@ -6,12 +6,12 @@
 #include <utility>
 #include <vector>
 
-#include "client/cpp/text.h"
 #include "client/readers/limits.h"
 #include "client/readers/study/bag_matcher.h"
 #include "client/readers/tables/joined_table.h"
 #include "core/base/spelling.h"
 #include "core/base/status.h"
+#include "core/base/text.h"
 #include "core/conventions/groups.h"
 
 namespace milserve::client {

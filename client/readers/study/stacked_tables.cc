@@ -4,10 +4,10 @@
 #include <iterator>
 #include <set>
 
-#include "client/cpp/text.h"
 #include "client/readers/limits.h"
 #include "core/bags/extraction.h"
 #include "core/base/status.h"
+#include "core/base/text.h"
 
 namespace milserve::client {
 namespace {

@@ -9,8 +9,8 @@
 #include <utility>
 
 #include "absl/hash/hash.h"
-#include "client/cpp/text.h"
 #include "core/base/status.h"
+#include "core/base/text.h"
 
 namespace milserve::client {
 namespace {

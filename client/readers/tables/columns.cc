@@ -5,9 +5,9 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
-#include "client/cpp/text.h"
 #include "core/base/spelling.h"
 #include "core/base/status.h"
+#include "core/base/text.h"
 #include "core/conventions/groups.h"
 
 namespace milserve::client {

@@ -4,13 +4,13 @@
 #include <set>
 #include <vector>
 
-#include "client/cpp/text.h"
 #include "client/readers/io/bag_folder.h"
 #include "client/readers/io/numbers.h"
 #include "client/readers/io/zip_archive.h"
 #include "client/readers/limits.h"
 #include "client/readers/tables/workbook.h"
 #include "core/base/status.h"
+#include "core/base/text.h"
 
 namespace milserve::client {
 namespace {

@@ -6,10 +6,10 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
-#include "client/cpp/text.h"
 #include "client/readers/limits.h"
 #include "core/base/spelling.h"
 #include "core/base/status.h"
+#include "core/base/text.h"
 #include "core/conventions/feature_names.h"
 
 namespace milserve::client {

@@ -5,13 +5,13 @@
 #include <map>
 #include <utility>
 
-#include "client/cpp/text.h"
 #include "client/readers/formats/format_list.h"
 #include "client/readers/limits.h"
 #include "client/readers/tables/delimited.h"
 #include "client/readers/tables/outcome_columns.h"
 #include "core/base/spelling.h"
 #include "core/base/status.h"
+#include "core/base/text.h"
 #include "core/conventions/folds.h"
 #include "core/conventions/groups.h"
 

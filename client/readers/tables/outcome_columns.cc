@@ -5,10 +5,10 @@
 #include <utility>
 
 #include "absl/strings/str_split.h"
-#include "client/cpp/text.h"
 #include "client/readers/io/numbers.h"
 #include "client/readers/limits.h"
 #include "core/base/status.h"
+#include "core/base/text.h"
 #include "core/conventions/events.h"
 #include "core/conventions/feature_names.h"
 

@@ -7,11 +7,11 @@
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/strip.h"
-#include "client/cpp/text.h"
 #include "client/readers/io/numbers.h"
 #include "client/readers/tables/cell_splitter.h"
 #include "core/base/spelling.h"
 #include "core/base/status.h"
+#include "core/base/text.h"
 
 namespace milserve::client {
 namespace {

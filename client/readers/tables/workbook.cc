@@ -12,12 +12,12 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
-#include "client/cpp/text.h"
 #include "client/readers/io/numbers.h"
 #include "client/readers/io/zip_archive.h"
 #include "client/readers/limits.h"
 #include "client/readers/tables/workbook_dates.h"
 #include "core/base/status.h"
+#include "core/base/text.h"
 
 namespace milserve::client {
 namespace {

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "core/base/parallel.h"
+#include "core/learners/adam.h"
 #include "core/learners/attention/batch_loss.h"
 #include "core/learners/attention/family.h"
 
@@ -14,41 +15,7 @@ struct Options {
   std::optional<size_t> epochs = {};
   double learning_rate = 1e-3;
   double dropout = 0.25;
-};
-
-// Kingma and Ba's method, with a small penalty on the squared weights.
-class Adam {
- public:
-  Adam(const Parameters& zeros, double rate) : mean_(zeros), square_(zeros), rate_(rate) {}
-
-  // The gradient counts `scale` times.
-  void Step(const Parameters& gradient, float scale, Parameters& parameters) {
-    constexpr float kPenalty = 1e-4F;
-    ++steps_;
-    const auto rate = static_cast<float>(rate_ * std::sqrt(1 - std::pow(0.999, steps_)) /
-                                         (1 - std::pow(0.9, steps_)));
-    for (size_t part = 0; part < kParts; ++part) {
-      const size_t size = parameters[part].rows() * parameters[part].view().stride();
-      float* const values = parameters[part].Row(0);
-      float* const means = mean_[part].Row(0);
-      float* const squares = square_[part].Row(0);
-      const float* const given = gradient[part].Row(0);
-      for (size_t i = 0; i < size; ++i) {
-        // Adding and taking away a small number turns a far smaller one into 0, before it can
-        // become denormal.
-        const float slope = scale * given[i] + kPenalty * values[i] + 1e-9F - 1e-9F;
-        means[i] = 0.9F * means[i] + 0.1F * slope + 1e-9F - 1e-9F;
-        squares[i] = 0.999F * squares[i] + 0.001F * slope * slope;
-        values[i] -= rate * means[i] / (std::sqrt(squares[i]) + 1e-8F);
-      }
-    }
-  }
-
- private:
-  Parameters mean_;
-  Parameters square_;
-  double rate_;
-  double steps_ = 0;
+  bool optional = false;
 };
 
 class AttentionLearner final : public Learner {
@@ -57,6 +24,10 @@ class AttentionLearner final : public Learner {
 
   std::string Describe() const override {
     return absl::StrCat("gated attention, ", options_.hidden, " hidden units");
+  }
+
+  Traits traits() const override {
+    return {.marks = Marks::kWitnesses, .optional = options_.optional};
   }
 
   Forecast Foresee(const FitSize& size) const override {
@@ -112,7 +83,7 @@ class AttentionLearner final : public Learner {
     Parameters parameters =
         RandomParameters(features, options_.hidden, options_.hidden / 2, random);
     Parameters gradient = ZeroParameters(features, options_.hidden, options_.hidden / 2);
-    Adam adam(gradient, options_.learning_rate);
+    Adam adam(gradient, 0.999F);
     BatchLoss loss(bags, training, objective, options_.dropout);
     const size_t epochs = Epochs(training.size());
     const size_t size = BatchSize(training.size());
@@ -123,7 +94,8 @@ class AttentionLearner final : public Learner {
         loss.Evaluate(Network(parameters),
                       std::span(order).subspan(first, std::min(size, order.size() - first)), random,
                       gradient);
-        adam.Step(gradient, static_cast<float>(order.size()) / size, parameters);
+        adam.Step(gradient, static_cast<float>(order.size()) / size, options_.learning_rate,
+                  parameters);
       }
       MILSERVE_RETURN_IF_ERROR(progress.Advance(1.0 / epochs));
     }
@@ -136,13 +108,15 @@ class AttentionLearner final : public Learner {
 }  // namespace
 
 absl::StatusOr<std::vector<LearnerPtr>> Learners(const v1::TrainingSettings& settings,
-                                                 ProblemShape /*shape*/) {
+                                                 ProblemShape shape) {
   const v1::AttentionSettings& given = settings.attention();
   MILSERVE_CHECK_SETTING(given, hidden, 1, 1024);
   MILSERVE_CHECK_SETTING(given, epochs, 1, 1000);
   MILSERVE_CHECK_SETTING(given, learning_rate, 1e-6, 0.05);
   MILSERVE_CHECK_SETTING(given, dropout, 0, 0.9);
-  Options options;
+  // It finds the witnesses of large bags less often than the search does, for far more work.
+  if (shape.large() && !shape.alone) return std::vector<LearnerPtr>();
+  Options options{.optional = !shape.alone};
   if (given.has_hidden()) options.hidden = RoundUp(given.hidden(), PointSet::kPointTile);
   if (given.has_epochs()) options.epochs = given.epochs();
   if (given.has_learning_rate()) options.learning_rate = given.learning_rate();

@@ -28,9 +28,7 @@ Options Override(Options options, const v1::Jc2milSettings& given) {
   if (given.has_power()) options.power = given.power();
   if (given.has_ridge()) options.ridge = given.ridge();
   if (given.has_restarts()) options.restarts = given.restarts();
-  if (given.start() != v1::START_UNSPECIFIED) {
-    options.discriminative = given.start() == v1::START_DISCRIMINATIVE;
-  }
+  options.start = StartOf(given.start(), options.start);
   return options;
 }
 
@@ -44,28 +42,38 @@ std::vector<Options> PaperGrid() {
   return grid;
 }
 
-// Those of a low power pool softly, for outcomes that depend on how much of a bag matches.
-std::vector<Options> TunedGrid() {
-  return {
-      {.width = 2,
-       .rounds = 3,
-       .steps = 3,
-       .ridge = 1e-4,
-       .discriminative = true,
-       .effort = Effort::kTrial},
-      {.concepts = 60, .width = 4, .rounds = 3, .power = 1, .restarts = 1, .variant = 3},
-      {.concepts = 40, .width = 2, .rounds = 5, .ridge = 1e-4, .restarts = 1, .variant = 1},
-      {.concepts = 60, .width = 3, .rounds = 3, .power = 2, .discriminative = true, .variant = 4},
-      {.discriminative = true, .variant = 5}};
+std::vector<Options> TunedGrid(ProblemShape shape) {
+  if (shape.large()) {
+    // Under a lower power, a bag's thousands of other instances would drown its witness.
+    return {{.concepts = 32, .rounds = 8, .power = 100, .ridge = 1e-4, .start = Start::kSuspects}};
+  }
+  // Power 1 pools softly, for outcomes that depend on how much of a bag matches.
+  return {{.width = 2,
+           .rounds = 3,
+           .steps = 3,
+           .ridge = 1e-4,
+           .start = Start::kDiscriminative,
+           .optional = !shape.few_outputs()},
+          {.width = 2, .rounds = 10, .restarts = 1, .variant = 2, .optional = true},
+          {.concepts = 60,
+           .width = 4,
+           .rounds = 3,
+           .power = 1,
+           .restarts = 1,
+           .variant = 3,
+           .optional = true},
+          {.width = 0.5, .rounds = 10, .restarts = 1, .variant = 1, .optional = true},
+          {.rounds = 10, .start = Start::kDiscriminative, .variant = 5, .optional = true}};
 }
 
 }  // namespace
 
 absl::StatusOr<std::vector<LearnerPtr>> Learners(const v1::TrainingSettings& settings,
-                                                 ProblemShape /*shape*/) {
+                                                 ProblemShape shape) {
   MILSERVE_RETURN_IF_ERROR(Check(settings.jc2mil()));
   std::vector<LearnerPtr> learners;
-  for (const Options& options : settings.recipe() == v1::RECIPE_PAPER ? PaperGrid() : TunedGrid()) {
+  for (Options options : settings.recipe() == v1::RECIPE_PAPER ? PaperGrid() : TunedGrid(shape)) {
+    options.directed = shape.directed;
     learners.push_back(MakeLearner(Override(options, settings.jc2mil())));
   }
   return learners;

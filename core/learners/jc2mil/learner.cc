@@ -10,23 +10,22 @@ namespace {
 
 class Jc2milLearner final : public PointLearner {
  public:
-  explicit Jc2milLearner(const Options& options) : options_(options) {}
+  explicit Jc2milLearner(const Options& options)
+      : PointLearner(options.optional, options.directed), options_(options) {}
 
   std::string Describe() const override {
-    return absl::StrCat("JC2MIL, ", options_.concepts, " concepts, ",
-                        options_.gamma ? "gamma " : "width ",
-                        options_.gamma.value_or(options_.width), ", power ", options_.power,
-                        ", ridge ", options_.ridge, ", ", options_.rounds, " rounds, ",
-                        options_.discriminative ? "discriminative" : "k-means", " start");
+    return absl::StrCat(
+        "JC2MIL, ", options_.concepts, " concepts, ", options_.gamma ? "gamma " : "width ",
+        options_.gamma.value_or(options_.width), ", power ", options_.power, ", ridge ",
+        options_.ridge, ", ", options_.rounds, " rounds, ", NameOf(options_.start), " start");
   }
 
-  Effort effort() const override { return options_.effort; }
-
   StartPlan start() const override {
-    if (options_.discriminative)
-      return {.witnesses = options_.concepts, .variant = options_.variant};
-    return {
-        .centres = options_.concepts, .restarts = options_.restarts, .variant = options_.variant};
+    const bool searched = options_.start == Start::kSuspects;
+    const size_t centres = options_.start == Start::kKMeans ? options_.concepts
+                           : searched                       ? options_.concepts / 4
+                                                            : 0;
+    return {centres, options_.restarts, options_.concepts - centres, options_.variant, searched};
   }
 
   size_t points() const override { return options_.concepts; }

@@ -18,9 +18,11 @@ struct Options {
   double power = 15;
   double ridge = 1e-5;
   size_t restarts = 10;
-  bool discriminative = false;
+  Start start = Start::kKMeans;
   uint64_t variant = 0;
-  Effort effort = Effort::kFull;
+  // As in Traits and in ProblemShape.
+  bool optional = false;
+  bool directed = true;
 };
 
 // Joint clustering and classification (Sikka, Giri and Bartlett, 2015): alternates between

@@ -33,42 +33,39 @@ Options Override(Options options, const v1::MisBoostSettings& given) {
   if (given.has_tolerance()) options.tolerance = given.tolerance();
   if (given.has_steps()) options.steps = given.steps();
   if (given.has_sharpness()) options.sharpness = given.sharpness();
-  if (given.start() != v1::START_UNSPECIFIED) {
-    options.discriminative = given.start() == v1::START_DISCRIMINATIVE;
-  }
+  options.start = StartOf(given.start(), options.start);
   return options;
 }
 
-std::vector<Options> TunedGrid() {
+std::vector<Options> TunedGrid(ProblemShape shape) {
+  if (shape.large()) {
+    return {{.rounds = 64, .starts = 64, .refined = 1, .steps = 6, .start = Start::kSuspects}};
+  }
   return {{.rounds = 24,
-           .search_rounds = false,
            .starts = 40,
            .refined = 1,
            .steps = 3,
-           .discriminative = true,
-           .effort = Effort::kTrial},
-          {.rounds = 60,
-           .search_rounds = false,
-           .starts = 40,
-           .steps = 3,
-           .discriminative = true,
-           .variant = 4},
-          {.search_rounds = false,
-           .refined = 1,
+           .start = Start::kDiscriminative,
+           .optional = !shape.few_outputs()},
+          {.refined = 1,
            .steps = 5,
            .sharpness = 10,
-           .discriminative = true,
-           .variant = 3}};
+           .start = Start::kDiscriminative,
+           .variant = 3,
+           .optional = true},
+          {.rounds = 60, .refined = 2, .steps = 8, .variant = 6, .optional = true}};
 }
 
 }  // namespace
 
 absl::StatusOr<std::vector<LearnerPtr>> Learners(const v1::TrainingSettings& settings,
-                                                 ProblemShape /*shape*/) {
+                                                 ProblemShape shape) {
   MILSERVE_RETURN_IF_ERROR(Check(settings.misboost()));
   std::vector<LearnerPtr> learners;
-  for (const Options& options :
-       settings.recipe() == v1::RECIPE_PAPER ? std::vector<Options>(1) : TunedGrid()) {
+  for (Options options :
+       settings.recipe() == v1::RECIPE_PAPER ? std::vector<Options>(1) : TunedGrid(shape)) {
+    options.search_rounds = settings.recipe() == v1::RECIPE_PAPER;
+    options.directed = shape.directed;
     learners.push_back(MakeLearner(Override(options, settings.misboost())));
   }
   return learners;

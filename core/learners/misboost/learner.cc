@@ -73,23 +73,22 @@ class Boosting {
 
 class MisBoostLearner final : public PointLearner {
  public:
-  explicit MisBoostLearner(const Options& options) : options_(options) {}
+  explicit MisBoostLearner(const Options& options)
+      : PointLearner(options.optional, options.directed), options_(options) {}
 
   std::string Describe() const override {
     return absl::StrCat("MIS-Boost, ", options_.search_rounds ? "up to " : "", options_.rounds,
                         " rounds, ", options_.refined, " of ", options_.starts,
                         " starts refined by ", options_.steps, " steps, sharpness ",
-                        options_.sharpness, ", ",
-                        options_.discriminative ? "discriminative" : "k-means", " start");
+                        options_.sharpness, ", ", NameOf(options_.start), " start");
   }
 
-  Effort effort() const override { return options_.effort; }
-
   StartPlan start() const override {
-    const size_t witnesses = options_.discriminative ? (options_.starts + 1) / 2 : 0;
+    const size_t witnesses = options_.start != Start::kKMeans ? (options_.starts + 1) / 2 : 0;
     return {.centres = options_.starts - witnesses,
             .witnesses = witnesses,
-            .variant = options_.variant};
+            .variant = options_.variant,
+            .searched = options_.start == Start::kSuspects};
   }
 
   size_t points() const override { return options_.rounds; }

@@ -11,16 +11,18 @@ namespace milserve::misboost {
 struct Options {
   size_t rounds = 100;
   // Whether validation may stop after fewer.
-  bool search_rounds = true;
+  bool search_rounds = false;
   size_t starts = 100;
   size_t refined = 3;
   std::optional<double> tolerance = {};
   size_t steps = 10;
   double sharpness = 20;
-  // Puts half of the starts among likely witnesses.
-  bool discriminative = false;
+  // Any but k-means puts half of the starts among likely witnesses.
+  Start start = Start::kKMeans;
   uint64_t variant = 0;
-  Effort effort = Effort::kFull;
+  // As in Traits and in ProblemShape.
+  bool optional = false;
+  bool directed = true;
 };
 
 // Multiple instance selection boosting (Akbas, Ghanem and Ahuja): Gentle AdaBoost whose

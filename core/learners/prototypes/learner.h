@@ -10,10 +10,13 @@
 namespace milserve {
 
 // What JC2MIL and MIS-Boost share: each fold's points begin at a start, are learned on the working
-// set, and get their head from all instances.
+// set or on the search's suspects, and get their head from all instances.
 class PointLearner : public Learner {
  public:
-  size_t most_features() const final { return 64; }
+  // `directed` is as in ProblemShape.
+  PointLearner(bool optional, bool directed) : optional_(optional), directed_(directed) {}
+
+  Traits traits() const final;
   Forecast Foresee(const FitSize& size) const final;
   absl::Status Prepare(Workspace& space, const Syllabus& syllabus, Progress progress) const final;
   absl::StatusOr<Trial> Validate(const Workspace& space, const Syllabus& syllabus,
@@ -46,8 +49,13 @@ class PointLearner : public Learner {
   // `bags` are the training bags of the lesson's fold.
   absl::Status Learn(const Workspace& space, const Syllabus& syllabus, const ScaledBags& bags,
                      Lesson& lesson, Progress progress) const;
+  absl::Status LearnOnSuspects(const Workspace& space, const Syllabus& syllabus, Lesson& lesson,
+                               Progress progress) const;
   absl::Status RefitHeads(const Workspace& space, const Syllabus& syllabus,
                           std::span<Lesson> lessons, Progress progress) const;
+
+  bool optional_;
+  bool directed_;
 };
 
 }  // namespace milserve

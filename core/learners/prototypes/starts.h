@@ -10,8 +10,17 @@
 #include "core/base/random.h"
 #include "core/learners/scaled_bags.h"
 #include "core/learners/syllabus.h"
+#include "milserve/v1/settings.pb.h"
 
 namespace milserve {
+
+// As v1::Start. The last begins at the search's guesses, and learns on the instances that it ranks
+// highest.
+enum class Start { kKMeans, kDiscriminative, kSuspects };
+
+const char* NameOf(Start start);
+// The user's choice, if there is one.
+Start StartOf(v1::Start given, Start usual);
 
 struct StartPlan {
   // Centres of all instances, from the tightest of `restarts` k-means runs.
@@ -21,8 +30,8 @@ struct StartPlan {
   size_t witnesses = 0;
   // Plans that differ only here get different random draws.
   uint64_t variant = 0;
-
-  bool operator==(const StartPlan&) const = default;
+  // Whether the witnesses are the search's guesses, and the centres those of their look-alikes.
+  bool searched = false;
 };
 
 // Some instances that may be witnesses, with every bag's closeness to each. k-means misses rare

@@ -13,7 +13,7 @@ absl::StatusOr<std::vector<LearnerPtr>> Learners(const v1::TrainingSettings& set
   MILSERVE_CHECK_SETTING(given, penalty, 1e-6, 1e3);
   constexpr size_t kTrees = 40;
   // Landmarks of few features cost little.
-  const size_t usual_landmarks = shape.features <= 64 ? 512 : 256;
+  const size_t usual_landmarks = shape.features <= 64 && !shape.large() ? 512 : 256;
   const size_t landmarks = given.has_landmarks() ? given.landmarks() : usual_landmarks;
   const size_t trees = given.has_trees() ? given.trees() : kTrees;
   const auto penalty = given.has_penalty() ? std::optional(given.penalty()) : std::nullopt;

@@ -91,8 +91,10 @@ class LinearLearner final : public Learner {
                         penalty_ ? absl::StrCat(", penalty ", *penalty_) : "");
   }
 
-  bool localizes() const override { return false; }
-  size_t most_features() const override { return SummaryTable::MostFeatures(landmarks_); }
+  Traits traits() const override {
+    return {.space = landmarks_ > 0 ? Space::kDistances : Space::kFeatures,
+            .any_size = columns_ == Columns::kMeans || columns_ == Columns::kDensities};
+  }
 
   Forecast Foresee(const FitSize& size) const override {
     const double width =
@@ -102,7 +104,7 @@ class LinearLearner final : public Learner {
     const double step =
         size.bags * (2 * width + 60) * (problems + 4) + 5 * steps * width * problems;
     return {.validation = steps * step * kProductSeconds,
-            .shared = {{SummaryTable::Name(landmarks_), SummaryTable::Foresee(size, landmarks_)}},
+            .shared = {SummaryTable::Foresee(size, landmarks_)},
             .scratch_floats = 1.3 * size.bags * width +
                               (size.folds + 1) * std::min<double>(size.outputs, kBatchOutputs) *
                                   (64 * width + 8 * size.bags),
@@ -111,14 +113,12 @@ class LinearLearner final : public Learner {
 
   absl::Status Prepare(Workspace& space, const Syllabus& /*syllabus*/,
                        Progress progress) const override {
-    return space.Prepare<SummaryTable>(SummaryTable::Name(landmarks_), [&] {
-      return SummaryTable::Create(space, landmarks_, progress);
-    });
+    return SummaryTable::Prepare(space, landmarks_, progress);
   }
 
   absl::StatusOr<Trial> Validate(const Workspace& space, const Syllabus& syllabus,
                                  Progress progress) const override {
-    const auto& table = space.Get<SummaryTable>(SummaryTable::Name(landmarks_));
+    const SummaryTable& table = *space.shared().summaries.at(landmarks_);
     const size_t all = table.columns.columns();
     const size_t count = columns_ == Columns::kRanges ? all : all / (landmarks_ > 0 ? 2 : 3);
     const Design design(table, columns_ == Columns::kDensities ? count : 0, count,

@@ -64,10 +64,8 @@ void WriteMoments(const Matrix& columns, v1::Summary& summary) {
   }
 }
 
-}  // namespace
-
-absl::StatusOr<SummaryTable> SummaryTable::Create(const Workspace& space, size_t landmarks,
-                                                  Progress progress) {
+absl::StatusOr<SummaryTable> MakeTable(const Workspace& space, size_t landmarks,
+                                       Progress progress) {
   auto part = std::make_shared<v1::SharedPart>();
   v1::Summary& summary = *part->mutable_summary();
   if (landmarks > 0) MILSERVE_RETURN_IF_ERROR(PlaceLandmarks(space, landmarks, summary, progress));
@@ -83,16 +81,24 @@ absl::StatusOr<SummaryTable> SummaryTable::Create(const Workspace& space, size_t
   return SummaryTable{std::move(part), std::move(columns)};
 }
 
-std::string SummaryTable::Name(size_t landmarks) { return absl::StrCat("summary ", landmarks); }
+}  // namespace
 
-Forecast::Shared SummaryTable::Foresee(const FitSize& size, size_t landmarks) {
+absl::Status SummaryTable::Prepare(Workspace& space, size_t landmarks, Progress progress) {
+  return MakeOnce(space.shared().summaries[landmarks],
+                  [&] { return MakeTable(space, landmarks, progress); });
+}
+
+std::pair<const std::string, Forecast::Shared> SummaryTable::Foresee(const FitSize& size,
+                                                                     size_t landmarks) {
   constexpr double kIterations = 5;
   const double count = std::min<double>(landmarks, size.instances);
   const double sampled = std::min(kSampledPerLandmark * count, size.instances);
   const double per_row = count * (size.columns + 30) * kProductSeconds;
-  return {size.instances * size.columns * 1.5 * kReadSeconds +
-              (size.instances + kIterations * sampled) * per_row,
-          size.bags * (landmarks > 0 ? 2 * count : 3 * size.columns) + 2 * sampled * size.columns};
+  return {
+      absl::StrCat("summary ", landmarks),
+      {size.instances * size.columns * 1.5 * kReadSeconds +
+           (size.instances + kIterations * sampled) * per_row,
+       size.bags * (landmarks > 0 ? 2 * count : 3 * size.columns) + 2 * sampled * size.columns}};
 }
 
 }  // namespace milserve::summary

@@ -194,8 +194,9 @@ class TreeLearner final : public Learner {
         landmarks_ > 0 ? absl::StrCat(landmarks_, " landmarks") : "means and extremes");
   }
 
-  bool localizes() const override { return false; }
-  size_t most_features() const override { return SummaryTable::MostFeatures(landmarks_); }
+  Traits traits() const override {
+    return {.space = landmarks_ > 0 ? Space::kDistances : Space::kFeatures};
+  }
 
   Forecast Foresee(const FitSize& size) const override {
     const double width = landmarks_ > 0 ? 2 * landmarks_ : 3 * size.columns;
@@ -206,21 +207,19 @@ class TreeLearner final : public Learner {
     const double visit =
         2e-9 + draws * (4e-9 + (size.outputs > 1) * RoundUp(size.outputs, 8) * 6e-10);
     return {.validation = trees * (bags * std::log2(bags + 1) * visit + nodes * 1e-7),
-            .shared = {{SummaryTable::Name(landmarks_), SummaryTable::Foresee(size, landmarks_)}},
+            .shared = {SummaryTable::Foresee(size, landmarks_)},
             .scratch_floats = size.bags * (width + Padded(size.outputs)),
             .model_floats = trees * nodes * (size.outputs + 3)};
   }
 
   absl::Status Prepare(Workspace& space, const Syllabus& /*syllabus*/,
                        Progress progress) const override {
-    return space.Prepare<SummaryTable>(SummaryTable::Name(landmarks_), [&] {
-      return SummaryTable::Create(space, landmarks_, progress);
-    });
+    return SummaryTable::Prepare(space, landmarks_, progress);
   }
 
   absl::StatusOr<Trial> Validate(const Workspace& space, const Syllabus& syllabus,
                                  Progress progress) const override {
-    const auto& table = space.Get<SummaryTable>(SummaryTable::Name(landmarks_));
+    const SummaryTable& table = *space.shared().summaries.at(landmarks_);
     const size_t outputs = syllabus.outputs();
     const size_t folds = syllabus.folds();
     const ShuffledColumns columns(table, space.random().Fork(5));

@@ -1,5 +1,6 @@
-// The witness model: each instance gets a linear score, and the bag a soft maximum of those.
-// Witnesses are often unusual, so an instance's distance from the centre counts as a feature.
+// The witness model: each instance gets a score, and the bag a soft maximum of those. The score is
+// that of the search's detector, or it is linear. Witnesses are often unusual, so the linear score
+// takes an instance's distance from the centre as a feature.
 #ifndef MILSERVE_CORE_LEARNERS_WITNESS_FAMILY_H_
 #define MILSERVE_CORE_LEARNERS_WITNESS_FAMILY_H_
 

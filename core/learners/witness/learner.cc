@@ -1,5 +1,6 @@
 #include "core/base/parallel.h"
 #include "core/learners/minimize.h"
+#include "core/learners/search/search.h"
 #include "core/learners/witness/family.h"
 #include "core/learners/witness/loss.h"
 
@@ -14,6 +15,8 @@ class WitnessLearner final : public Learner {
     return absl::StrCat("witness of ", options_.lowers ? "low" : "high", " outputs, penalty ",
                         options_.penalty, ", temperature ", options_.temperature);
   }
+
+  Traits traits() const override { return {.marks = Marks::kWitnesses}; }
 
   Forecast Foresee(const FitSize& size) const override {
     const double evaluation =
@@ -56,6 +59,61 @@ class WitnessLearner final : public Learner {
   Options options_;
 };
 
+// Its members are the detectors that the search ends with.
+class DetectorLearner final : public Learner {
+ public:
+  DetectorLearner(bool lowers, bool optional) : lowers_(lowers), optional_(optional) {}
+
+  std::string Describe() const override {
+    return absl::StrCat("detector of the witnesses of ", lowers_ ? "low" : "high", " outputs");
+  }
+
+  Traits traits() const override {
+    return {.space = Space::kSearch,
+            .marks = Marks::kWitnesses,
+            .any_size = true,
+            .optional = optional_};
+  }
+
+  Forecast Foresee(const FitSize& size) const override {
+    Forecast forecast{.model_floats =
+                          size.folds * size.outputs * search::Detector::kUnits * size.columns};
+    search::Foresee(size, lowers_, forecast);
+    return forecast;
+  }
+
+  absl::Status Prepare(Workspace& space, const Syllabus& syllabus,
+                       Progress progress) const override {
+    return search::Prepare(space, syllabus, lowers_, progress);
+  }
+
+  absl::StatusOr<Trial> Validate(const Workspace& space, const Syllabus& syllabus,
+                                 Progress progress) const override {
+    constexpr double kTemperature = 0.5;
+    Trial trial{.members = {syllabus.folds(), std::vector<Member>(syllabus.outputs())}};
+    for (size_t output = 0; output < syllabus.outputs(); ++output) {
+      const search::Result& found = *space.shared().searches.at({output, lowers_});
+      for (size_t fold = 0; fold < syllabus.folds(); ++fold) {
+        const search::Detector& detector = found.folds[fold].detector;
+        v1::MemberData& member = trial.members[fold][output].data;
+        member.mutable_points()->Resize(static_cast<int>(space.preprocessor()->width()), 0);
+        v1::WitnessHead& head = *member.mutable_witness();
+        head.set_temperature(kTemperature);
+        head.set_lowers(lowers_);
+        head.set_bias(lowers_ ? -detector.intercept() : detector.intercept());
+        head.set_spread(std::min(found.spread, kMaxCoefficient));
+        detector.Save(*head.mutable_detector());
+      }
+    }
+    MILSERVE_RETURN_IF_ERROR(progress.Advance(1));
+    return trial;
+  }
+
+ private:
+  bool lowers_;
+  bool optional_;
+};
+
 }  // namespace
 
 absl::StatusOr<std::vector<LearnerPtr>> Learners(const v1::TrainingSettings& settings,
@@ -71,6 +129,11 @@ absl::StatusOr<std::vector<LearnerPtr>> Learners(const v1::TrainingSettings& set
     if (given.has_penalty()) options.penalty = given.penalty();
     if (given.has_temperature()) options.temperature = given.temperature();
     learners.push_back(std::make_shared<WitnessLearner>(options));
+  }
+  for (const bool lowers : search::Sides(shape.directed, shape.outputs)) {
+    if (!shape.searchable()) break;
+    learners.push_back(
+        std::make_shared<DetectorLearner>(lowers, !shape.large() && !shape.few_outputs()));
   }
   return learners;
 }

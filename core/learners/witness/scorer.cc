@@ -4,6 +4,7 @@
 #include "core/base/numbers.h"
 #include "core/kernels/distances.h"
 #include "core/kernels/pooling.h"
+#include "core/learners/search/detector.h"
 #include "core/learners/witness/family.h"
 
 namespace milserve::witness {
@@ -20,12 +21,19 @@ class WitnessScorer final : public Scorer {
       if (SpanOf(member->data.points()).size() != preprocessor.width() ||
           !(head.temperature() >= 1e-4 && head.temperature() <= 1e4) ||
           !AllWithin(std::array{head.radius_weight(), head.bias()}, kMaxCoefficient) ||
+          !(head.spread() >= 0 && head.spread() <= kMaxCoefficient) ||
           !AllWithin(std::array{head.typical_radius()}, 1e19)) {
         return Invalid("a witness member is misshapen, or holds a number that is out of range");
       }
       heads_.push_back({static_cast<float>(head.radius_weight()),
                         static_cast<float>(head.typical_radius()), head.lowers() ? -1.0 : 1.0,
-                        head.bias()});
+                        head.bias(), head.spread()});
+      if (head.has_detector()) {
+        MILSERVE_ASSIGN_OR_RETURN(search::Detector detector,
+                                  search::Detector::Load(head.detector(), preprocessor));
+        units_ += detector.units();
+        detectors_.emplace_back(heads_.size() - 1, std::move(detector));
+      }
       sharpness_.push_back(1 / head.temperature());
       for (const float weight : member->data.points()) opposites.push_back(-weight);
     }
@@ -37,7 +45,7 @@ class WitnessScorer final : public Scorer {
   }
 
   size_t columns() const override { return directions_.size(); }
-  size_t work_per_row() const override { return columns() * Padded(width_); }
+  size_t work_per_row() const override { return (columns() + units_) * Padded(width_); }
 
   void Project(const Rows& rows, const float* norms, const MutableRows& table,
                absl::string_view upcoming) const override {
@@ -48,6 +56,13 @@ class WitnessScorer final : public Scorer {
       for (size_t k = 0; k < heads_.size(); ++k) {
         values[k] -= heads_[k].radius_weight * (radius - heads_[k].typical_radius);
       }
+    }
+    if (detectors_.empty()) return;
+    thread_local std::vector<float> scores;
+    scores.resize(rows.rows);
+    for (const auto& [k, detector] : detectors_) {
+      detector.Score(rows, scores.data());
+      for (size_t row = 0; row < rows.rows; ++row) table.Row(row)[k] -= scores[row];
     }
   }
 
@@ -93,15 +108,23 @@ class WitnessScorer final : public Scorer {
     float typical_radius;
     double sign;
     double bias;
+    double spread;
   };
 
-  // The signed soft maximum.
+  // The signed soft maximum, less what a bag of that size reaches without a witness.
   double Term(const ScorerState& state, size_t rows, size_t member) const {
+    const Head& head = heads_[member];
+    const double temperature = 1 / static_cast<double>(sharpness_[member]);
+    const double reach = std::min(head.spread / temperature, std::sqrt(2 * std::log(rows)));
     const double log_mean = std::log(static_cast<double>(state.Row(kMass)[member]) / rows);
-    return heads_[member].sign * (log_mean / sharpness_[member] - state.Row(kNearest)[member]);
+    return head.sign * (temperature * (log_mean + reach * reach / 2) - head.spread * reach -
+                        state.Row(kNearest)[member]);
   }
 
   std::vector<Head> heads_;
+  // With the position of each one's member.
+  std::vector<std::pair<size_t, search::Detector>> detectors_;
+  size_t units_ = 0;
   size_t width_ = 0;
   PointSet directions_;
   Floats sharpness_;

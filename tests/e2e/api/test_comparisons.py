@@ -68,7 +68,9 @@ def test_a_patients_slides_count_as_one_piece_of_evidence(api):
 
     alone = width(bags, amounts)
     assert width(slides, np.repeat(amounts, 4), group=[f"p{i // 4}" for i in range(240)]) == pytest.approx(alone, 0.1)
-    assert width(slides, np.repeat(amounts, 4)) == pytest.approx(alone / 2, 0.15)
+    # Near copies are one group without being told.
+    assert width(slides, np.repeat(amounts, 4)) == pytest.approx(alone, 0.1)
+    assert width(*make_amounts(240, seed=2, shift=4)) == pytest.approx(alone / 2, 0.2)
 
 
 @pytest.mark.parametrize(("task", "figure"), MAIN_FIGURES.items())

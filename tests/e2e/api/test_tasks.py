@@ -148,7 +148,7 @@ def few_events(count):
     ("labels", "options", "words"),
     [
         (few_events(0), {}, "no bag has an event"),
-        (few_events(3), {}, "too few events.* 3 bags.* 5 folds"),
+        (few_events(3), {"cv": 5}, "too few events.* 3 bags.* 5 folds"),
         (milserve.Survival(STUDY.months - 2, events=STUDY.died), {}, "negative"),
         ([2.5] * 120, {"task": "regression"}, "constant at 2.5"),
         ({"KRAS": STUDY.marks, "BRAF": [0] * 120}, {}, "'BRAF'.*one class"),

@@ -343,7 +343,7 @@ BAD_CALLS = {
     "whole number": lambda c: c.train("m", BAGS, LABELS, concepts=2.5),
     "concepts.*1000": lambda c: c.train("m", BAGS, LABELS, concepts=5000),
     "gamma is for jc2mil": lambda c: c.train("m", BAGS, LABELS, algorithm="misboost", gamma=1),
-    "hidden is for attention": lambda c: c.train("m", BAGS, LABELS, hidden=8),
+    "hidden is for attention": lambda c: c.train("m", BAGS, LABELS, algorithm="summary", hidden=8),
     "give cv": lambda c: c.evaluate(BAGS, LABELS, folds=5),
     "leave out 'cv'": lambda c: c.evaluate(BAGS, LABELS, model="plain", cv=3),
     "top takes": lambda c: c.localize("plain", BAGS, top=0),

@@ -92,7 +92,9 @@ def test_kept_heat_maps_come_whole_with_their_details(module_client):
         found = module_client.heat_map(evaluation, position)
         assert np.array_equal(found.coords, coords[position]) and found.instance_types.tolist() == types[position]
         assert found.base + found.contributions.sum(dtype=float) == pytest.approx(found.score, abs=1e-3)
-        assert found.ranking[0] == 0 and found.flagged[0] and len(found.to_frame()) == len(matrices[position])
+        assert found.ranking[0] == 0 and len(found.to_frame()) == len(matrices[position])
         assert evaluation.heat_map_range[0] <= found.scores.min() <= found.scores.max() <= evaluation.heat_map_range[1]
+    usual, huge = (module_client.heat_map(evaluation, position) for position in (31, 35))
+    assert usual.flagged[0] and huge.flag_above > usual.flag_above
     with pytest.raises(milserve.FailedPreconditionError):
         module_client.heat_map(module_client.evaluate(BAGS, LABELS, cv=2, **QUICK), 1)

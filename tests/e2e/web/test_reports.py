@@ -113,7 +113,9 @@ def test_a_normal_slide_alone_has_the_scale_of_a_tumour_and_stays_cold(trained, 
     save_h5(tmp_path / "normal.h5", features=features, coords=[[0, 0], [256, 0], [0, 256], [256, 256]])
     trained.cli("localize", "tuned", tmp_path / "normal.h5", "--report", tmp_path / "normal.html")
     page.open(tmp_path / "normal.html")
-    assert page.texts(".colour-bar text")[:-1] == legend
+    # Only the cut-off depends on the bag's size.
+    own = page.texts(".colour-bar text")[:-1]
+    assert [text for text in own if "flagged" not in text] == [text for text in legend if "flagged" not in text]
     image = page.heat_map()
     assert (image[..., 0] <= image[..., 2]).all()
 

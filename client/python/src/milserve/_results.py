@@ -13,7 +13,7 @@ from ._bags import Bags
 from ._details import details_of
 from ._instances import InstanceDetails
 from ._records import Model, ModelId
-from ._schema import Message, enum_words, message_class, optional
+from ._schema import Message, enum_word, enum_words, message_class, optional
 
 _MILES_WORDS = enum_words(message_class("InstanceEvidence").DESCRIPTOR.fields_by_name["labels"])
 _NUMBERS = {
@@ -143,6 +143,10 @@ class Localization(InstanceDetails):
     # Whether each score is above `flag_above`, and False where `top` left it out. None if there is no such cut-off.
     flagged: NDArray[np.bool_] | None = field(repr=False)
     flag_above: float | None = field(repr=False)
+    # Of all the bag's instances, whatever `top` is.
+    flagged_share: float | None = field(repr=False)
+    # "witnesses" if flags mark what other bags lack, or "proportion" if they mark a population whose share decides.
+    evidence: str | None = field(repr=False)
     # "positive", "negative" or "void", and "" where `top` left it out. None unless all members are JC2MIL models.
     miles_labels: NDArray[np.str_] | None = field(repr=False)
     # Largest effect first.
@@ -269,6 +273,8 @@ def read_localization(answer: Message, classes: tuple[str, ...], bags: Bags, pos
         contributions=by_row(np.array(evidence.contributions, np.float64), np.nan),
         flagged=by_row(np.array(evidence.flagged, bool), False) if evidence.flagged else None,
         flag_above=optional(answer, "flag_above"),
+        flagged_share=optional(answer, "flagged_share"),
+        evidence=enum_word(answer, "evidence") if answer.evidence else None,
         miles_labels=by_row(np.array(miles_labels), "") if miles_labels else None,
         matches=tuple(Match(m.member, m.point, m.instance, m.distance, m.contribution) for m in answer.matches),
         warnings=tuple(prediction.warnings),

@@ -14,7 +14,6 @@ _FIELDS = message_class("TrainingSettings").DESCRIPTOR.fields_by_name
 _ALGORITHMS = {name: field.message_type.fields_by_name for name, field in _FIELDS.items() if field.message_type}
 _COMMON = [name for name in _FIELDS if name not in _ALGORITHMS]
 # What the descriptors cannot say of the algorithm "auto".
-_ONLY_ON_REQUEST = {"attention"}
 _USUAL_PAPER = "misboost"
 
 
@@ -82,7 +81,7 @@ def _in_use(settings: Message, owners: Mapping[str, list[str]]) -> set[str]:
     if (algorithm := enum_word(settings, "algorithm")) != "auto":
         return {algorithm}
     if enum_word(settings, "recipe") == "tuned":
-        return _ALGORITHMS.keys() - _ONLY_ON_REQUEST
+        return set(_ALGORITHMS)
     # The paper recipe runs one algorithm: that whose own settings are given.
     named = {algorithms[0] for algorithms in owners.values() if len(algorithms) == 1}
     return named if len(named) == 1 else {_USUAL_PAPER}

@@ -1,0 +1,279 @@
+#include "core/learners/search/search.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "core/base/parallel.h"
+#include "core/kernels/distances.h"
+#include "core/learners/search/first_guesses.h"
+#include "core/learners/search/survey.h"
+#include "core/learners/tail.h"
+
+namespace milserve::search {
+namespace {
+
+// A fold's bags are split so, and each part is ranked by a detector that the others trained.
+constexpr size_t kParts = 3;
+// The last detector of a fold trains this many times as long as the others.
+constexpr size_t kLastSteps = 2;
+
+// How long a search takes.
+struct Stamina {
+  // Among fewer instances the first guesses are better, and there is less to tell them from.
+  static Stamina For(double bags, double instances) {
+    if (!ProblemShape{0, 0, static_cast<size_t>(instances / bags)}.large()) return {2, 120};
+    return {3, std::clamp<size_t>(4 * bags, 120, 250)};
+  }
+
+  size_t rounds;
+  // Of a detector's training.
+  size_t steps;
+};
+
+// Blurs instances by half of what a feature varies.
+Matrix MakeNoise(const Matrix& sample, Random random) {
+  std::vector<float> norms(sample.rows());
+  SquaredNorms(sample.view(), norms.data());
+  const double variance =
+      std::accumulate(norms.begin(), norms.end(), 0.0) / norms.size() / sample.columns();
+  // The difference of two uniform numbers has the variance 1/6.
+  const double reach = 0.5 * std::sqrt(6 * variance);
+  Matrix noise(4 * Detector::kNoiseRows, sample.columns());
+  for (size_t row = 0; row < noise.rows(); ++row) {
+    std::generate_n(noise.Row(row), noise.columns(), [&] {
+      const double first = random.Uniform();
+      return reach * (first - random.Uniform());
+    });
+  }
+  return noise;
+}
+
+// Guesses all instances above the score at which about one in ten would be there by chance, as the
+// low bags tell, and at least as many as there are high bags.
+void Guess(std::vector<Suspects>& suspects) {
+  constexpr double kChance = 0.1;
+  const double high_bags = std::ranges::count(suspects, true, &Suspects::high);
+  const double cost = high_bags / std::max(suspects.size() - high_bags, 1.0) / kChance;
+  std::vector<std::pair<float, bool>> all;
+  for (const Suspects& bag : suspects) {
+    for (const float score : bag.best.scores) all.emplace_back(score, bag.high);
+  }
+  std::ranges::sort(all, std::greater());
+  float bar = HUGE_VALF;
+  double guessed = 0;
+  double gain = 0;
+  double most_gain = -HUGE_VAL;
+  for (const auto& [score, high] : all) {
+    guessed += high;
+    gain += high ? 1 : -cost;
+    if (guessed > high_bags && gain <= most_gain) continue;
+    most_gain = gain;
+    bar = score;
+  }
+  for (Suspects& bag : suspects) {
+    bag.guesses =
+        bag.high ? std::ranges::count_if(bag.best.scores, [&](float score) { return score >= bar; })
+                 : 0;
+  }
+}
+
+// Averages the scores with those of the round before. What was not on that list takes its last.
+Shortlist Steadied(Shortlist list, const Shortlist& before) {
+  for (size_t i = 0; i < list.rows.size(); ++i) {
+    const size_t place = std::ranges::find(before.rows, list.rows[i]) - before.rows.begin();
+    list.scores[i] = (list.scores[i] + before.scores[std::min(place, before.rows.size() - 1)]) / 2;
+  }
+  return Shortlist::Best(list.rows, list.scores, list.rows.size());
+}
+
+class Search {
+ public:
+  Search(const Workspace& space, std::vector<std::vector<Suspects>> first, Random random,
+         Progress progress)
+      : space_(space),
+        survey_(*space.shared().survey),
+        stamina_(Stamina::For(survey_.bags.size(), survey_.instances)),
+        noise_(MakeNoise(survey_.sample, random.Fork(0))),
+        random_(random.Fork(1)),
+        progress_(progress) {
+    for (std::vector<Suspects>& suspects : first)
+      result_.folds.push_back({std::move(suspects), {}});
+  }
+
+  absl::StatusOr<Result> Run() && {
+    const size_t folds = result_.folds.size();
+    for (size_t round = 0; round < stamina_.rounds; ++round) {
+      std::vector<Jury> juries(folds);
+      MILSERVE_RETURN_IF_ERROR(ParallelFor(folds, [&](size_t fold) {
+        return TrainJury(result_.folds[fold].suspects, random_.Fork(round).Fork(fold),
+                         juries[fold]);
+      }));
+      MILSERVE_RETURN_IF_ERROR(RankAgain(juries, round > 0));
+      for (Result::Fold& fold : result_.folds) Guess(fold.suspects);
+    }
+    MILSERVE_RETURN_IF_ERROR(ParallelFor(folds, [&](size_t fold) {
+      Result::Fold& own = result_.folds[fold];
+      MILSERVE_ASSIGN_OR_RETURN(own.detector,
+                                Train(
+                                    own.suspects, [](size_t) { return true; }, kLastSteps,
+                                    random_.Fork(stamina_.rounds).Fork(fold)));
+      return absl::OkStatus();
+    }));
+    for (Result::Fold& fold : result_.folds) {
+      for (Suspects& own : fold.suspects) {
+        const std::span<const uint32_t> kept = own.best.First(Result::kKept);
+        own.best = {{kept.begin(), kept.end()}, {}};
+      }
+    }
+    return std::move(result_);
+  }
+
+ private:
+  // A fold's detectors, and for each of its bags the one that did not see it.
+  struct Jury {
+    std::array<Detector, kParts> detectors;
+    std::vector<size_t> part_of;
+  };
+
+  size_t PlaceOf(uint32_t bag) const {
+    return std::ranges::lower_bound(survey_.bags, bag) - survey_.bags.begin();
+  }
+
+  // On the bags at those positions of `suspects` for which `uses` holds.
+  absl::StatusOr<Detector> Train(const std::vector<Suspects>& suspects,
+                                 absl::FunctionRef<bool(size_t)> uses, size_t effort,
+                                 Random random) const {
+    // A bag's guesses together count as the root of their number, so that no bag leads alone. One
+    // without a guess still has a witness, which is most likely its best instance.
+    constexpr double kDraws = 16;
+    constexpr double kLoneShare = 0.3;
+    std::vector<Pick> picks;
+    Detector::Examples examples;
+    uint32_t gathered = 0;
+    for (size_t i = 0; i < suspects.size(); ++i) {
+      if (!uses(i)) continue;
+      const Suspects& own = suspects[i];
+      picks.push_back({own.bag, own.best.First(own.high ? std::max<size_t>(own.guesses, 1)
+                                                        : (own.best.rows.size() + 4) / 5)});
+      const size_t draws =
+          !own.high
+              ? 1
+              : std::lround(kDraws * (own.guesses > 0 ? 1 / std::sqrt(own.guesses) : kLoneShare));
+      std::vector<uint32_t>& list = own.high ? examples.witnesses : examples.look_alikes;
+      for (size_t k = 0; k < picks.back().rows.size(); ++k)
+        list.insert(list.end(), draws, gathered++);
+      if (own.high) continue;
+      const size_t place = PlaceOf(own.bag);
+      for (uint32_t row = survey_.sample_starts[place]; row < survey_.sample_starts[place + 1];
+           ++row) {
+        examples.ordinary.push_back(row);
+      }
+    }
+    MILSERVE_ASSIGN_OR_RETURN(const Matrix rows, Gather(space_, picks));
+    examples.rows = rows.view();
+    examples.sample = survey_.sample.view();
+    const bool learnable = !examples.witnesses.empty() && !examples.look_alikes.empty();
+    return Detector::Train(examples, noise_.view(), learnable ? effort * stamina_.steps : 0, random,
+                           progress_);
+  }
+
+  absl::Status TrainJury(const std::vector<Suspects>& suspects, Random random, Jury& jury) const {
+    jury.part_of.resize(suspects.size());
+    size_t dealt[2] = {};
+    for (const uint32_t i : random.Sample(suspects.size(), SIZE_MAX))
+      jury.part_of[i] = dealt[suspects[i].high]++ % kParts;
+    return ParallelFor(kParts, [&](size_t part) {
+      MILSERVE_ASSIGN_OR_RETURN(
+          jury.detectors[part],
+          Train(suspects, [&](size_t i) { return jury.part_of[i] != part; }, 1, random.Fork(part)));
+      return absl::OkStatus();
+    });
+  }
+
+  // One pass over the bags serves all folds.
+  absl::Status RankAgain(const std::vector<Jury>& juries, bool steady) {
+    // For each bag of the survey, the folds that have it.
+    std::vector<std::vector<std::pair<Suspects*, const Detector*>>> seats(survey_.bags.size());
+    for (size_t fold = 0; fold < juries.size(); ++fold) {
+      std::vector<Suspects>& suspects = result_.folds[fold].suspects;
+      for (size_t i = 0; i < suspects.size(); ++i) {
+        seats[PlaceOf(suspects[i].bag)].emplace_back(
+            &suspects[i], &juries[fold].detectors[juries[fold].part_of[i]]);
+      }
+    }
+    std::vector<double> spreads(seats.size(), NAN);
+    MILSERVE_RETURN_IF_ERROR(ParallelForMany(seats.size(), [&](size_t place) {
+      const auto& own = seats[place];
+      if (own.empty()) return absl::OkStatus();
+      const auto score = [&](Rows rows, const float* /*norms*/, MutableRows out) {
+        for (size_t k = 0; k < own.size(); ++k) own[k].second->Score(rows, out.Row(k));
+      };
+      MILSERVE_ASSIGN_OR_RETURN(
+          std::vector<Shortlist> lists,
+          ShortlistBag(space_, survey_.bags[place], own.size(), score, progress_));
+      Tail tail;
+      for (size_t k = 0; k < own.size(); ++k) {
+        const auto [suspects, detector] = own[k];
+        tail.Add(lists[k].scores, space_.bags()[suspects->bag].rows());
+        for (float& value : lists[k].scores) value += detector->intercept();
+        suspects->best =
+            steady ? Steadied(std::move(lists[k]), suspects->best) : std::move(lists[k]);
+      }
+      if (!own.front().first->high && space_.bags()[survey_.bags[place]].rows() >= Tail::kScores)
+        spreads[place] = tail.spread();
+      return absl::OkStatus();
+    }));
+    std::erase_if(spreads, [](double spread) { return std::isnan(spread); });
+    result_.spread = MeanOf(spreads);
+    return absl::OkStatus();
+  }
+
+  const Workspace& space_;
+  const Survey& survey_;
+  Stamina stamina_;
+  Matrix noise_;
+  Random random_;
+  Progress progress_;
+  Result result_;
+};
+
+}  // namespace
+
+absl::Status Prepare(Workspace& space, const Syllabus& syllabus, bool lowers, Progress progress) {
+  SharedWork& shared = space.shared();
+  MILSERVE_RETURN_IF_ERROR(
+      MakeOnce(shared.survey, [&] { return Survey::Create(space, syllabus, progress); }));
+  for (size_t output = 0; output < syllabus.outputs(); ++output) {
+    const auto search = [&]() -> absl::StatusOr<Result> {
+      MILSERVE_ASSIGN_OR_RETURN(auto first,
+                                FirstGuesses(space, syllabus, output, lowers, progress));
+      return Search(space, std::move(first), space.random().Fork(7).Fork(2 * output + lowers),
+                    progress)
+          .Run();
+    };
+    MILSERVE_RETURN_IF_ERROR(MakeOnce(shared.searches[{output, lowers}], search));
+  }
+  return absl::OkStatus();
+}
+
+void Foresee(const FitSize& size, bool lowers, Forecast& forecast) {
+  const double bags = Survey::CountBags(size.bags, size.outputs);
+  const double instances = size.instances * bags / size.bags;
+  const double landmarks = Survey::CountLandmarks(instances);
+  const double listed = bags * Shortlist::Length(size.instances / size.bags);
+  const double pass = instances * size.pass_seconds;
+  const double scoring = Detector::kUnits * (size.columns + 16) * kProductSeconds;
+  const Stamina stamina = Stamina::For(bags, instances);
+  const double training =
+      size.folds * (stamina.rounds * kParts + kLastSteps) * stamina.steps * 600 * scoring;
+  forecast.shared["survey"] = {pass + instances * landmarks * (size.columns + 16) * kProductSeconds,
+                               std::min(3e6, instances * size.columns) + 2 * bags * landmarks};
+  forecast.shared[lowers ? "search for low" : "search for high"] = {
+      size.outputs * (training + stamina.rounds * (pass + (size.folds - 1) * instances * scoring) +
+                      listed * std::min(listed, 5000.0) * size.columns * kProductSeconds),
+      size.folds * (4 * listed + size.outputs * (bags * (Result::kKept + 20) +
+                                                 4 * Detector::kUnits * size.columns))};
+}
+
+}  // namespace milserve::search
