@@ -212,7 +212,9 @@ def test_families_and_settings_come_from_the_schema(study, data):
     answer("train", "set", *flags, "--set", "penalty=0.5", "--set", "summary.penalty=2")
     settings = answer("models", "show", "set")["card"]["settings"]
     assert (settings["witness"], settings["summary"]) == ({"penalty": 0.5}, {"penalty": 2})
-    refusal("train", "set", *flags, "--algorithm", "summary", "--set", "epochs=3", says=["setting of attention"], status=2)
+    refusal(
+        "train", "set", *flags, "--algorithm", "summary", "--set", "epochs=3", says=["setting of attention"], status=2
+    )
     answer("train", "set", *flags, "--algorithm", "attention", "--set", "epochs=3")
 
     datasets = answer("datasets", "list")
