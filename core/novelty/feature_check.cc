@@ -80,6 +80,9 @@ class RangeJudge {
         partners.push_back(other);
       }
     }
+    // One that fits many others is just rich in this bag, as a marker can be.
+    constexpr size_t kMostPartners = 2;
+    if (partners.size() > kMostPartners) partners.clear();
     return partners;
   }
 

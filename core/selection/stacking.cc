@@ -28,9 +28,9 @@ class Moments {
  public:
   explicit Moments(size_t columns) : size_(columns + 2), sums_(size_ * size_), by_ranks_(columns) {}
 
-  void Add(std::span<const double> row, std::span<const double> ranks) {
+  void Add(std::span<const double> row, std::span<const double> ranks, double weight) {
     for (size_t i = 0; i < size_; ++i) {
-      for (size_t k = 0; k < size_; ++k) sums_[i * size_ + k] += row[i] * row[k];
+      for (size_t k = 0; k < size_; ++k) sums_[i * size_ + k] += weight * row[i] * row[k];
     }
     for (size_t k = 0; k < ranks.size(); ++k) by_ranks_[k] += ranks[k] * row[ranks.size()];
   }
@@ -112,6 +112,9 @@ Stacking Stack(std::span<const Column> columns, const Syllabus& syllabus, size_t
   std::vector<std::vector<double>> ranks;
   ranks.reserve(columns.size());
   for (const Column& column : columns) ranks.push_back(StandardRanks(column.scores));
+  // A rare class counts as much as the rest, or the columns that are flat for the rest would win.
+  const ObjectivePtr objective = syllabus.MakeObjective(syllabus.whole(), output);
+  const double known = syllabus.CountKnown(output);
   std::vector<Moments> held_out(syllabus.folds(), Moments(columns.size()));
   for (size_t fold = 0; fold < held_out.size(); ++fold) {
     for (const uint32_t bag : syllabus.held_out(fold)) {
@@ -121,7 +124,7 @@ Stacking Stack(std::span<const Column> columns, const Syllabus& syllabus, size_t
       // Halfway to its rank, so that a few far scores do not discredit a column that ranks well.
       std::vector<double> row = row_of(bag);
       for (size_t k = 0; k < columns.size(); ++k) row[k] = (row[k] + own_ranks[k]) / 2;
-      held_out[fold].Add(row, own_ranks);
+      held_out[fold].Add(row, own_ranks, objective->weights()[bag] * known);
     }
   }
   const auto shares_without = [&](size_t left_out) {

@@ -90,7 +90,7 @@ TEST(Training, NeverSeesTheBagsOfTheTestFold) {
 
 std::vector<uint32_t> FiveFolds(size_t bags) {
   std::vector<uint32_t> folds(bags);
-  for (size_t bag = 0; bag < bags; ++bag) folds[bag] = bag % 5;
+  for (size_t bag = 0; bag < bags; ++bag) folds[bag] = (bag + bag / 20) % 5;
   return folds;
 }
 
@@ -168,6 +168,25 @@ TEST_F(Weighing, AMixOfManyUselessCandidatesIsNotMistakenForAUsefulOne) {
   for (std::vector<double>& scores : useless) scores = Scoring(0);
   // Weights that had seen these bags would reach about five standard errors.
   EXPECT_LT(syllabus_.Merit(0, StackOf(useless).scores), 2);
+}
+
+TEST(Stacking, ARareClassDoesNotFavourAColumnForBeingFlatOnTheRest) {
+  SampleBags sample = SampleBags::Make({.bags = 1000, .rows = 1, .features = 41, .classes = 20});
+  for (std::string& label : sample.labels) label = label == "1" ? "1" : "0";
+  const DataSet data = sample.Data();
+  const Targets targets = Must(Targets::Find(data));
+  const Syllabus syllabus(targets, data.All(), FiveFolds(1000), Weighting::kBalanced);
+  Random random(0);
+  // The first tells nearly all of the class from the rest. The second is sure of a half, and blind
+  // to the other.
+  std::vector<double> graded;
+  std::vector<double> flat;
+  for (const float noise : Noise(1000, random)) {
+    const size_t bag = graded.size();
+    graded.push_back(noise + (bag % 20 == 1 ? 3 : 0));
+    flat.push_back(0.01 * random.Uniform() + (bag % 40 == 1));
+  }
+  EXPECT_GT(Stack(std::vector<Column>{{graded}, {flat}}, syllabus, 0).shares[0], 0.7);
 }
 
 TEST(Training, RunsTheOptionalCandidatesThatFitItsBudget) {

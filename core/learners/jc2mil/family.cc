@@ -48,22 +48,26 @@ std::vector<Options> TunedGrid(ProblemShape shape) {
     return {{.concepts = 32, .rounds = 8, .power = 100, .ridge = 1e-4, .start = Start::kSuspects}};
   }
   // Power 1 pools softly, for outcomes that depend on how much of a bag matches.
-  return {{.width = 2,
-           .rounds = 3,
-           .steps = 3,
-           .ridge = 1e-4,
-           .start = Start::kDiscriminative,
-           .optional = !shape.few_outputs()},
-          {.width = 2, .rounds = 10, .restarts = 1, .variant = 2, .optional = true},
-          {.concepts = 60,
-           .width = 4,
-           .rounds = 3,
-           .power = 1,
-           .restarts = 1,
-           .variant = 3,
-           .optional = true},
-          {.width = 0.5, .rounds = 10, .restarts = 1, .variant = 1, .optional = true},
-          {.rounds = 10, .start = Start::kDiscriminative, .variant = 5, .optional = true}};
+  std::vector<Options> grid = {
+      {.width = 2,
+       .rounds = 3,
+       .steps = 3,
+       .ridge = 1e-4,
+       .start = Start::kDiscriminative,
+       .optional = !shape.few_outputs()},
+      {.width = 2, .rounds = 10, .restarts = 1, .variant = 2, .optional = true},
+      {.concepts = 60,
+       .width = 4,
+       .rounds = 3,
+       .power = 1,
+       .restarts = 1,
+       .variant = 3,
+       .optional = true},
+      {.width = 0.5, .rounds = 10, .restarts = 1, .variant = 1, .optional = true},
+      {.rounds = 10, .start = Start::kDiscriminative, .variant = 5, .optional = true}};
+  // Many classes seldom each have a witness of their own, so there it has the first claim.
+  if (!shape.few_outputs()) std::swap(grid[0], grid[2]);
+  return grid;
 }
 
 }  // namespace
