@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "core/base/statistics.h"
+#include "core/learners/learner.h"
 
 namespace milserve {
 namespace {
@@ -55,12 +56,20 @@ class Moments {
   std::vector<double> by_ranks_;
 };
 
+// Scaled to add up to 1. Lighter members would cost as much to serve as the others, and change
+// little.
+std::vector<double> WithoutLight(std::vector<double> shares) {
+  const double least = 0.1 * std::ranges::max(shares);
+  std::ranges::replace_if(shares, [&](double share) { return share < least; }, 0);
+  const double total = std::accumulate(shares.begin(), shares.end(), 0.0);
+  for (double& share : shares) share /= total;
+  return shares;
+}
+
 std::vector<double> SharesFrom(const Moments& moments, std::span<const Column> columns) {
   // In bags, where the best column explains half of the response.
   constexpr double kPenalty = 10;
   constexpr double kAveragedLead = 3;
-  // Lighter members would cost as much to serve as the others, and change little.
-  constexpr double kLeastShare = 0.1;
   constexpr int kSweeps = 200;
   const size_t count = columns.size();
   std::vector<double> correlations(count);
@@ -82,12 +91,19 @@ std::vector<double> SharesFrom(const Moments& moments, std::span<const Column> c
       shares[k] = std::max(unexplained, 0.0) / (moments.Product(k, k) + penalties[k]);
     }
   }
-  const double largest = std::ranges::max(shares);
-  if (largest == 0) shares[best - correlations.begin()] = 1;
-  std::ranges::replace_if(shares, [&](double share) { return share < kLeastShare * largest; }, 0);
-  const double total = std::accumulate(shares.begin(), shares.end(), 0.0);
-  for (double& share : shares) share /= total;
-  return shares;
+  if (std::ranges::max(shares) == 0) shares[best - correlations.begin()] = 1;
+  return WithoutLight(std::move(shares));
+}
+
+// Each of many classes has too few bags for a regression. So the columns count by how far each
+// alone lowers the loss.
+std::vector<double> SharesByMerit(std::span<const Column> columns, const Syllabus& syllabus,
+                                  size_t output) {
+  // In standard errors.
+  constexpr double kTolerance = 1.25;
+  std::vector<double> merits(columns.size());
+  for (size_t k = 0; k < merits.size(); ++k) merits[k] = syllabus.Merit(output, columns[k].scores);
+  return WithoutLight(BellWeights(std::move(merits), kTolerance));
 }
 
 }  // namespace
@@ -127,7 +143,11 @@ Stacking Stack(std::span<const Column> columns, const Syllabus& syllabus, size_t
       held_out[fold].Add(row, own_ranks, objective->weights()[bag] * known);
     }
   }
+  const bool few = ProblemShape{0, syllabus.outputs()}.few_outputs();
+  const std::vector<double> by_merit =
+      few ? std::vector<double>() : SharesByMerit(columns, syllabus, output);
   const auto shares_without = [&](size_t left_out) {
+    if (!few) return std::vector(by_merit);
     Moments moments(columns.size());
     for (size_t fold = 0; fold < held_out.size(); ++fold) {
       if (fold != left_out) moments.Add(held_out[fold]);

@@ -31,7 +31,7 @@ struct Stacking {
 
 // Regresses the output's response on the columns, with weights that cannot be negative. A penalty
 // spreads the weight over the columns that rank the bags about as well as the best, most where the
-// evidence is weak.
+// evidence is weak. With more than eight outputs, each column is judged alone, on all bags.
 Stacking Stack(std::span<const Column> columns, const Syllabus& syllabus, size_t output);
 
 }  // namespace milserve

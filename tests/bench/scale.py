@@ -7,7 +7,6 @@ Prints the tables of docs/scale.md. Needs about 12 GB of disk in --folder.
 import argparse
 import json
 import subprocess
-import sys
 import tempfile
 import time
 from dataclasses import dataclass
@@ -15,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from common import BASELINE, PAPER_FIT, harness, output_of, processor, publish, table
+from common import PAPER_FIT, harness, processor, publish, table
 from tissue import Tissue
 
 PAGE = "scale.md"
@@ -72,15 +71,7 @@ def cohort(folder: Path) -> str:
 
 
 def default(folder: Path) -> str:
-    runs = []
-    for size in (2000, 20_000):
-        data = folder / f"tissue{size}"
-        output_of(sys.executable, BASELINE / "large_bags.py", "tissue", data, "--bags", 60, "--size", size)
-        study = [data, "--labels", data.with_suffix(".labels.csv"), "--folds", data.with_suffix(".folds.csv")]
-        with harness.Server(folder / f"store{size}") as server:
-            runs.append(measure(server, "evaluate", *study))
-    line = row("default, with the upload", *runs, f"{runs[-1].answer['auc']:.3f}")
-    return table(["`evaluate`", "a tenth", "full", "ratio", "client", "server", "held-out AUC"], [line])
+    return train(folder, Tissue(1024, 16), 200, 5000, 2, {"default": []})
 
 
 def pascal(folder: Path) -> str:

@@ -11,7 +11,9 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from statistics import geometric_mean, mean
 
+from accuracy import CLASSIC, TEXT
 from common import BASELINE, DATA, PAPER_FIT, duration, harness, one_repeat, output_of, publish, study, table, versus
 from tissue import Tissue
 
@@ -55,7 +57,7 @@ class Bench:
             name: (DATA / name, "subtype", study(name, "--label-column", "subtype"))
             for name in ("slides/lung", "slides/kidney")
         }
-        paths = [path for name in ("hockey", "fox") for path in DATA.glob(f"*/{name}.csv")]
+        paths = [path for name in TEXT + CLASSIC for path in DATA.glob(f"*/{name}.csv")]
         small = {path.stem: (path, "label", [path, "--folds", one_repeat(path, 1, self.folder)]) for path in paths}
         found = {}
         with harness.Server(self.folder / "default", "--threads", 1) as server:
@@ -65,6 +67,8 @@ class Bench:
                 )
                 ours = server.cli("evaluate", *arguments)
                 found[f"`{name}`"] = [peer["fit_seconds"] * 1e6, ours["fit_seconds"] * 1e6, peer["auc"], ours["auc"]]
+        columns = list(zip(*list(found.values())[len(slides) :], strict=True))
+        found["those nine together"] = [*map(geometric_mean, columns[:2]), *map(mean, columns[2:])]
         rows = [[*versus(name, *values[:2]), *(f"{auc:.3f}" for auc in values[2:])] for name, values in found.items()]
         header = ["one default fit", "portfolio", "milserve", "ratio", "portfolio's AUC", "milserve's AUC"]
         publish(PAGE, "default", f"{table(header, rows)}\n\nNumPy has {blas()}.", self.write)
