@@ -173,12 +173,16 @@ absl::Status ParallelFor(size_t count, absl::FunctionRef<absl::Status(size_t)> b
   return absl::OkStatus();
 }
 
-absl::Status ParallelForMany(size_t count, absl::FunctionRef<absl::Status(size_t)> body) {
+absl::Status ParallelForRuns(size_t count,
+                             absl::FunctionRef<absl::Status(size_t first, size_t end)> body) {
   const size_t runs = std::min<size_t>(count, 64);
-  return ParallelFor(runs, [&](size_t run) {
-    for (size_t i = run * count / runs; i < (run + 1) * count / runs; ++i) {
-      MILSERVE_RETURN_IF_ERROR(body(i));
-    }
+  return ParallelFor(
+      runs, [&](size_t run) { return body(run * count / runs, (run + 1) * count / runs); });
+}
+
+absl::Status ParallelForMany(size_t count, absl::FunctionRef<absl::Status(size_t)> body) {
+  return ParallelForRuns(count, [&](size_t first, size_t end) {
+    for (size_t i = first; i < end; ++i) MILSERVE_RETURN_IF_ERROR(body(i));
     return absl::OkStatus();
   });
 }

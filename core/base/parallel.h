@@ -21,7 +21,10 @@ namespace milserve {
 // the one with the lowest index is returned.
 absl::Status ParallelFor(size_t count, absl::FunctionRef<absl::Status(size_t)> body);
 
-// The same for many small calls, which it hands out in runs.
+// The same for many small items, which it hands out in runs from `first` up to `end`.
+absl::Status ParallelForRuns(size_t count,
+                             absl::FunctionRef<absl::Status(size_t first, size_t end)> body);
+// Calls `body` for each item of those runs.
 absl::Status ParallelForMany(size_t count, absl::FunctionRef<absl::Status(size_t)> body);
 
 // Lets at most `threads` threads compute at once, callers of Run included. It owns

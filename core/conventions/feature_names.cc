@@ -1,6 +1,7 @@
 #include "core/conventions/feature_names.h"
 
 #include <algorithm>
+#include <array>
 #include <iterator>
 #include <map>
 
@@ -104,6 +105,11 @@ FeatureRoles FindFeatureRoles(std::span<const std::string> names, const std::set
   std::ranges::set_difference(unused, kept, std::back_inserter(roles.unused));
   if (roles.unused.size() == names.size()) return {};
   return roles;
+}
+
+bool NamePositions(std::span<const std::string> names) {
+  return names.size() == 2 &&
+         !FindPositions(names, std::array{LettersOf(names[0]), LettersOf(names[1])}).empty();
 }
 
 std::string DescribeFeatureRoles(std::span<const std::string> names, const FeatureRoles& roles) {

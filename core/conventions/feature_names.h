@@ -25,6 +25,9 @@ struct FeatureRoles {
 // Those that are `kept` stay features. So do all, if no others would be left.
 FeatureRoles FindFeatureRoles(std::span<const std::string> names, const std::set<size_t>& kept);
 
+// Whether the two names are those of an x and a y.
+bool NamePositions(std::span<const std::string> names);
+
 // Empty, or a sentence on what became of them.
 std::string DescribeFeatureRoles(std::span<const std::string> names, const FeatureRoles& roles);
 

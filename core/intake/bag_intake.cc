@@ -16,9 +16,8 @@
 namespace milserve {
 namespace {
 
-// A piece is large enough for threads to share, and a part is the share of one.
+// A piece is large enough for threads to share.
 size_t PieceRows(size_t width) { return (size_t{1} << 20) / width + 1; }
-constexpr size_t kParts = 16;
 
 // All words for an unknown type are one type, which the command line sends as "(missing)".
 std::string KeyOfType(const std::string& name) {
@@ -81,8 +80,8 @@ absl::Status BagIntake::Convert(BagView rows, float* out) {
   const v1::Intake::Transform transform = intake_->transform();
   const auto scale = static_cast<float>(1 / intake_->cofactor());
   MILSERVE_RETURN_IF_ERROR(CheckValues(rows, seen_, Gaps::kAllowed));
-  return ParallelFor(kParts, [&](size_t part) {
-    for (size_t row = rows.rows() * part / kParts; row < rows.rows() * (part + 1) / kParts; ++row) {
+  return ParallelForRuns(rows.rows(), [&](size_t first, size_t end) {
+    for (size_t row = first; row < end; ++row) {
       float* const values = out + row * (features + types);
       for (size_t i = 0; i < features; ++i) {
         const float value = rows.At(row, i);
@@ -107,10 +106,10 @@ absl::Status BagIntake::AddNeighbours(size_t width, Sink take) const {
   for (size_t first = 0; first < rows_; first += PieceRows(2 * width)) {
     const size_t count = std::min(PieceRows(2 * width), rows_ - first);
     piece.assign(count * 2 * width, 0);
-    MILSERVE_RETURN_IF_ERROR(ParallelFor(kParts, [&](size_t part) {
+    MILSERVE_RETURN_IF_ERROR(ParallelForRuns(count, [&](size_t begin, size_t end) {
       std::vector<uint32_t> near;
       std::vector<float> known(width);
-      for (size_t i = count * part / kParts; i < count * (part + 1) / kParts; ++i) {
+      for (size_t i = begin; i < end; ++i) {
         float* const mean = std::copy_n(&held_[(first + i) * width], width, &piece[i * 2 * width]);
         index->Find(first + i, intake_->neighbours(), near);
         // An instance that is alone in its section is its own neighbourhood.

@@ -167,13 +167,12 @@ class OutlineMatcher {
 
 absl::StatusOr<Outlines> OutlineBags(const DataSet& data, std::vector<float> weights,
                                      Progress progress) {
-  constexpr size_t kParts = 16;
   Outlines outlines{weights.empty() ? OutlineWeights(data) : std::move(weights),
                     std::vector<uint32_t>(data.size()),
                     std::vector<float>(data.size() * kOutlineDirections)};
-  MILSERVE_RETURN_IF_ERROR(ParallelFor(kParts, [&](size_t part) {
+  MILSERVE_RETURN_IF_ERROR(ParallelForRuns(data.size(), [&](size_t first, size_t end) {
     Outliner outliner(outlines.weights);
-    for (size_t i = part * data.size() / kParts; i < (part + 1) * data.size() / kParts; ++i) {
+    for (size_t i = first; i < end; ++i) {
       MILSERVE_ASSIGN_OR_RETURN(
           outlines.rows[i], outliner.Outline(data.bag(i).instances,
                                              &outlines.extremes[i * kOutlineDirections], progress));

@@ -97,13 +97,12 @@ absl::Status CheckIds(const DataSet& data) {
 }
 
 absl::StatusOr<DataSet> Screen(const DataSet& data, Gaps gaps, Progress progress) {
-  constexpr size_t kParts = 16;
   auto traits = std::make_shared<BagTraits>();
   std::vector<uint64_t>& contents = traits->contents;
   contents.resize(data.size());
-  MILSERVE_RETURN_IF_ERROR(ParallelFor(kParts, [&](size_t part) {
+  MILSERVE_RETURN_IF_ERROR(ParallelForRuns(data.size(), [&](size_t first, size_t end) {
     ContentHasher hasher(data.features());
-    for (size_t i = part * data.size() / kParts; i < (part + 1) * data.size() / kParts; ++i) {
+    for (size_t i = first; i < end; ++i) {
       const absl::StatusOr<uint64_t> hash = hasher.OfBag(data.bag(i).instances, gaps, progress);
       MILSERVE_RETURN_IF_ERROR(Within(hash.status(), "bag '", data.bag(i).id, "'"));
       contents[i] = *hash;

@@ -51,13 +51,10 @@ absl::Status JudgeFeatures(const DataSet& data, const Model* tested, v1::Job& jo
   const FeatureRoles roles = FindFeatureRoles(data.feature_names(), wanted);
   if (const v1::TrainingSettings& settings = job.provenance().settings();
       tested == nullptr && (settings.use_types() || settings.neighbours() > 0) &&
-      data.features() == 2) {
-    std::vector<std::string> with_another = data.feature_names();
-    with_another.emplace_back("feature");
-    if (!FindFeatureRoles(with_another, wanted).position.empty())
-      return Invalid(
-          "there is no feature but the positions; add a measured one, such as a marker or the "
-          "cell's area");
+      NamePositions(data.feature_names())) {
+    return Invalid(
+        "there is no feature but the positions; add a measured one, such as a marker or the "
+        "cell's area");
   }
   v1::StudyReading& reading = *job.mutable_study();
   Append(roles.unused, reading.mutable_unused_features());

@@ -60,9 +60,9 @@ absl::Status TakeIntakeOfModel(const v1::GetModelResponse& model, const Argument
   // Columns that had to be named for training are looked for under those names.
   const auto& trained = model.card().provenance().origin().position_columns();
   if (std::vector names(trained.begin(), trained.end());
-      intake.neighbours() > 0 && options.coords.empty() && names.size() == 2) {
-    const std::array with_feature = {names[0], names[1], std::string("feature")};
-    if (FindFeatureRoles(with_feature, {}).position.empty()) options.coords = std::move(names);
+      intake.neighbours() > 0 && options.coords.empty() && names.size() == 2 &&
+      !NamePositions(names)) {
+    options.coords = std::move(names);
   }
   const auto& sections = model.card().provenance().origin().section_columns();
   if (intake.neighbours() > 0 && options.sections.empty() &&
