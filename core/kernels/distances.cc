@@ -43,13 +43,14 @@ class Prefetcher {
 };
 
 template <size_t RowCount>
-HWY_INLINE void ByPointTile(const float* rows, const float* points, size_t stride, float* out,
+HWY_INLINE void ByPointTile(const float* rows, const float* points, size_t columns, float* out,
                             size_t out_stride, Prefetcher& prefetcher) {
+  const size_t stride = Padded(columns);
   Vec sums[RowCount][kPointTile];
   MILSERVE_UNROLL
   for (auto& row : sums) row[0] = row[1] = row[2] = row[3] = Zeros();
   Prefetcher ahead = prefetcher;
-  for (size_t i = 0; i < stride; i += kLanes) {
+  for (size_t i = 0; i < columns; i += kLanes) {
     ahead.Step();
     Vec values[RowCount];
     MILSERVE_UNROLL
@@ -74,7 +75,7 @@ void ProductsByPoint(const Rows& rows, const PointSet& points, const MutableRows
   const size_t stride = rows.stride();
   const size_t size = RoundUp(points.size(), kPointTile);
   const size_t tiles = (rows.rows + kTile - 1) / kTile * (size / kPointTile);
-  Prefetcher prefetcher(upcoming, rows.data, tiles * (stride / kLanes));
+  Prefetcher prefetcher(upcoming, rows.data, tiles * (RoundUp(rows.columns, kLanes) / kLanes));
   for (size_t row = 0; row < rows.rows; row += kTile) {
     WithConstant<kTile>(rows.rows - row, [&](auto count) HWY_ATTR {
       for (size_t r = 0; r < count; ++r) {
@@ -83,16 +84,16 @@ void ProductsByPoint(const Rows& rows, const PointSet& points, const MutableRows
         }
       }
       for (size_t k = 0; k < size; k += kPointTile) {
-        ByPointTile<count>(rows.Row(row), points.values() + k * stride, stride, out.Row(row) + k,
-                           out.stride(), prefetcher);
+        ByPointTile<count>(rows.Row(row), points.values() + k * stride, rows.columns,
+                           out.Row(row) + k, out.stride(), prefetcher);
       }
     });
   }
 }
 
 template <size_t RowCount, size_t Vectors>
-HWY_INLINE void ByFeatureTile(Rows rows, const float* panel, size_t panel_width, float* out,
-                              size_t out_stride, Prefetcher& prefetcher) {
+HWY_INLINE void ByFeatureTile(Rows rows, const float* panel, float* out, size_t out_stride,
+                              Prefetcher& prefetcher) {
   Vec sums[RowCount][Vectors];
   MILSERVE_UNROLL
   for (auto& row : sums) {
@@ -101,11 +102,13 @@ HWY_INLINE void ByFeatureTile(Rows rows, const float* panel, size_t panel_width,
   }
   const size_t stride = rows.stride();
   Prefetcher ahead = prefetcher;
-  for (size_t i = 0; i < rows.columns; ++i, panel += panel_width) {
+  for (size_t i = 0; i < rows.columns; ++i, panel += kPadding) {
     if (i % 4 == 0) ahead.Step();
     Vec features[Vectors];
     MILSERVE_UNROLL
-    for (size_t v = 0; v < Vectors; ++v) features[v] = Get(panel + v * kLanes);
+    for (size_t v = 0, k = 0; v < Vectors; ++v, k += kLanes) {
+      features[v] = Get(panel + k / kPadding * kPadding * rows.columns + k % kPadding);
+    }
     MILSERVE_UNROLL
     for (size_t r = 0; r < RowCount; ++r) {
       const Vec value = Splat(rows.data[r * stride + i]);
@@ -125,21 +128,28 @@ void ProductsByFeature(const Rows& rows, const PointSet& points, const MutableRo
                        absl::string_view upcoming) {
   constexpr size_t kVectors = kManyRegisters ? 4 : 2;
   constexpr size_t kStep = kVectors * kLanes;
+  // A panel serves so many rows before it leaves the cache.
+  constexpr size_t kBlock = 8 * kRowTile;
   const size_t size = out.stride();
   const size_t tiles = (rows.rows + kRowTile - 1) / kRowTile * ((size + kStep - 1) / kStep);
   Prefetcher prefetcher(upcoming, rows.data, tiles * ((rows.columns + 3) / 4));
-  for (size_t row = 0; row < rows.rows; row += kRowTile) {
-    WithConstant<kRowTile>(rows.rows - row, [&](auto count) HWY_ATTR {
-      for (size_t k = 0; k < size; k += kStep) {
-        const size_t first = k / PointSet::kPanel * PointSet::kPanel;
-        const float* const panel = points.values() + first * rows.columns + (k - first);
-        WithConstant<kVectors>((size - k) / kLanes, [&](auto vectors) HWY_ATTR {
-          ByFeatureTile<decltype(count)::value, vectors>(rows.Slice(row, count), panel,
-                                                         std::min(PointSet::kPanel, size - first),
-                                                         out.Row(row) + k, size, prefetcher);
+  for (size_t first = 0; first < rows.rows; first += kBlock) {
+    const size_t end = std::min(first + kBlock, rows.rows);
+    for (size_t k = 0; k < size; k += kStep) {
+      const float* const panel =
+          points.values() + k / kPadding * kPadding * rows.columns + k % kPadding;
+      for (size_t row = first, taken = 0; row < end; row += taken) {
+        // A last tile of one or two rows would have too few sums to keep the processor busy.
+        const size_t left = end - row;
+        taken = left <= kRowTile ? left : left <= kRowTile + 2 ? 4 : kRowTile;
+        WithConstant<kRowTile>(taken, [&](auto count) HWY_ATTR {
+          WithConstant<kVectors>((size - k) / kLanes, [&](auto vectors) HWY_ATTR {
+            ByFeatureTile<decltype(count)::value, vectors>(rows.Slice(row, count), panel,
+                                                           out.Row(row) + k, size, prefetcher);
+          });
         });
       }
-    });
+    }
   }
 }
 
@@ -332,6 +342,18 @@ void AddScaledRows(Rows rows, std::span<const uint32_t> chosen, const float* wei
 
 void RowMinima(Rows table, float* least, uint32_t* columns) {
   HWY_DYNAMIC_DISPATCH(RowMinima)(table, least, columns);
+}
+
+void FindNearest(Rows rows, const float* norms, const PointSet& points, float* least,
+                 uint32_t* nearest) {
+  constexpr size_t kBlock = 8 * kRowTile;
+  thread_local Floats buffer;
+  for (size_t first = 0; first < rows.rows; first += kBlock) {
+    const Rows block = rows.Slice(first, std::min(kBlock, rows.rows - first));
+    const MutableRows table = Reuse(buffer, block.rows, points.size());
+    SquaredDistances(block, norms + first, points, table);
+    RowMinima(table, least + first, nearest + first);
+  }
 }
 
 }  // namespace milserve

@@ -42,6 +42,11 @@ void AddScaledRows(Rows rows, std::span<const uint32_t> chosen, const float* wei
 // For each row of `table`, its least value and the first column that holds it.
 void RowMinima(Rows table, float* least, uint32_t* columns);
 
+// For each row, its squared distance from the nearest point, and the first point that is so near.
+// `least` may be `norms`.
+void FindNearest(Rows rows, const float* norms, const PointSet& points, float* least,
+                 uint32_t* nearest);
+
 }  // namespace milserve
 
 #endif  // MILSERVE_CORE_KERNELS_DISTANCES_H_

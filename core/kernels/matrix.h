@@ -92,11 +92,12 @@ class Matrix {
   bool operator==(const Matrix&) const = default;
 
   // A copy of the listed rows.
-  Matrix Take(std::span<const uint32_t> chosen) const {
-    Matrix taken(chosen.size(), columns_);
-    for (size_t i = 0; i < chosen.size(); ++i) taken.SetRow(i, Row(chosen[i]));
+  static Matrix Take(Rows rows, std::span<const uint32_t> chosen) {
+    Matrix taken(chosen.size(), rows.columns);
+    for (size_t i = 0; i < chosen.size(); ++i) taken.SetRow(i, rows.Row(chosen[i]));
     return taken;
   }
+  Matrix Take(std::span<const uint32_t> chosen) const { return Take(view(), chosen); }
 
   // The rows of the first, then those of the second, which has as many columns or no rows.
   static Matrix Stacked(const Matrix& top, const Matrix& bottom) {
@@ -109,8 +110,12 @@ class Matrix {
 
   Matrix Transposed() const {
     Matrix turned(columns_, rows_);
-    for (size_t row = 0; row < rows_; ++row) {
-      for (size_t i = 0; i < columns_; ++i) turned.Row(i)[row] = Row(row)[i];
+    // A strip of rows fills whole cache lines of the result.
+    for (size_t first = 0; first < rows_; first += kPadding) {
+      const size_t end = std::min(first + kPadding, rows_);
+      for (size_t i = 0; i < columns_; ++i) {
+        for (size_t row = first; row < end; ++row) turned.Row(i)[row] = Row(row)[i];
+      }
     }
     return turned;
   }

@@ -27,11 +27,9 @@ PointSet::PointSet(Rows points, Layout layout)
   }
   values_.resize(Padded(size_) * points.columns);
   for (size_t point = 0; point < size_; ++point) {
-    const size_t first = point / kPanel * kPanel;
-    const size_t width = std::min(kPanel, Padded(size_) - first);
-    float* const out = &values_[first * points.columns + point - first];
+    float* const out = &values_[point / kPadding * kPadding * points.columns + point % kPadding];
     const float* const in = points.Row(point);
-    for (size_t i = 0; i < points.columns; ++i) out[i * width] = in[i];
+    for (size_t i = 0; i < points.columns; ++i) out[i * kPadding] = in[i];
   }
 }
 

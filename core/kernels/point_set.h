@@ -12,10 +12,9 @@ class PointSet {
     // A vector holds many features of one point: no padding of the points, but each
     // product ends in a sum over lanes. Best for few, wide points.
     kByPoint,
-    // A vector holds one feature of many points, in panels of kPanel points.
+    // A vector holds one feature of many points, in panels of kPadding points.
     kByFeature,
   };
-  static constexpr size_t kPanel = 64;
   static constexpr size_t kPointTile = 4;
 
   PointSet() = default;

@@ -30,9 +30,10 @@ HWY_INLINE Restated Restate(Rows pool, size_t k, Vec sharpness, Vec nearest) {
           hn::Mul(Get(pool.Row(kMass) + k), Closeness(sharpness, before, nearest))};
 }
 
-// Of `least` and a vector of columns. Four rows at a time, so that few steps wait for the last.
-HWY_INLINE Vec Least(Rows distances, size_t k, Vec least) {
+// Of a vector of columns. Four rows at a time, so that few steps wait for the last.
+HWY_INLINE Vec Least(Rows distances, size_t k) {
   const auto at = [&](size_t row) HWY_ATTR { return Get(distances.Row(row) + k); };
+  Vec least = hn::Inf(kTag);
   size_t row = 0;
   for (; row + 4 <= distances.rows; row += 4) {
     least =
@@ -45,9 +46,13 @@ HWY_INLINE Vec Least(Rows distances, size_t k, Vec least) {
 void PoolRows(Rows distances, const float* sharpness, MutableRows pool) {
   for (size_t k = 0; k < distances.columns; k += kLanes) {
     const Vec sharp = Get(sharpness + k);
-    const Vec nearest = Least(distances, k, Get(pool.Row(kNearest) + k));
-    auto [ties, mass] = Restate(pool, k, sharp, nearest);
     const bool soft = !AllZero(sharp);
+    const Vec least = Least(distances, k);
+    const Vec before = Get(pool.Row(kNearest) + k);
+    // Deep in a large bag, few rows come nearer.
+    if (!soft && hn::AllTrue(kTag, hn::Gt(least, before))) continue;
+    const Vec nearest = hn::Min(before, least);
+    auto [ties, mass] = Restate(pool, k, sharp, nearest);
     Vec added = Zeros();
     for (size_t row = 0; row < distances.rows; ++row) {
       const Vec distance = Get(distances.Row(row) + k);

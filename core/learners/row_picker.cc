@@ -79,7 +79,6 @@ absl::StatusOr<RowPicker> RowPicker::Create(std::span<const BagView> bags,
 
 absl::Status RowPicker::Scan(BagView bag, absl::FunctionRef<void(const Block&)> visit) const {
   Matrix scaled(kBlockRows, preprocessor_->applied_width());
-  Matrix table(kBlockRows, centres_.size());
   float norms[kBlockRows];
   float distances[kBlockRows];
   uint32_t clusters[kBlockRows];
@@ -89,8 +88,7 @@ absl::Status RowPicker::Scan(BagView bag, absl::FunctionRef<void(const Block&)> 
         scaled.mutable_view().Slice(0, std::min(kBlockRows, bag.rows() - first));
     MILSERVE_RETURN_IF_ERROR(
         preprocessor_->Apply(bag.Rows(first, rows.rows), first, rows, norms, distances).status());
-    SquaredDistances(rows, norms, centres_, table.mutable_view());
-    RowMinima(table.view().Slice(0, rows.rows), distances, clusters);
+    FindNearest(rows, norms, centres_, distances, clusters);
     visit({first, rows, clusters, distances});
   }
   return absl::OkStatus();

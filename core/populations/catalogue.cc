@@ -70,7 +70,7 @@ absl::StatusOr<Catalogue> Catalogue::Create(const Matrix& sample, size_t paired_
 
 void Catalogue::Count(Rows rows, std::span<float> counts) const {
   for (const Partition& partition : partitions_) {
-    const Matrix inside = TakeRows(rows, Select(partition.cut, rows));
+    const Matrix inside = Matrix::Take(rows, Select(partition.cut, rows));
     size_t first = partition.first;
     for (const PointSet& grain : partition.grains) {
       for (const uint32_t cluster : NearestCentres(inside.view(), grain)) ++counts[first + cluster];
@@ -120,9 +120,9 @@ std::vector<uint32_t> Catalogue::Members(size_t candidate, Rows rows) const {
   auto grain = partition.grains.begin();
   while (cluster >= grain->size()) cluster -= (grain++)->size();
   const std::vector<uint32_t> inside = Select(partition.cut, rows);
-  const std::vector<uint32_t> nearest = partition.cut
-                                            ? NearestCentres(TakeRows(rows, inside).view(), *grain)
-                                            : NearestCentres(rows, *grain);
+  const std::vector<uint32_t> nearest =
+      partition.cut ? NearestCentres(Matrix::Take(rows, inside).view(), *grain)
+                    : NearestCentres(rows, *grain);
   std::vector<uint32_t> members;
   for (size_t i = 0; i < inside.size(); ++i) {
     if (nearest[i] == cluster) members.push_back(inside[i]);

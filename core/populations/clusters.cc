@@ -6,25 +6,12 @@
 
 namespace milserve::populations {
 
-Matrix TakeRows(Rows rows, std::span<const uint32_t> chosen) {
-  Matrix taken(chosen.size(), rows.columns);
-  for (size_t i = 0; i < chosen.size(); ++i) taken.SetRow(i, rows.Row(chosen[i]));
-  return taken;
-}
-
 std::vector<uint32_t> NearestCentres(Rows rows, const PointSet& centres) {
-  constexpr size_t kBlock = 16 * kRowTile;
   std::vector<uint32_t> nearest(rows.rows);
   if (centres.size() == 1) return nearest;
-  thread_local Floats buffer;
-  for (size_t first = 0; first < rows.rows; first += kBlock) {
-    const Rows block = rows.Slice(first, std::min(kBlock, rows.rows - first));
-    const MutableRows table = Reuse(buffer, block.rows, centres.size());
-    float norms[kBlock];
-    SquaredNorms(block, norms);
-    SquaredDistances(block, norms, centres, table);
-    RowMinima(table, norms, &nearest[first]);
-  }
+  std::vector<float> squares(rows.rows);
+  SquaredNorms(rows, squares.data());
+  FindNearest(rows, squares.data(), centres, squares.data(), nearest.data());
   return nearest;
 }
 

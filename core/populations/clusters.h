@@ -12,7 +12,6 @@
 
 namespace milserve::populations {
 
-Matrix TakeRows(Rows rows, std::span<const uint32_t> chosen);
 // For each row.
 std::vector<uint32_t> NearestCentres(Rows rows, const PointSet& centres);
 // A few of Lloyd's steps from `count` random rows, of which there must be that many. The centres

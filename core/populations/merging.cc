@@ -85,7 +85,8 @@ double Dispersion(const Matrix& counts, const std::vector<bool>& kept, size_t pa
 std::vector<uint32_t> Consensus::Members(const Catalogue& catalogue, Rows rows) const {
   const std::vector<uint32_t> elected = Elected(voters, catalogue, rows);
   std::vector<uint32_t> members;
-  for (size_t i = 0; const uint32_t part : NearestCentres(TakeRows(rows, elected).view(), parts)) {
+  for (size_t i = 0;
+       const uint32_t part : NearestCentres(Matrix::Take(rows, elected).view(), parts)) {
     if (kept[part]) members.push_back(elected[i]);
     ++i;
   }
@@ -94,7 +95,7 @@ std::vector<uint32_t> Consensus::Members(const Catalogue& catalogue, Rows rows) 
 
 void Consensus::CountParts(const Catalogue& catalogue, Rows rows, std::span<float> counts) const {
   for (const uint32_t part :
-       NearestCentres(TakeRows(rows, Elected(voters, catalogue, rows)).view(), parts))
+       NearestCentres(Matrix::Take(rows, Elected(voters, catalogue, rows)).view(), parts))
     ++counts[part];
 }
 
@@ -157,7 +158,7 @@ absl::StatusOr<std::vector<Consensus>> Merge(const Catalogue& catalogue,
     for (Consensus::Voter& voter : next.voters) voter.weight /= total;
     // Where no instance has the quorum, the leader speaks alone.
     if (Elected(next.voters, catalogue, sample).empty()) next.voters = {{leader.candidate, 1}};
-    const Matrix elected = TakeRows(sample, Elected(next.voters, catalogue, sample));
+    const Matrix elected = Matrix::Take(sample, Elected(next.voters, catalogue, sample));
     next.parts = RoughCentres(elected, std::min(kMostParts, elected.rows() / 10 + 1), Random(0));
     next.kept.assign(next.parts.size(), true);
     std::erase_if(left, [&](const Finding& one) {

@@ -29,16 +29,14 @@ absl::StatusOr<Matrix> SeedCentres(Rows rows, const float* norms, size_t count, 
   std::vector<float> nearest(rows.rows, std::numeric_limits<float>::max());
   std::vector<float> distances(rows.rows);
   std::vector<uint32_t> unused(rows.rows);
-  Matrix table(count >= kMany ? rows.rows : 0, kPadding);
   centres.SetRow(0, rows.Row(random.Below(rows.rows)));
   for (size_t measured = 0, drawn = 1; drawn < count;) {
     MILSERVE_RETURN_IF_ERROR(progress.Check());
     if (drawn - measured == 1) {
       SquaredDistancesToPoint(rows, norms, centres.Row(measured), distances.data());
     } else {
-      SquaredDistances(rows, norms, PointSet(centres.view().Slice(measured, kPadding)),
-                       table.mutable_view());
-      RowMinima(table.view(), distances.data(), unused.data());
+      FindNearest(rows, norms, PointSet(centres.view().Slice(measured, kPadding)), distances.data(),
+                  unused.data());
     }
     double total = 0;
     for (size_t row = 0; row < rows.rows; ++row) {
@@ -98,7 +96,6 @@ absl::StatusOr<Clustering> Lloyd(Rows rows, const float* norms, Matrix centres, 
   constexpr double kTolerance = 3e-4;
   constexpr size_t kBlock = 96;
   ClusterSums sums(rows, centres.rows());
-  Matrix table(kBlock, centres.rows());
   double last = std::numeric_limits<double>::infinity();
   for (size_t iteration = 0; iteration < most_iterations; ++iteration) {
     const PointSet points(centres.view());
@@ -108,8 +105,7 @@ absl::StatusOr<Clustering> Lloyd(Rows rows, const float* norms, Matrix centres, 
       const size_t count = std::min(kBlock, rows.rows - first);
       float least[kBlock];
       uint32_t nearest[kBlock];
-      SquaredDistances(rows.Slice(first, count), norms + first, points, table.mutable_view());
-      RowMinima(table.view().Slice(0, count), least, nearest);
+      FindNearest(rows.Slice(first, count), norms + first, points, least, nearest);
       for (size_t i = 0; i < count; ++i) sums.Assign(first + i, nearest[i]);
       inertia = std::accumulate(least, least + count, inertia);
     }

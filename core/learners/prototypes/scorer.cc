@@ -97,9 +97,11 @@ void PointScorer::FindMatches(Rows distances, size_t first_row, Rows pool, size_
   const float* const nearest = pool.Row(kNearest) + offset;
   for (size_t row = 0; row < distances.rows; ++row) {
     const float* const values = distances.Row(row) + offset;
-    for (size_t k = 0; k < points; ++k) {
-      if (values[k] != nearest[k]) [[likely]]
-        continue;
+    // Few rows have any, and counting them vectorizes.
+    uint32_t reached = 0;
+    for (size_t k = 0; k < points; ++k) reached += values[k] == nearest[k];
+    for (size_t k = 0; reached > 0 && k < points; ++k) {
+      if (values[k] != nearest[k]) continue;
       Match& match = evidence.matches[first_match + k];
       Lower(match.instance, first_row + row);
       if (evidence.labels.empty()) continue;

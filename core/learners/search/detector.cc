@@ -25,14 +25,19 @@ Detector::Parameters ZeroParameters(size_t features) {
 
 void DrawBatch(const Detector::Examples& examples, Rows noise, Random& random, Matrix& batch) {
   const size_t first_noise = random.Below(noise.rows - kBatchRows);
+  // All are drawn first, so that their waits for memory overlap.
+  const float* drawn[kBatchRows];
   for (size_t row = 0; row < kBatchRows; ++row) {
     const std::vector<uint32_t>& list = row < kWitnesses                 ? examples.witnesses
                                         : row < kWitnesses + kLookAlikes ? examples.look_alikes
                                                                          : examples.ordinary;
     const Rows& from = row < kWitnesses + kLookAlikes ? examples.rows : examples.sample;
-    const float* const example = from.Row(list[random.Below(list.size())]);
-    std::transform(example, example + batch.columns(), noise.Row(first_noise + row), batch.Row(row),
-                   std::plus());
+    drawn[row] = from.Row(list[random.Below(list.size())]);
+    __builtin_prefetch(drawn[row]);
+  }
+  for (size_t row = 0; row < kBatchRows; ++row) {
+    std::transform(drawn[row], drawn[row] + batch.columns(), noise.Row(first_noise + row),
+                   batch.Row(row), std::plus());
   }
 }
 
@@ -55,17 +60,19 @@ absl::StatusOr<Detector> Detector::Train(const Examples& examples, Rows noise, s
                       [&] { return reach * (2 * random.Uniform() - 1); });
     }
   }
+  Detector detector(std::move(parameters));
   Adam adam(gradient, 0.99F);
   Matrix batch(kBatchRows, features);
   for (size_t step = 0; step < steps; ++step) {
     MILSERVE_RETURN_IF_ERROR(progress.Check());
     DrawBatch(examples, noise, random, batch);
     // At first every witness scores low.
-    Detector(parameters)
-        .Evaluate(batch.view(), kWitnesses, step > steps / 8 ? kDoubt : 0, gradient);
-    adam.Step(gradient, 1, kRate * std::min(1.0, 2.0 * (steps - step) / steps), parameters);
+    detector.Evaluate(batch.view(), kWitnesses, step > steps / 8 ? kDoubt : 0, gradient);
+    adam.Step(gradient, 1, kRate * std::min(1.0, 2.0 * (steps - step) / steps),
+              detector.parameters_);
+    detector.weights_ = PointSet(detector.parameters_[kWeights].view());
   }
-  return Detector(std::move(parameters));
+  return detector;
 }
 
 absl::StatusOr<Detector> Detector::Load(const v1::DetectorData& data,

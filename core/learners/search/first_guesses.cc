@@ -108,12 +108,9 @@ class Guesser {
                         std::vector(rows.rows(), std::numeric_limits<float>::max()));
     std::vector<float> least(rows.rows());
     std::vector<uint32_t> unused(rows.rows());
-    Floats buffer;
     for (size_t bank = 0; bank < banks_.size(); ++bank) {
       if (banks_[bank].size() == 0) continue;
-      const MutableRows table = Reuse(buffer, rows.rows(), banks_[bank].size());
-      SquaredDistances(rows.view(), norms.data(), banks_[bank], table);
-      RowMinima(table, least.data(), unused.data());
+      FindNearest(rows.view(), norms.data(), banks_[bank], least.data(), unused.data());
       for (size_t fold = 0; fold < by_fold.size(); ++fold) {
         if (fold != bank)
           std::ranges::transform(novelty[fold], least, novelty[fold].begin(), std::ranges::min);
