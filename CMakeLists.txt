@@ -14,6 +14,10 @@ include(deploy/cmake/dependencies.cmake)
 
 if(MILSERVE_PROGRAMS)
   add_subdirectory(proto)
+  # A strict build goes without, so that it notices a missing include.
+  if(NOT MILSERVE_WERROR)
+    include(deploy/cmake/common_headers.cmake)
+  endif()
   add_subdirectory(core)
   add_subdirectory(web)
   add_subdirectory(server)

@@ -61,8 +61,9 @@ def check(unit: Unit, setup: bytes) -> bool:
         return True
     with tempfile.NamedTemporaryFile("w", suffix=".cc", buffering=1) as file:
         file.write(text)
-        # Clang's own warnings differ from those that the code is built under.
-        command = [TIDY, "--quiet", f"--config-file={ROOT / '.clang-tidy'}", file.name, "--", *unit.flags, "-w"]
+        # Clang's own warnings and options for code generation differ from those that the code is built under.
+        flags = [flag for flag in unit.flags if not flag.startswith("-f")]
+        command = [TIDY, "--quiet", f"--config-file={ROOT / '.clang-tidy'}", file.name, "--", *flags, "-w"]
         done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, check=False)
     if done.returncode == 0:
         stamp.touch()

@@ -16,9 +16,6 @@ milserve_library(readers
   PUBLIC milserve::collection
   PRIVATE absl::hash absl::time Eigen3::Eigen nlohmann_json::nlohmann_json ZLIB::ZLIB PkgConfig::hdf5 PkgConfig::matio PkgConfig::utf8proc PkgConfig::zip PkgConfig::pugixml
           PkgConfig::lzf $<BUILD_INTERFACE:Boost::headers>)
-# Their loops over every value vectorize.
-set_source_files_properties(readers/io/dtype.cc readers/study/bag_builder.cc readers/study/rounding_check.cc
-  readers/formats/spillover.cc readers/study/survey.cc PROPERTIES COMPILE_OPTIONS -O3)
 
 milserve_library(client
   SOURCES cpp/client.cc cpp/connection.cc cpp/predict.cc cpp/upload.cc
@@ -30,10 +27,8 @@ milserve_library(report FOLDERS report
   PRIVATE milserve::readers milserve::web absl::cleanup absl::time nlohmann_json::nlohmann_json)
 
 find_package(CLI11 CONFIG REQUIRED)
-milserve_program(milserve
-  FOLDERS cli cli/commands cli/flags cli/local cli/print
-  DEPS milserve::client milserve::intake milserve::readers milserve::report absl::cleanup absl::cord absl::str_format absl::time
-       CLI11::CLI11)
+milserve_library(flags FOLDERS cli/flags
+  PUBLIC milserve::client milserve::intake milserve::readers milserve::report absl::str_format absl::time CLI11::CLI11)
 # They run once, and are slow to optimize.
-set_source_files_properties(cli/flags/arguments.cc cli/flags/data_flags.cc cli/flags/flags.cc cli/flags/grammar.cc
-  PROPERTIES COMPILE_OPTIONS -O0)
+target_compile_options(milserve_flags PRIVATE -O0)
+milserve_program(milserve FOLDERS cli cli/commands cli/local cli/print DEPS milserve::flags absl::cleanup absl::cord)

@@ -1,3 +1,2 @@
 milserve_library(selection FOLDERS .
-  PUBLIC milserve::evaluation milserve::screening
-  PRIVATE milserve::summary)
+  PUBLIC milserve::evaluation milserve::screening)

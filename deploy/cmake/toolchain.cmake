@@ -24,6 +24,10 @@ if(PROJECT_IS_TOP_LEVEL)
   add_link_options(LINKER:--as-needed)
 endif()
 
+# Lets plain loops vectorize, which changes no result.
+add_compile_options(-fno-math-errno -fno-trapping-math
+                    "$<$<CXX_COMPILER_ID:GNU>:-fvect-cost-model=dynamic;-funswitch-loops>")
+
 if(MILSERVE_SANITIZE)
   add_compile_options(-fsanitize=${MILSERVE_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer -g1)
   add_link_options(-fsanitize=${MILSERVE_SANITIZE})

@@ -2,5 +2,4 @@ milserve_library(test_support SOURCES plain_model.cc samples.cc PUBLIC milserve:
 milserve_library(simulation SOURCES coverage_trial.cc simulated_study.cc PUBLIC milserve::evaluation)
 
 milserve_test(core_test
-  DEPS milserve::simulation milserve::test_support milserve::attention milserve::jc2mil milserve::misboost milserve::summary
-       milserve::populations milserve::search milserve::witness)
+  DEPS milserve::simulation milserve::test_support milserve::populations)
