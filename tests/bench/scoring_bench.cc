@@ -10,6 +10,7 @@
 #include "core/base/parallel.h"
 #include "core/base/status.h"
 #include "core/kernels/instruction_set.h"
+#include "core/learners/search/detector.h"
 #include "core/model/classify.h"
 #include "core/model/model_file.h"
 #include "tests/bench/peak.h"
@@ -53,6 +54,36 @@ void Score(benchmark::State& state, Shape shape, size_t threads) {
   state.counters["error"] = std::abs(Must(Classify(*model, bag)).probabilities[1] - entry->second);
 }
 
+// The hot loops of the default on large bags. Both count the operations of their products alone.
+void Project(benchmark::State& state) {
+  constexpr Shape kShape = {10'000, 1024, 64};
+  Random random(2);
+  v1::Preprocessing data;
+  data.mutable_center()->Resize(kShape.features, 0);
+  data.mutable_scale()->Resize(kShape.features, 1);
+  data.set_clip(10);
+  for (const float value : Noise(kShape.features * kShape.concepts, random))
+    data.add_projection(value / 32);
+  const BagScan scan(
+      std::make_shared<Preprocessor>(Must(Preprocessor::Create(data, kShape.features))), {});
+  const BagView bag(NoiseOf(kShape), kShape.features);
+  while (state.KeepRunning())
+    benchmark::DoNotOptimize(scan.ForEachBag({&bag, 1}, [](size_t, const BagTotals&) {}, {}));
+  state.counters["operations"] = 2.0 * kShape.rows * kShape.features * kShape.concepts;
+}
+
+void Detect(benchmark::State& state) {
+  constexpr size_t kUnits = search::Detector::kUnits;
+  Random random(3);
+  const Matrix tile = NoiseMatrix(48, 64, random);
+  const search::Detector detector({NoiseMatrix(kUnits, tile.columns(), random),
+                                   NoiseMatrix(1, kUnits, random), NoiseMatrix(1, kUnits, random),
+                                   Matrix(1, 1)});
+  std::vector<float> scores(tile.rows());
+  while (state.KeepRunning()) detector.Score(tile.view(), scores.data());
+  state.counters["operations"] = 2.0 * tile.rows() * tile.columns() * kUnits;
+}
+
 void Peak(benchmark::State& state) {
   float sink = 0;
   while (state.KeepRunning()) state.counters["operations"] = MultiplyAdds(100'000, sink);
@@ -79,6 +110,8 @@ void RegisterAll() {
       Register(absl::StrCat(set, "/", shape.rows, "/", shape.features, "/", shape.concepts), set,
                [shape](benchmark::State& state) { Score(state, shape, 1); });
     }
+    Register(set + "/projection", set, Project);
+    Register(set + "/detector", set, Detect);
     Register(set + "/peak", set, Peak);
     Register(set + "/bandwidth", set, Bandwidth);
   }

@@ -74,7 +74,12 @@ class Bench:
             "of bandwidth",
         ]
         limits = f"One core peaks at {peak / 1e3:.0f} GFLOP/s and reads {bandwidth / 1e3:.0f} GB/s."
-        publish(PAGE, "scoring", f"{processor()}. {limits}\n\n{table([*header, *others], rows)}", self.write)
+        projection, detector = (
+            ours[f"{best}/{name}"]["operations"] / ours[f"{best}/{name}"]["real_time"] / peak
+            for name in ("projection", "detector")
+        )
+        loops = f"In the default, projection reaches {projection:.0%} of the peak, and the detector {detector:.0%}."
+        publish(PAGE, "scoring", f"{processor()}. {limits}\n\n{table([*header, *others], rows)}\n\n{loops}", self.write)
 
     def meter(self, address: str, pid: int, model: str, shape: tuple[int, int]) -> float:
         flags = [

@@ -13,8 +13,23 @@ import time
 from pathlib import Path
 from statistics import geometric_mean, mean
 
+import numpy as np
+import pandas as pd
 from accuracy import CLASSIC, TEXT
-from common import BASELINE, DATA, PAPER_FIT, duration, harness, one_repeat, output_of, publish, study, table, versus
+from common import (
+    BASELINE,
+    DATA,
+    PAPER_FIT,
+    children_seconds,
+    duration,
+    harness,
+    one_repeat,
+    output_of,
+    publish,
+    study,
+    table,
+    versus,
+)
 from images import save_images
 from tissue import Tissue
 
@@ -92,15 +107,25 @@ class Bench:
 
     def folds(self) -> None:
         data = save_images(self.folder / "images", 100, 2000)
+        outcomes = pd.read_csv(data[-1])
+        outcomes["other"] = np.random.default_rng(0).permutation(outcomes["label"])
+        outcomes.to_csv(data[-1], index=False)
+        seconds = []
         with harness.Server(self.folder / "folds", "--threads", 1) as server:
-            server.cli("train", "m", *data, "--algorithm", "summary", "--set", "landmarks=0")
-            seconds = []
-            for command in (["train", "m"], ["evaluate"]):
-                before = harness.cpu_seconds(server.process.pid)
-                server.cli(*command, *data)
-                seconds.append(harness.cpu_seconds(server.process.pid) - before)
-        fits = seconds[1] / seconds[0]
-        text = f"On 100 uploaded bags of 2,000 x 1,024, five folds cost **{fits:.1f}** times one `train`."
+            for *command, column in (
+                ["train", "first", "label"],
+                ["train", "second", "other"],
+                ["train", "again", "label"],
+                ["evaluate", "label"],
+            ):
+                before = harness.cpu_seconds(server.process.pid) + children_seconds()
+                server.cli(*command, *data, "--label-column", column)
+                seconds.append(harness.cpu_seconds(server.process.pid) + children_seconds() - before)
+        first, second, again, folds = seconds
+        text = (
+            f"On 100 uploaded bags of 2,000 x 1,024, five folds cost **{folds / again:.1f}** times one `train`.\n"
+            f"A second outcome costs **{second / first:.2f}** times the first, which includes the upload."
+        )
         publish(PAGE, "folds", text, self.write)
 
     def growth(self) -> None:

@@ -60,7 +60,7 @@ INSTANTIATE_TEST_SUITE_P(All, Kernels, testing::ValuesIn(InstructionSets()),
 TEST_P(Kernels, Distances) {
   for (const size_t width : kSizes) {
     for (const size_t count : kSizes) {
-      const Matrix rows = Any(1 + (width + count) % 19, width);
+      const Matrix rows = Any(1 + (width + count) % 19 + (width == count ? 48 : 0), width);
       const Matrix points = Any(count, width);
       std::vector<float> norms(rows.rows());
       std::vector<float> to_first(rows.rows());
@@ -73,7 +73,13 @@ TEST_P(Kernels, Distances) {
         Matrix alone(1, count);
         Products(rows.view(), set, products.mutable_view());
         SquaredDistances(rows.view(), norms.data(), set, distances.mutable_view(), "to prefetch");
+        std::vector<float> least = norms;
+        std::vector<uint32_t> nearest(rows.rows());
+        FindNearest(rows.view(), least.data(), set, least.data(), nearest.data());
         for (size_t j = 0; j < rows.rows(); ++j) {
+          const std::span own(distances.Row(j), count);
+          ASSERT_EQ(nearest[j], std::ranges::min_element(own) - own.begin());
+          ASSERT_EQ(least[j], std::ranges::min(own));
           SquaredDistances(rows.view().Slice(j, 1), &norms[j], set, alone.mutable_view());
           ASSERT_TRUE(Close(to_first[j], distances.Row(j)[0]));
           for (size_t k = 0; k < count; ++k) {
