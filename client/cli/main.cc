@@ -9,6 +9,8 @@
 #include "client/cli/local/local.h"
 #include "client/cli/print/answer_output.h"
 #include "client/cli/print/console.h"
+#include "client/cpp/client.h"
+#include "core/base/status.h"
 
 namespace milserve::client {
 namespace {
@@ -21,12 +23,19 @@ void MaskClosedPipe(int how) {
   pthread_sigmask(how, &signals, nullptr);
 }
 
+absl::Status RunCommand(const Arguments& arguments) {
+  if (arguments.offline_command != nullptr) return arguments.offline_command(arguments);
+  if (arguments.local) return RunLocally(arguments);
+  MILSERVE_ASSIGN_OR_RETURN(const Client client, Client::Connect(arguments.connect));
+  return arguments.command(client, arguments);
+}
+
 absl::Status Run(const Arguments& arguments) try {
   // A file past the size limit is then an error like a full disk.
   (void)std::signal(SIGXFSZ, SIG_IGN);
   MaskClosedPipe(SIG_BLOCK);
   absl::Status status = CheckOutputs(arguments);
-  if (status.ok()) status = arguments.local ? RunLocally(arguments) : arguments.command(arguments);
+  if (status.ok()) status = RunCommand(arguments);
   // The files are written, so `| head` may now end the command quietly, as it ends any other.
   const bool answered = status.ok() || IsOfSomeBags(status);
   if (answered) MaskClosedPipe(SIG_UNBLOCK);

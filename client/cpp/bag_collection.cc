@@ -186,7 +186,7 @@ size_t BagCollection::instances() const {
 }
 
 size_t BagCollection::events() const {
-  if (outcome.task() != v1::TASK_SURVIVAL) return 0;
+  if (!TaskOf(outcome).timed()) return 0;
   return std::ranges::count_if(
       bags, [](const Bag& bag) { return bag.values.size() == 2 && bag.values[1] == 1; });
 }

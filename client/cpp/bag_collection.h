@@ -16,8 +16,8 @@
 #include "client/cpp/row_source.h"
 #include "core/bags/bag_view.h"
 #include "core/conventions/column.h"
+#include "core/figures/tasks.h"
 #include "milserve/v1/extraction.pb.h"
-#include "milserve/v1/outcome.pb.h"
 
 namespace milserve::client {
 

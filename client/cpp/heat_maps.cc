@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/base/spelling.h"
+#include "core/conventions/words.h"
 
 namespace milserve::client {
 namespace {
@@ -30,7 +31,7 @@ void AddTypes(const Bag& bag, const std::string& type_column, v1::InstanceDetail
   std::unordered_map<std::string, uint32_t> codes;
   for (const std::string& type : bag.instance_types) {
     const auto [code, is_new] = codes.try_emplace(type, codes.size());
-    if (is_new) details.add_type_names(MeansMissing(type) ? "(missing)" : type);
+    if (is_new) details.add_type_names(MeansMissing(type) ? kMissingName : type);
     details.add_types(code->second);
   }
 }

@@ -13,7 +13,7 @@ namespace milserve::client {
 // As SlidePart has it.
 absl::string_view UnitName(CoordsUnit unit);
 
-// The bag's types, which are of the column `type_column`. Missing ones are "(missing)".
+// The bag's types, which are of the column `type_column`. Missing ones are kMissingName.
 void AddTypes(const Bag& bag, const std::string& type_column, v1::InstanceDetails& details);
 // The bag's coords, sections, slides and instance ids.
 void AddLayout(const Bag& bag, v1::InstanceDetails& details);

@@ -286,7 +286,7 @@ absl::StatusOr<v1::ClassifyResponse> Client::Classify(const v1::ModelRef& model,
                                                       const BagCollection& data,
                                                       const Progress& progress) const {
   absl::StatusOr<v1::ClassifyResponse> answer = Predict(model, data, progress);
-  if (!answer.ok() || answer->task() == v1::TASK_CLASSES) return answer;
+  if (!answer.ok() || TaskOf(answer->task()).one_class()) return answer;
   return absl::FailedPreconditionError(
       absl::StrCat("the task of the model ", Quote(model.name()), " is not classes; call Predict"));
 }

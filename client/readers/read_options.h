@@ -36,7 +36,7 @@ struct ReadOptions {
   }
 
   StudyAnswers Answers() const {
-    return {no_groups, task == v1::TASK_CLASSES, event_value, missing_codes, real_values};
+    return {no_groups, task && TaskOf(*task).one_class(), event_value, missing_codes, real_values};
   }
 
   Purpose purpose = Purpose::kLearn;

@@ -4,17 +4,16 @@
 #include <cmath>
 
 #include "client/report/message_json.h"
-#include "core/figures/kinds.h"
 
 namespace milserve::client {
 
 void WriteOutcome(const v1::Outcome& outcome, const Classes& classes, JsonWriter& json) {
-  const v1::Task task = outcome.task();
-  json.Field("task", TaskText(task));
-  if (*KindOfTask(task).class_noun != 0) json.Key("classes").Values(classes);
-  if (task == v1::TASK_CLASSES && classes.size() == 2) json.Field("positive_class", classes[1]);
-  if (task != v1::TASK_CLASSES) json.Key("outcome").Values(outcome.names());
-  if (task == v1::TASK_SURVIVAL) json.Field("event_meaning", outcome.event_meaning());
+  const TaskKind& task = TaskOf(outcome);
+  json.Field("task", TaskName(outcome.task()));
+  if (!task.number() && !task.timed()) json.Key("classes").Values(classes);
+  if (task.one_class() && classes.size() == 2) json.Field("positive_class", classes[1]);
+  if (!task.one_class()) json.Key("outcome").Values(outcome.names());
+  if (task.timed()) json.Field("event_meaning", outcome.event_meaning());
 }
 
 void WriteAnswer(const v1::BagPrediction& bag, const Classes& classes, JsonWriter& json) {

@@ -35,7 +35,7 @@ ColourScale RangeOnCard(const v1::GetModelResponse& model, const std::string& ta
   const auto& ranges = model.card().instance_score_ranges();
   const int index = std::ranges::find(classes, target) - classes.begin();
   // Two classes have one score, which is that of the second.
-  const bool two = model.signature().outcome().task() == v1::TASK_CLASSES && classes.size() == 2;
+  const bool two = HasTwoClasses(model.signature());
   const int output = two ? 0 : index;
   if (output >= ranges.size()) return {};
   const double sign = two && index == 0 ? -1 : 1;

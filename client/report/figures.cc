@@ -83,9 +83,7 @@ void WriteDecisions(const v1::EvaluationReport& report, JsonWriter& json) {
   if (report.has_threshold()) json.Field("threshold", report.threshold());
   if (!report.threshold_method().empty()) json.Field("threshold_method", report.threshold_method());
   if (report.confusion().empty()) return;
-  json.Key("answered").Objects(report.answered(), [&](const v1::Answered& one) {
-    WriteFields(one, json);
-  });
+  WriteMessages(report.answered(), json.Key("answered"));
   json.Key("confusion").Array([&] {
     const size_t classes = report.classes_size();
     std::span<const uint64_t> counts(report.confusion().data(), report.confusion_size());
@@ -112,9 +110,7 @@ void WriteTargets(const v1::EvaluationReport& report, JsonWriter& json) {
 
 void WriteSurvival(const v1::EvaluationReport& report, JsonWriter& json) {
   json.Field("tested_events", report.events());
-  json.Key("risk_groups").Objects(report.risk_groups(), [&](const v1::RiskGroup& group) {
-    WriteFields(group, json);
-  });
+  WriteMessages(report.risk_groups(), json.Key("risk_groups"));
   if (!report.brier_span().empty()) json.Key("brier_span").Values(report.brier_span());
   json.Key("hazard_ratios").Object([&] {
     for (const v1::HazardRatio& term : report.hazard_ratios())
@@ -144,7 +140,7 @@ void WriteSubgroups(const v1::EvaluationReport& report, JsonWriter& json) {
     json.Object([&] {
       WriteFigures(subgroup.figures(), json);
       json.Field("bags", subgroup.bags()).Field("groups", subgroup.groups());
-      if (report.outcome().task() == v1::TASK_SURVIVAL) json.Field("events", subgroup.events());
+      if (TaskOf(report).timed()) json.Field("events", subgroup.events());
     });
   });
   write_each("subgroup_intervals",
@@ -160,17 +156,12 @@ void WriteSubgroups(const v1::EvaluationReport& report, JsonWriter& json) {
 }
 
 void WriteFindings(const v1::EvaluationReport& report, JsonWriter& json) {
-  if (report.has_feature_findings()) {
-    json.Key("feature_findings").Object([&] { WriteFields(report.feature_findings(), json); });
-  }
-  if (!report.type_contrasts().empty()) {
-    json.Key("type_contrasts").Objects(report.type_contrasts(), [&](const auto& one) {
-      WriteFields(one, json);
-    });
-  }
+  if (report.has_feature_findings())
+    WriteMessage(report.feature_findings(), json.Key("feature_findings"));
+  if (!report.type_contrasts().empty())
+    WriteMessages(report.type_contrasts(), json.Key("type_contrasts"));
   if (report.has_population_search()) WritePopulations(report.population_search(), json);
-  if (report.has_heat_maps())
-    json.Key("heat_maps").Object([&] { WriteFields(report.heat_maps(), json); });
+  if (report.has_heat_maps()) WriteMessage(report.heat_maps(), json.Key("heat_maps"));
 }
 
 }  // namespace
@@ -207,7 +198,7 @@ void WriteEvaluation(const v1::EvaluationReport& report, JsonWriter& json) {
   WriteComparisons(report, json);
   WriteDecisions(report, json);
   if (!report.targets().empty()) WriteTargets(report, json);
-  if (report.outcome().task() == v1::TASK_SURVIVAL) WriteSurvival(report, json);
+  if (TaskOf(report).timed()) WriteSurvival(report, json);
   if (!report.subgroup_column().empty()) WriteSubgroups(report, json);
   if (!report.learning_curve().empty()) WriteLearningCurve(report, json);
   WriteFindings(report, json);

@@ -12,14 +12,6 @@ using google::protobuf::FieldDescriptor;
 using google::protobuf::Message;
 using google::protobuf::Reflection;
 
-void WriteMessage(const Message& message, JsonWriter& json) {
-  if (const auto* time = dynamic_cast<const google::protobuf::Timestamp*>(&message)) {
-    json.Value(google::protobuf::util::TimeUtil::ToString(*time));
-  } else {
-    json.Object([&] { WriteFields(message, json); });
-  }
-}
-
 // `index` matters only if the field is repeated.
 void WriteValue(const Message& message, const FieldDescriptor* field, int index, JsonWriter& json) {
   const Reflection& reflection = *message.GetReflection();
@@ -71,6 +63,14 @@ void WriteMapEntry(const Message& entry, JsonWriter& json) {
 }
 
 }  // namespace
+
+void WriteMessage(const Message& message, JsonWriter& json) {
+  if (const auto* time = dynamic_cast<const google::protobuf::Timestamp*>(&message)) {
+    json.Value(google::protobuf::util::TimeUtil::ToString(*time));
+  } else {
+    json.Object([&] { WriteFields(message, json); });
+  }
+}
 
 void WriteFields(const Message& message, JsonWriter& json,
                  std::initializer_list<absl::string_view> left_out) {

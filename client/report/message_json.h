@@ -11,6 +11,12 @@
 
 namespace milserve::client {
 
+// As an object, or a time as text.
+void WriteMessage(const google::protobuf::Message& message, JsonWriter& json);
+void WriteMessages(const auto& messages, JsonWriter& json) {
+  json.Objects(messages, [&](const auto& one) { WriteFields(one, json); });
+}
+
 // Adds to the open object every field but those `left_out`, and the optional ones and messages that
 // are not set.
 void WriteFields(const google::protobuf::Message& message, JsonWriter& json,

@@ -70,16 +70,16 @@ void AddDoubts(const Prediction& bag, NamedRows& rows) {
 
 // By the task, since there may be no answer to show the columns.
 void AddAnswer(const v1::BagPrediction& bag, const v1::ClassifyResponse& answer, NamedRows& rows) {
-  switch (answer.task()) {
-    case v1::TASK_MULTILABEL:
+  switch (TaskOf(answer.task()).form) {
+    case TaskKind::kLabels:
       for (const std::string& name : answer.classes()) {
         rows.Add("predicted_" + name, std::ranges::count(bag.labels(), name));
       }
       break;
-    case v1::TASK_REGRESSION:
+    case TaskKind::kNumber:
       AddEstimate(bag, rows);
       break;
-    case v1::TASK_SURVIVAL:
+    case TaskKind::kTime:
       rows.Add("risk", bag.risk());
       rows.Add("median_time", MedianTime(bag).value_or(NAN));
       for (const double time : Horizons(bag)) {
@@ -178,7 +178,7 @@ void WritePredictionsCsv(const v1::ClassifyResponse& answer, bool with_errors, s
     if (bag.has_error()) rows.BlankAnswer();
     rows.Add("warnings", absl::StrJoin(bag.warnings(), "; "));
     if (with_errors) rows.Add("error", bag.error().message());
-    if (answer.task() == v1::TASK_SURVIVAL) rows.Add("risk_group", bag.risk_group());
+    if (TaskOf(answer.task()).timed()) rows.Add("risk_group", bag.risk_group());
     if (shape.has_novelty()) AddDoubts(bag, rows);
     rows.EndRow();
   }

@@ -14,7 +14,7 @@ namespace milserve {
 namespace {
 
 absl::Status CheckBag(const LabelledBag& bag, size_t features, const Study& study) {
-  if (study.outcome.task() == v1::TASK_CLASSES && bag.label.empty()) {
+  if (TaskOf(study.outcome).one_class() && bag.label.empty()) {
     return Invalid("it has no label");
   }
   if (bag.covariates.size() != study.covariates.size()) {

@@ -10,8 +10,8 @@
 
 #include "absl/status/statusor.h"
 #include "core/bags/bag_view.h"
+#include "core/figures/tasks.h"
 #include "milserve/v1/extraction.pb.h"
-#include "milserve/v1/outcome.pb.h"
 
 namespace milserve {
 

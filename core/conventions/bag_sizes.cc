@@ -64,7 +64,7 @@ std::string DescribeTelling(BagList bags, const OutcomeScore& score, double leas
 
 absl::Status RefuseTellingSizes(BagList bags, const v1::Outcome& outcome) {
   const std::vector<OutcomeScore> scores = ScoreOutcomes(bags, outcome);
-  const bool among_several = outcome.task() == v1::TASK_CLASSES && scores.size() > 2;
+  const bool among_several = TaskOf(outcome).one_class() && scores.size() > 2;
   for (const OutcomeScore& score : scores) {
     const std::string telling = DescribeTelling(bags, score, among_several ? 0.2 : 0);
     if (telling.empty()) continue;

@@ -110,12 +110,11 @@ absl::Status BlankMissingCodes(std::span<const std::string> codes, TextColumn& c
 
 absl::Status RefuseMissingCodes(BagList bags, const Study& study, const std::string& label_column,
                                 std::span<const std::string> real_values) {
-  const v1::Task task = study.outcome.task();
   std::vector<std::string> cells(bags.size());
-  if (task == v1::TASK_CLASSES) {
+  if (TaskOf(study.outcome).one_class()) {
     std::ranges::transform(bags, cells.begin(), &LabelledBag::label);
     MILSERVE_RETURN_IF_ERROR(RefuseCodesIn(ValuesOf(label_column, cells), real_values));
-  } else if (task != v1::TASK_MULTILABEL) {
+  } else if (!TaskOf(study.outcome).labels()) {
     ColumnValues column{study.outcome.names(0)};
     for (const LabelledBag& bag : bags) {
       if (!bag.values.empty() && !std::isnan(bag.values[0])) ++column.numbers[bag.values[0]];

@@ -34,14 +34,14 @@ std::vector<OutcomeScore> ScoreClasses(BagList bags) {
 }  // namespace
 
 std::vector<OutcomeScore> ScoreOutcomes(BagList bags, const v1::Outcome& outcome) {
-  if (outcome.task() == v1::TASK_CLASSES) return ScoreClasses(bags);
-  const bool labels = outcome.task() == v1::TASK_MULTILABEL;
+  if (TaskOf(outcome).one_class()) return ScoreClasses(bags);
+  const bool labels = TaskOf(outcome).labels();
   std::vector<OutcomeScore> scores;
   for (const std::string& name : outcome.names()) {
     if (scores.size() < kMostScores)
       scores.push_back({(labels ? "the label " : "") + Quote(name), labels, {}});
   }
-  if (outcome.task() == v1::TASK_SURVIVAL) scores.push_back({"an event", true, {}});
+  if (TaskOf(outcome).timed()) scores.push_back({"an event", true, {}});
   for (size_t i = 0; i < scores.size(); ++i) {
     for (const LabelledBag& bag : bags)
       scores[i].values.push_back(i < bag.values.size() ? bag.values[i] : NAN);

@@ -113,9 +113,9 @@ absl::StatusOr<std::vector<std::vector<double>>> ReadSurvival(const OutcomeTable
 
 absl::StatusOr<BagOutcomes> ReadOutcomes(OutcomeTable table, BagIds ids,
                                          const StudyAnswers& answers) {
-  const bool survival = table.task == v1::TASK_SURVIVAL;
+  const bool survival = TaskOf(table.task).timed();
   const size_t least = survival ? 2 : 1;
-  const size_t most = table.task == v1::TASK_MULTILABEL ? kMaxClasses : survival ? 3 : 1;
+  const size_t most = TaskOf(table.task).labels() ? kMaxClasses : survival ? 3 : 1;
   if (table.columns.size() < least || table.columns.size() > most) {
     return Invalid("the outcome has ", Count(table.columns.size(), "column"),
                    ", but its task takes ", least, " to ", most);
@@ -126,7 +126,7 @@ absl::StatusOr<BagOutcomes> ReadOutcomes(OutcomeTable table, BagIds ids,
     MILSERVE_RETURN_IF_ERROR(BlankMissingCodes(answers.missing_codes, column));
   BagOutcomes read;
   read.outcome.set_task(table.task);
-  if (table.task == v1::TASK_CLASSES) {
+  if (TaskOf(table.task).one_class()) {
     read.labels = std::move(table.columns.front().cells);
     return read;
   }
@@ -136,7 +136,7 @@ absl::StatusOr<BagOutcomes> ReadOutcomes(OutcomeTable table, BagIds ids,
   } else {
     for (const TextColumn& column : table.columns) {
       read.outcome.add_names(column.name);
-      MILSERVE_ASSIGN_OR_RETURN(columns.emplace_back(), table.task == v1::TASK_REGRESSION
+      MILSERVE_ASSIGN_OR_RETURN(columns.emplace_back(), TaskOf(table.task).number()
                                                             ? ReadMeasurements(column, ids)
                                                             : ReadYesOrNo(column, ids));
     }

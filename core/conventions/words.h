@@ -1,5 +1,5 @@
 // Every word that a rule knows by name, for what only a name can tell. A list is in lower case,
-// with spaces between its words. client/python/update-schema copies the first five.
+// with spaces between its words. client/python/update-schema copies those it needs.
 #ifndef MILSERVE_CORE_CONVENTIONS_WORDS_H_
 #define MILSERVE_CORE_CONVENTIONS_WORDS_H_
 
@@ -100,6 +100,9 @@ inline constexpr WordList kNoCells = "negative neg absent wildtype wild-type wt"
 inline constexpr WordList kMissingCodes =
     "-99999 -9999 -999 -99 -88 -9 -8 -1 9 88 98 99 777 888 997 998 999 999.9 8888 9998 9999 99999 "
     "999999";
+
+// What stands for an unknown instance type or subgroup.
+inline constexpr const char* kMissingName = "(missing)";
 
 // The names of classes.
 inline constexpr WordList kPositiveWords =

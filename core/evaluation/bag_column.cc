@@ -64,13 +64,13 @@ std::vector<std::pair<std::string, std::vector<double>>> AspectsOf(const Targets
   const v1::Outcome& outcome = targets.outcome();
   for (size_t output = 0; output < targets.outputs(); ++output) {
     aspects.emplace_back(
-        outcome.task() == v1::TASK_CLASSES
+        TaskOf(outcome).one_class()
             ? "the label"
-            : absl::StrCat(outcome.task() == v1::TASK_MULTILABEL ? "the label '" : "the outcome '",
+            : absl::StrCat(TaskOf(outcome).labels() ? "the label '" : "the outcome '",
                            outcome.names(static_cast<int>(output)), "'"),
         targets.Values(output, bags));
   }
-  if (outcome.task() != v1::TASK_SURVIVAL) return aspects;
+  if (!TaskOf(outcome).timed()) return aspects;
   std::vector<double> events;
   for (const TimeToEvent& one : targets.Times(bags)) events.push_back(one.event);
   aspects.emplace_back("whether a bag has an event", std::move(events));

@@ -134,7 +134,7 @@ std::optional<double> StatisticOf(const Targets& targets, std::span<const Predic
 std::vector<double> RankResponses(const Targets& targets, size_t output,
                                   std::span<const uint32_t> bags) {
   if (targets.yes_or_no()) return targets.Values(output, bags);
-  if (targets.outcome().task() == v1::TASK_SURVIVAL) return LogRankScores(targets.Times(bags));
+  if (TaskOf(targets).timed()) return LogRankScores(targets.Times(bags));
   return RelativeRanks(targets.Values(output, bags));
 }
 

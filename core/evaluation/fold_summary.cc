@@ -85,7 +85,7 @@ absl::StatusOr<FoldSummary> FoldSummary::Create(v1::Task task, const Folds& fold
     summary.without_[block] = measurers.Measure(kept);
     return progress.Check();
   }));
-  summary.task_ = &KindOfTask(task);
+  summary.task_ = &TaskOf(task);
   summary.found_ = measurers.Measure(std::vector<uint32_t>(all.size(), 1));
   summary.of_folds_ = measurers.whole;
   summary.largest_error_ = measurers.pooled->LargestError();

@@ -28,7 +28,7 @@ std::vector<Side> DrawSides(const Targets& targets, size_t target, const BagInde
     out.set_second(targets.classes().names.size() == 2 ? names[0] : "not " + out.target());
     for (const double value : values)
       sides.push_back(std::isnan(value) ? kNeither : value == 1 ? kFirst : kSecond);
-  } else if (targets.outcome().task() == v1::TASK_REGRESSION) {
+  } else if (TaskOf(targets).number()) {
     const double median = Quantile(values, 0.5);
     out.set_first(absl::StrCat("above ", median));
     out.set_second(absl::StrCat("at most ", median));

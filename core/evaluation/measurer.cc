@@ -316,12 +316,12 @@ double ScoreOf(const HeldOut& prediction, size_t output) {
 }
 
 std::unique_ptr<const Measurer> Measurer::Create(v1::Task task, Predictions predictions) {
-  switch (task) {
-    case v1::TASK_MULTILABEL:
+  switch (TaskOf(task).form) {
+    case TaskKind::kLabels:
       return std::make_unique<LabelMeasurer>(std::move(predictions));
-    case v1::TASK_REGRESSION:
+    case TaskKind::kNumber:
       return std::make_unique<ValueMeasurer>(std::move(predictions));
-    case v1::TASK_SURVIVAL:
+    case TaskKind::kTime:
       return std::make_unique<RiskMeasurer>(std::move(predictions));
     default:
       return std::make_unique<ClassMeasurer>(std::move(predictions));

@@ -72,7 +72,7 @@ std::string ModelSentences(const v1::Provenance& provenance,
 
 std::string StatisticsSentences(const v1::EvaluationReport& report, bool several_folds) {
   std::string text = absl::StrCat(
-      " The main figure was the ", KindOfTask(report.outcome().task()).main().title,
+      " The main figure was the ", TaskOf(report).main().title,
       ". 95% intervals come from the jackknife over ", report.groups() > 0 ? "groups" : "bags",
       ", and for shares from Clopper and Pearson's method with the effective number of cases",
       several_folds

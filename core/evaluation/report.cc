@@ -187,7 +187,7 @@ absl::StatusOr<v1::EvaluationReport> MakeReport(const DataSet& data, const Targe
                                                 const EvaluationPlan& plan, Results all_results,
                                                 std::span<const v1::Covariate> covariates,
                                                 Progress progress) {
-  const v1::Task task = targets.outcome().task();
+  const TaskKind& task = TaskOf(targets);
   const Results results = ResultsOf(all_results, {0, plan.main_size()});
   if (results.empty()) return Invalid("a fold tests no bag");
   const Folds folds = FoldsOf(results);
@@ -202,12 +202,12 @@ absl::StatusOr<v1::EvaluationReport> MakeReport(const DataSet& data, const Targe
   if (data.grouped()) report.set_groups(data.CountGroups(tested));
   report.set_events(targets.CountEvents(tested));
   WriteFolds(results, standing.model, report);
-  if (task == v1::TASK_CLASSES) WriteDecisions(results, report);
-  if (task == v1::TASK_CLASSES) WriteAnswered(results, report);
-  for (int label = 0; task == v1::TASK_MULTILABEL && label < report.classes_size(); ++label) {
+  if (task.one_class()) WriteDecisions(results, report);
+  if (task.one_class()) WriteAnswered(results, report);
+  for (int label = 0; task.labels() && label < report.classes_size(); ++label) {
     MILSERVE_RETURN_IF_ERROR(WriteLabel(targets, results, label, *report.add_targets(), progress));
   }
-  if (task == v1::TASK_SURVIVAL)
+  if (task.timed())
     MILSERVE_RETURN_IF_ERROR(WriteSurvival(data, covariates, results, report, progress));
   if (plan.by()) {
     MILSERVE_RETURN_IF_ERROR(

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "core/base/status.h"
+#include "core/conventions/words.h"
 
 namespace milserve {
 namespace {
@@ -32,7 +33,7 @@ absl::Status WriteSubgroups(const DataSet& data, const Targets& targets, const B
   report.set_subgroup_column(column.name);
   for (const auto& [value, predictions] : by_value) {
     v1::Subgroup& out = *report.add_subgroups();
-    out.set_value(value == BagColumn::kMissing ? "(missing)" : column.values[value]);
+    out.set_value(value == BagColumn::kMissing ? kMissingName : column.values[value]);
     CountSubgroup(data, targets, TestedBags({&predictions, 1}), out);
     MILSERVE_ASSIGN_OR_RETURN(
         const FoldSummary summary,

@@ -42,17 +42,6 @@ constexpr FigureKind kFigureKinds[] = {
 };
 static_assert(std::size(kFigureKinds) + 1 == kFigureFields);
 
-// In the order of v1::Task.
-constexpr TaskKind kTaskKinds[] = {
-    {F::kAucFieldNumber, 0.5, "class", "classes", "log-odds", "curves", "Curves", "in "},
-    {F::kMacroAucFieldNumber, 0.5, "label", "labels", "log-odds", "curves", "Curves", "in "},
-    {F::kSpearmanFieldNumber, 0, "", "", "the outcome's unit", "scatter", "Predictions",
-     "with a higher "},
-    {F::kCIndexFieldNumber, 0.5, "", "", "log hazard", "kaplan-meier", "Risk groups",
-     "with a shorter "},
-};
-static_assert(std::size(kTaskKinds) == v1::Task_ARRAYSIZE);
-
 // In the order of v1::Algorithm.
 constexpr AlgorithmKind kAlgorithmKinds[] = {
     {"an algorithm of a later release"},
@@ -100,8 +89,6 @@ std::string FigureKind::FullText(const v1::Figure& figure) const {
 std::span<const FigureKind> FigureKinds() { return kFigureKinds; }
 
 const FigureKind& KindOfFigure(int field) { return kFigureKinds[field - 1]; }
-
-const TaskKind& KindOfTask(v1::Task task) { return kTaskKinds[v1::Task_IsValid(task) ? task : 0]; }
 
 const AlgorithmKind& KindOfAlgorithm(v1::Algorithm algorithm) {
   return kAlgorithmKinds[v1::Algorithm_IsValid(algorithm) ? algorithm : 0];

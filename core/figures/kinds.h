@@ -1,10 +1,11 @@
-// What is known of each figure, task and algorithm, for all that measure or show them.
+// What is known of each figure and algorithm, for all that measure or show them.
 #ifndef MILSERVE_CORE_FIGURES_KINDS_H_
 #define MILSERVE_CORE_FIGURES_KINDS_H_
 
 #include <span>
 #include <string>
 
+#include "core/figures/tasks.h"
 #include "milserve/v1/evaluation.pb.h"
 
 namespace milserve {
@@ -56,26 +57,6 @@ inline constexpr int kFigureFields = v1::Figures::kIntegratedBrierScoreFieldNumb
 // In the order of their fields.
 std::span<const FigureKind> FigureKinds();
 const FigureKind& KindOfFigure(int field);
-
-struct TaskKind {
-  // The figure that says how well the bags are ranked, and what guessing gives for it.
-  const FigureKind& main() const { return KindOfFigure(main_field); }
-  int main_field;
-  double chance;
-  // What one of its `classes` is called, and several.
-  const char* class_noun;
-  const char* classes_noun;
-  // Of a bag's score.
-  const char* score_unit;
-  // What a page draws of its held-out predictions, as in v1::Part.
-  const char* drawing;
-  const char* drawing_title;
-  // Before the name of a class or an outcome: where a high score is expected.
-  const char* high_outcome;
-};
-
-// That of classes for a task that this release does not know.
-const TaskKind& KindOfTask(v1::Task task);
 
 struct AlgorithmKind {
   const char* title;

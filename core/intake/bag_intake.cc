@@ -10,6 +10,7 @@
 #include "core/base/spelling.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
+#include "core/conventions/words.h"
 #include "core/intake/intake.h"
 #include "core/intake/neighbours.h"
 
@@ -20,9 +21,9 @@ namespace {
 size_t PieceRows(size_t width) { return (size_t{1} << 20) / width + 1; }
 constexpr size_t kParts = 16;
 
-// All words for an unknown type are one type, which the command line sends as "(missing)".
+// All words for an unknown type are one type.
 std::string KeyOfType(const std::string& name) {
-  return ValueKey(MeansMissing(name) ? "(missing)" : name);
+  return ValueKey(MeansMissing(name) ? kMissingName : name);
 }
 
 }  // namespace

@@ -20,7 +20,7 @@ absl::StatusOr<Prediction> Predict(const Model& model, BagView bag,
 
 absl::Status CheckClassifies(const Model& model) {
   const v1::Task task = model.signature().outcome().task();
-  if (task == v1::TASK_CLASSES) return absl::OkStatus();
+  if (TaskOf(task).one_class()) return absl::OkStatus();
   return absl::FailedPreconditionError(
       absl::StrCat("the model's task is ", TaskName(task),
                    ", so it gives no class; call Predict, which a newer client does"));

@@ -22,7 +22,7 @@ v1::RuleOut FitRuleOut(std::vector<double> probabilities, size_t groups) {
 }
 
 absl::Status CheckRuleOuts(const v1::ModelSignature& model) {
-  const int each = model.outcome().task() == v1::TASK_MULTILABEL ? 2 : 1;
+  const int each = TaskOf(model).labels() ? 2 : 1;
   const auto is_sound = [](const v1::RuleOut& rule) {
     return rule.probability() >= 0 && rule.probability() <= 1 && rule.error() >= 0 &&
            rule.error() <= 1;

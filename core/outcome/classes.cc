@@ -79,7 +79,7 @@ absl::StatusOr<size_t> FindClass(const v1::ModelSignature& model, const std::str
   const auto& names = model.classes().empty() ? model.outcome().names() : model.classes();
   const size_t index = PositionOf(names, name);
   if (index < static_cast<size_t>(names.size())) return index;
-  const bool classes = model.outcome().task() == v1::TASK_CLASSES;
+  const bool classes = TaskOf(model).one_class();
   return Invalid("the model has no ", classes ? "class '" : "target '",
                  name.substr(0, kMaxTextBytes), "'; its ", classes ? "classes" : "targets",
                  " are '", absl::StrJoin(names, "', '"), "'");

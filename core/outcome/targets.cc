@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <set>
 
 #include "core/bags/limits.h"
@@ -13,12 +12,12 @@ namespace milserve {
 namespace {
 
 absl::Status CheckRow(const v1::Outcome& outcome, std::span<const double> values) {
-  const size_t wanted = outcome.names_size() + (outcome.task() == v1::TASK_SURVIVAL);
+  const size_t wanted = outcome.names_size() + TaskOf(outcome).timed();
   if (values.size() != wanted) {
     return Invalid("it has ", values.size(), " values, but its outcome takes ", wanted);
   }
   const auto is_flag = [](double value) { return value == 0 || value == 1; };
-  if (outcome.task() == v1::TASK_MULTILABEL) {
+  if (TaskOf(outcome).labels()) {
     for (size_t i = 0; i < wanted; ++i) {
       if (is_flag(values[i]) || std::isnan(values[i])) continue;
       return Invalid("its label '", outcome.names(i), "' is ", values[i],
@@ -30,29 +29,18 @@ absl::Status CheckRow(const v1::Outcome& outcome, std::span<const double> values
     return Invalid("its '", outcome.names(0), "' is ", values[0], "; use a number up to ",
                    kMaxMagnitude, " in size, or leave the bag out");
   }
-  if (outcome.task() == v1::TASK_REGRESSION) return absl::OkStatus();
+  if (TaskOf(outcome).number()) return absl::OkStatus();
   if (values[0] < 0) return Invalid("its time is negative: ", values[0]);
   if (is_flag(values[1])) return absl::OkStatus();
   return Invalid("its event is ", values[1], "; use 1 for an event and 0 for none");
 }
 
-BagIndexes Positions(size_t count) {
-  BagIndexes positions(count);
-  std::iota(positions.begin(), positions.end(), 0);
-  return positions;
-}
-
 }  // namespace
-
-const char* TaskName(v1::Task task) {
-  constexpr const char* kNames[] = {"classes", "multilabel", "regression", "survival"};
-  return kNames[task];
-}
 
 absl::Status CheckOutcome(const v1::Outcome& outcome) {
   if (!v1::Task_IsValid(outcome.task())) return Invalid("the task is unknown to this milserve");
-  const size_t least = outcome.task() != v1::TASK_CLASSES;
-  const size_t most = outcome.task() == v1::TASK_MULTILABEL ? kMaxClasses : least;
+  const size_t least = !TaskOf(outcome).one_class();
+  const size_t most = TaskOf(outcome).labels() ? kMaxClasses : least;
   const size_t count = outcome.names_size();
   std::set<std::string> keys;
   for (const std::string& name : outcome.names()) {
@@ -79,7 +67,7 @@ absl::StatusOr<Targets> Targets::Read(const DataSet& data) {
   MILSERVE_RETURN_IF_ERROR(CheckOutcome(targets.outcome_));
   targets.groups_.resize(data.size());
   for (size_t i = 0; i < data.size(); ++i) targets.groups_[i] = data.group(i);
-  if (targets.outcome_.task() == v1::TASK_CLASSES) return targets;
+  if (TaskOf(targets.outcome_).one_class()) return targets;
   for (size_t i = 0; i < data.size(); ++i) {
     const LabelledBag& bag = data.bag(i);
     MILSERVE_RETURN_IF_ERROR(Within(CheckRow(targets.outcome_, bag.values), "bag '", bag.id, "'"));
@@ -90,14 +78,14 @@ absl::StatusOr<Targets> Targets::Read(const DataSet& data) {
 
 absl::StatusOr<Targets> Targets::Find(const DataSet& data, const std::string& positive) {
   MILSERVE_ASSIGN_OR_RETURN(Targets targets, Read(data));
-  const v1::Task task = targets.outcome_.task();
-  if (task == v1::TASK_CLASSES) {
+  if (TaskOf(targets).one_class()) {
     MILSERVE_ASSIGN_OR_RETURN(targets.classes_, Classes::Find(data, positive));
   } else if (!positive.empty()) {
-    return Invalid("a positive class needs two classes, but the task is ", TaskName(task));
+    return Invalid("a positive class needs two classes, but the task is ",
+                   TaskName(targets.outcome_.task()));
   }
-  MILSERVE_RETURN_IF_ERROR(targets.CheckLearnable());
-  targets.Stratify();
+  MILSERVE_RETURN_IF_ERROR(targets.CheckLearnable(data.All()));
+  targets.Stratify(data.All());
   return targets;
 }
 
@@ -108,9 +96,9 @@ absl::StatusOr<Targets> Targets::OfModel(const DataSet& data, const v1::ModelSig
     return Invalid("the model's task is ", TaskName(model.outcome().task()),
                    ", but that of the bags is ", TaskName(outcome.task()));
   }
-  if (outcome.task() == v1::TASK_CLASSES) {
+  if (TaskOf(outcome).one_class()) {
     MILSERVE_ASSIGN_OR_RETURN(targets.classes_, Classes::OfModel(data, model));
-  } else if (outcome.task() == v1::TASK_MULTILABEL) {
+  } else if (TaskOf(outcome).labels()) {
     // A label that the bags lack is unknown for all of them.
     std::ranges::fill(targets.rows_, std::vector<double>(model.classes_size(), NAN));
     for (int i = 0; i < outcome.names_size(); ++i) {
@@ -121,13 +109,12 @@ absl::StatusOr<Targets> Targets::OfModel(const DataSet& data, const v1::ModelSig
     }
     outcome = model.outcome();
   }
-  targets.Stratify();
+  targets.Stratify(data.All());
   return targets;
 }
 
-absl::Status Targets::CheckLearnable() const {
-  const BagIndexes all = Positions(rows_.size());
-  if (outcome_.task() == v1::TASK_SURVIVAL && CountEvents(all) == 0) {
+absl::Status Targets::CheckLearnable(const BagIndexes& all) const {
+  if (TaskOf(outcome_).timed() && CountEvents(all) == 0) {
     return Invalid("no bag has an event, so there is nothing to learn; check which value stands ",
                    "for one");
   }
@@ -143,11 +130,10 @@ absl::Status Targets::CheckLearnable() const {
   return absl::OkStatus();
 }
 
-void Targets::Stratify() {
-  const BagIndexes all = Positions(rows_.size());
+void Targets::Stratify(const BagIndexes& all) {
   stratum_of_.resize(all.size());
-  switch (outcome_.task()) {
-    case v1::TASK_MULTILABEL: {
+  switch (TaskOf(outcome_).form) {
+    case TaskKind::kLabels: {
       // By the rarest label that a bag has.
       strata_ = outputs() + 1;
       std::vector<size_t> counts = {SIZE_MAX};
@@ -161,14 +147,14 @@ void Targets::Stratify() {
       }
       break;
     }
-    case v1::TASK_REGRESSION: {
+    case TaskKind::kNumber: {
       strata_ = std::clamp<size_t>(all.size() / 10, 1, 8);
       BagIndexes order = all;
       std::ranges::stable_sort(order, {}, [&](uint32_t bag) { return rows_[bag][0]; });
       for (const uint32_t rank : all) stratum_of_[order[rank]] = rank * strata_ / all.size();
       break;
     }
-    case v1::TASK_SURVIVAL:
+    case TaskKind::kTime:
       strata_ = 2;
       for (const uint32_t bag : all) stratum_of_[bag] = rows_[bag][1] == 1;
       break;
@@ -179,17 +165,13 @@ void Targets::Stratify() {
 }
 
 std::vector<std::string> Targets::names() const {
-  if (outcome_.task() != v1::TASK_MULTILABEL) return classes_.names;
+  if (!TaskOf(outcome_).labels()) return classes_.names;
   return {outcome_.names().begin(), outcome_.names().end()};
 }
 
 size_t Targets::outputs() const {
-  if (outcome_.task() != v1::TASK_CLASSES) return outcome_.names_size();
+  if (!TaskOf(outcome_).one_class()) return outcome_.names_size();
   return classes_.names.size() == 2 ? 1 : classes_.names.size();
-}
-
-bool Targets::yes_or_no() const {
-  return outcome_.task() == v1::TASK_CLASSES || outcome_.task() == v1::TASK_MULTILABEL;
 }
 
 std::vector<double> Targets::Values(size_t output, std::span<const uint32_t> bags) const {
@@ -210,7 +192,7 @@ std::vector<TimeToEvent> Targets::Times(std::span<const uint32_t> bags) const {
 }
 
 size_t Targets::CountEvents(std::span<const uint32_t> bags) const {
-  if (outcome_.task() != v1::TASK_SURVIVAL) return 0;
+  if (!TaskOf(outcome_).timed()) return 0;
   return std::ranges::count(Times(bags), true, &TimeToEvent::event);
 }
 
@@ -223,10 +205,11 @@ ObjectivePtr Targets::MakeObjective(size_t output, std::span<const uint32_t> bag
 
 std::vector<Targets::Column> Targets::Columns() const {
   if (rows_.empty()) return {{{classes_.of_bag.begin(), classes_.of_bag.end()}, true}};
-  std::vector<Column> columns;
-  columns.reserve(rows_.front().size());
-  for (size_t i = 0; i < rows_.front().size(); ++i) {
-    columns.push_back({Values(i, Positions(rows_.size())), yes_or_no() || i > 0});
+  std::vector<Column> columns(rows_.front().size());
+  for (size_t i = 0; i < columns.size(); ++i) {
+    columns[i].kinds = yes_or_no() || i > 0;
+    std::ranges::transform(rows_, std::back_inserter(columns[i].values),
+                           [i](const auto& row) { return row[i]; });
   }
   return columns;
 }
@@ -243,10 +226,10 @@ Scarcest Targets::FindScarcest(const DataSet& data, std::span<const uint32_t> ba
     consider(absl::StrCat("class '", classes_.names[i], "' has"),
              [&](uint32_t bag) { return classes_.of_bag[bag] == i; });
   }
-  if (outcome_.task() == v1::TASK_SURVIVAL) {
+  if (TaskOf(outcome_).timed()) {
     consider("too few events: they occur in", [&](uint32_t bag) { return rows_[bag][1] == 1; });
   }
-  for (size_t i = 0; outcome_.task() == v1::TASK_MULTILABEL && i < outputs(); ++i) {
+  for (size_t i = 0; TaskOf(outcome_).labels() && i < outputs(); ++i) {
     for (const int value : {1, 0}) {
       consider(absl::StrCat("label '", outcome_.names(i), "' is ", value, " in"),
                [&](uint32_t bag) { return rows_[bag][i] == value; });

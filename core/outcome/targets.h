@@ -47,7 +47,7 @@ class Targets {
   std::vector<std::string> names() const;
   size_t outputs() const;
   // Whether each output is 1 or 0.
-  bool yes_or_no() const;
+  bool yes_or_no() const { return TaskOf(outcome_).one_class() || TaskOf(outcome_).labels(); }
   // Whether it is known that witnesses raise an output, and do not lower it.
   bool directed() const { return yes_or_no() && !classes_.arbitrary; }
 
@@ -74,8 +74,8 @@ class Targets {
  private:
   Targets() = default;
   static absl::StatusOr<Targets> Read(const DataSet& data);
-  absl::Status CheckLearnable() const;
-  void Stratify();
+  absl::Status CheckLearnable(const BagIndexes& all) const;
+  void Stratify(const BagIndexes& all);
 
   v1::Outcome outcome_;
   Classes classes_;
@@ -84,9 +84,6 @@ class Targets {
   size_t strata_ = 0;
   std::vector<uint32_t> stratum_of_;
 };
-
-// In words, such as "regression".
-const char* TaskName(v1::Task task);
 
 // InvalidArgument unless the outcome has the names that its task needs.
 absl::Status CheckOutcome(const v1::Outcome& outcome);

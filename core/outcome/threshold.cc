@@ -1,12 +1,13 @@
 #include "core/outcome/threshold.h"
 
+#include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "absl/strings/str_format.h"
 #include "core/base/logistic.h"
+#include "core/base/statistics.h"
 #include "core/base/status.h"
-#include "core/outcome/classes.h"
-#include "core/outcome/targets.h"
 
 namespace milserve {
 namespace {
@@ -42,10 +43,10 @@ absl::Status CheckThresholdSettings(const v1::TrainingSettings& settings,
   }
   MILSERVE_CHECK_SETTING(settings, threshold, 0, 1);
   MILSERVE_CHECK_SETTING(settings, target_sensitivity, 0.01, 1);
-  const v1::Task task = model.outcome().task();
-  if (task == v1::TASK_MULTILABEL) return absl::OkStatus();
-  if (task != v1::TASK_CLASSES) {
-    return Invalid("a threshold needs two classes, but the task is ", TaskName(task));
+  if (TaskOf(model).labels()) return absl::OkStatus();
+  if (!TaskOf(model).one_class()) {
+    return Invalid("a threshold needs two classes, but the task is ",
+                   TaskName(model.outcome().task()));
   }
   if (model.classes_size() > 2) {
     return Invalid("a threshold needs two classes, but the bags have ", model.classes_size());
@@ -75,13 +76,46 @@ v1::Threshold ChooseThreshold(const v1::TrainingSettings& settings, double preva
   return threshold;
 }
 
+void FitThresholds(const Targets& targets, std::span<const uint32_t> bags,
+                   v1::TrainingSettings settings, const std::vector<std::vector<double>>& scores,
+                   bool at_site, v1::ModelData& model) {
+  const bool labels = TaskOf(targets).labels();
+  if (!labels && targets.outputs() > 1) return;
+  if (at_site) settings.set_recipe(v1::RECIPE_TUNED);
+  v1::ModelSignature& signature = *model.mutable_signature();
+  if (labels) signature.clear_label_thresholds();
+  for (size_t output = 0; output < targets.outputs(); ++output) {
+    const std::vector<double> values = targets.Values(output, bags);
+    std::vector<double> positives;
+    std::set<uint32_t> groups;
+    Mean prevalence;
+    for (size_t bag = 0; bag < values.size(); ++bag) {
+      const double chance = at_site ? Sigmoid(scores[output][bag]) : values[bag];
+      if (!std::isnan(chance)) prevalence.Add(chance);
+      if (values[bag] != 1 || settings.recipe() != v1::RECIPE_TUNED) continue;
+      positives.push_back(scores[output][bag]);
+      groups.insert(targets.group(bags[bag]));
+    }
+    std::ranges::sort(positives, std::greater());
+    v1::Threshold& threshold =
+        *(labels ? signature.add_label_thresholds() : signature.mutable_threshold());
+    threshold = ChooseThreshold(settings, *prevalence.Get(), positives, groups.size());
+    if (at_site && !settings.has_threshold() && !settings.has_target_sensitivity())
+      threshold.set_method(
+          "the share of positive bags at the site, so that both classes count alike");
+    if (labels) continue;
+    model.mutable_scores(0)->mutable_positive_scores()->Assign(positives.begin(), positives.end());
+    model.mutable_scores(0)->set_positive_groups(groups.size());
+  }
+}
+
 absl::Status ReplaceThreshold(const v1::TrainingSettings& wanted, v1::ModelData& model) {
   v1::ModelSignature& signature = *model.mutable_signature();
   v1::TrainingSettings& settings = *model.mutable_card()->mutable_settings();
   if (!wanted.has_threshold() && !wanted.has_target_sensitivity()) {
     return Invalid("give a threshold or a target sensitivity");
   }
-  if (signature.outcome().task() != v1::TASK_CLASSES || signature.classes_size() != 2) {
+  if (!HasTwoClasses(signature)) {
     return Invalid("only a model of two classes can be given another threshold");
   }
   if (!wanted.positive_class().empty()) {

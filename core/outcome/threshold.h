@@ -4,7 +4,7 @@
 #include <span>
 
 #include "absl/status/statusor.h"
-#include "milserve/v1/model.pb.h"
+#include "core/outcome/targets.h"
 
 namespace milserve {
 
@@ -18,6 +18,13 @@ absl::Status CheckThresholdSettings(const v1::TrainingSettings& settings,
 // a target sensitivity reads them.
 v1::Threshold ChooseThreshold(const v1::TrainingSettings& settings, double prevalence,
                               std::span<const double> positive_scores, size_t positive_groups = 0);
+
+// Writes the threshold of two classes, or of each label, from the bags' scores as [output][bag].
+// `at_site`, the mean probability stands for the share of positive bags, since it is held back as
+// the calibration is.
+void FitThresholds(const Targets& targets, std::span<const uint32_t> bags,
+                   v1::TrainingSettings settings, const std::vector<std::vector<double>>& scores,
+                   bool at_site, v1::ModelData& model);
 
 // Gives a trained model of two classes the threshold or target sensitivity of `wanted`.
 // FailedPrecondition for a target sensitivity if the model holds no out-of-fold scores.

@@ -35,7 +35,7 @@ std::vector<Showing> ListShowing(const Model& model, const Targets& targets,
       if (two) target = model.link().UsualTarget({});
       std::erase_if(order, [&](uint32_t i) { return values[i] != (two ? target : 1); });
     } else {
-      const double sign = targets.outcome().task() == v1::TASK_SURVIVAL ? 1 : -1;
+      const double sign = TaskOf(targets).timed() ? 1 : -1;
       std::ranges::stable_sort(order, {}, [&](uint32_t i) { return sign * values[i]; });
       order.resize(order.size() / 4 + 1);
     }
@@ -101,7 +101,7 @@ void WriteRuleOuts(const DataSet& data, const Targets& targets, std::span<const 
   auto& rules = *model.mutable_signature()->mutable_rule_outs();
   rules.Clear();
   if (!targets.yes_or_no() || held_out.front().empty()) return;
-  const bool labels = targets.outcome().task() == v1::TASK_MULTILABEL;
+  const bool labels = TaskOf(targets).labels();
   // For each rule: the bags that it is about, and the probabilities that they gave the truth.
   std::vector<BagIndexes> about(labels ? 2 * held_out.size() : targets.classes().names.size());
   std::vector<std::vector<double>> given(about.size());

@@ -5,7 +5,6 @@
 #include <map>
 
 #include "core/base/logistic.h"
-#include "core/base/numbers.h"
 #include "core/base/parallel.h"
 #include "core/base/statistics.h"
 #include "core/base/status.h"
@@ -38,8 +37,7 @@ absl::StatusOr<std::vector<SiteBag>> ScoreSiteBags(const Model& model, const Dat
 
 // The probability of each output: of the second of two classes, or of each class or label.
 std::vector<double> ChancesOf(const Targets& targets, std::vector<double> scores) {
-  if (scores.size() > 1 && targets.outcome().task() == v1::TASK_CLASSES)
-    return Probabilities(std::move(scores));
+  if (scores.size() > 1 && TaskOf(targets).one_class()) return Probabilities(std::move(scores));
   for (double& score : scores) score = Sigmoid(score);
   return scores;
 }
@@ -49,7 +47,7 @@ void WriteBrierScores(const v1::ModelData& model, const DataSet& data, const Tar
   constexpr size_t kFolds = 10;
   std::map<uint32_t, size_t> fold_of;
   for (const SiteBag& bag : bags) fold_of.emplace(data.group(bag.index), fold_of.size() % kFolds);
-  const double each = targets.outcome().task() == v1::TASK_CLASSES ? targets.outputs() : 1;
+  const double each = TaskOf(targets).one_class() ? targets.outputs() : 1;
   const auto add = [&](const SiteBag& bag, std::vector<double> scores, Mean& brier) {
     const std::vector<double> chances = ChancesOf(targets, std::move(scores));
     for (size_t k = 0; k < chances.size(); ++k) {
@@ -95,53 +93,6 @@ void RescaleScores(const Rescaling& rescaling, v1::ModelData& model) {
   }
 }
 
-// By the rule that training used. The mean probability stands for the share of positive bags, since
-// it is held back as the calibration is.
-void RefitThresholds(const DataSet& data, const Targets& targets, std::span<const SiteBag> bags,
-                     v1::ModelData& model) {
-  v1::ModelSignature& signature = *model.mutable_signature();
-  const bool labels = targets.outcome().task() == v1::TASK_MULTILABEL;
-  if (!labels && targets.outputs() > 1) return;
-  v1::TrainingSettings settings = model.card().settings();
-  settings.set_recipe(v1::RECIPE_TUNED);
-  for (int k = 0; k < model.scores_size(); ++k) {
-    Mean prevalence;
-    BagIndexes positives;
-    std::vector<double> scores;
-    for (const SiteBag& bag : bags) {
-      prevalence.Add(Sigmoid(bag.scores[k]));
-      if (targets.Values(k, {&bag.index, 1}).front() != 1) continue;
-      positives.push_back(bag.index);
-      scores.push_back(bag.scores[k]);
-    }
-    std::ranges::sort(scores, std::greater());
-    const size_t groups = data.CountGroups(positives);
-    v1::Threshold& threshold =
-        labels ? *signature.mutable_label_thresholds(k) : *signature.mutable_threshold();
-    threshold = ChooseThreshold(settings, *prevalence.Get(), scores, groups);
-    if (!settings.has_threshold() && !settings.has_target_sensitivity())
-      threshold.set_method(
-          "the share of positive bags at the site, so that both classes count alike");
-    if (labels) continue;
-    model.mutable_scores(0)->mutable_positive_scores()->Assign(scores.begin(), scores.end());
-    model.mutable_scores(0)->set_positive_groups(groups);
-  }
-}
-
-void RescaleInterval(const Targets& targets, std::span<const SiteBag> bags, v1::ModelData& model) {
-  constexpr double kPriorGroups = 10;
-  const double deviation = (model.interval_offsets(1) - model.interval_offsets(0)) / 3.29;
-  if (!(deviation > 0)) return;
-  // The slope and the shift have each taken one group's worth of error.
-  double groups = kPriorGroups - 2;
-  double squares = kPriorGroups;
-  for (const SiteBag& bag : bags) {
-    squares += bag.weight * std::pow((bag.scores[0] - targets.Row(bag.index)[0]) / deviation, 2);
-    groups += bag.weight;
-  }
-  for (double& offset : *model.mutable_interval_offsets()) offset *= std::sqrt(squares / groups);
-}
-
 }  // namespace
 
 absl::Status CheckCanRecalibrate(const DataSet& data, const Targets& targets,
@@ -155,14 +106,13 @@ absl::Status CheckCanRecalibrate(const DataSet& data, const Targets& targets,
     return Invalid("recalibration needs bags of every class, and none is of the class '",
                    classes[k], "'", kAdvice);
   }
-  for (size_t k = 0; targets.outcome().task() == v1::TASK_MULTILABEL && k < targets.outputs();
-       ++k) {
+  for (size_t k = 0; TaskOf(targets).labels() && k < targets.outputs(); ++k) {
     const std::vector<double> values = targets.Values(k, bags);
     if (std::ranges::count(values, 1) > 0 && std::ranges::count(values, 0) > 0) continue;
     return Invalid("recalibration needs bags with and without the label '", targets.names()[k], "'",
                    kAdvice);
   }
-  if (targets.outcome().task() == v1::TASK_SURVIVAL && targets.CountEvents(bags) == 0)
+  if (TaskOf(targets).timed() && targets.CountEvents(bags) == 0)
     return Invalid("recalibration needs bags with an event", kAdvice);
   if (data.CountGroups(bags) >= kLeastGroups) return absl::OkStatus();
   return Invalid("recalibration needs at least ", kLeastGroups,
@@ -190,8 +140,9 @@ absl::StatusOr<v1::ModelData> Recalibrate(v1::ModelData model, const DataSet& da
     bag.scores = rescaling.Apply(bag.scores);
     for (size_t k = 0; k < by_output.size(); ++k) by_output[k].push_back(bag.scores[k]);
   }
-  if (targets.yes_or_no()) RefitThresholds(data, targets, scored, model);
-  if (targets.outcome().task() == v1::TASK_REGRESSION) RescaleInterval(targets, scored, model);
+  if (targets.yes_or_no())
+    FitThresholds(targets, bags, model.card().settings(), by_output, /*at_site=*/true, model);
+  RescaleInterval(targets, scored, model);
   WriteRuleOuts(data, targets, bags, by_output, model);
   MILSERVE_RETURN_IF_ERROR(AddTrainingBags(data, bags, model));
   if (model.has_novelty()) {

@@ -5,19 +5,9 @@
 #include <span>
 #include <vector>
 
-#include "core/outcome/targets.h"
-#include "milserve/v1/model.pb.h"
+#include "core/outcome/link.h"
 
 namespace milserve {
-
-struct SiteBag {
-  // In the data set.
-  uint32_t index;
-  // One for each of the model's outputs.
-  std::vector<double> scores;
-  // The bags of a group together count as one.
-  double weight = 1;
-};
 
 struct Rescaling {
   double Apply(size_t output, double score) const { return slope * score + intercepts[output]; }

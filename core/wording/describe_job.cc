@@ -60,9 +60,9 @@ Writer::Facts JobFacts(const v1::Job& job) {
                                     Fixed(step.brier_after()), " after, on held-out bags"));
   }
   AddOutcomeFacts(job.outcome(), job.events(), facts);
-  if (job.outcome().task() == v1::TASK_CLASSES) facts.emplace_back("outcome", OutcomeText(job));
-  facts.emplace_back(KindOfTask(job.outcome().task()).classes_noun, FirstFew(classes));
-  if (job.outcome().task() == v1::TASK_CLASSES && classes.size() == 2)
+  if (TaskOf(job).one_class()) facts.emplace_back("outcome", OutcomeText(job));
+  facts.emplace_back(TaskOf(job).labels() ? "labels" : "classes", FirstFew(classes));
+  if (TaskOf(job).one_class() && classes.size() == 2)
     facts.emplace_back("positive class", classes[1]);
   if (job.has_provenance())
     facts.emplace_back("algorithm", AlgorithmText(ProvenanceOfJob(job).settings()));

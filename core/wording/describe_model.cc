@@ -14,7 +14,7 @@ namespace {
 
 // "TP53: 1 (positive) against 0". Empty for other tasks, whose outcomes have names of their own.
 std::string ClassesText(const v1::ModelSignature& signature, const v1::Origin& origin) {
-  if (signature.outcome().task() != v1::TASK_CLASSES) return "";
+  if (!TaskOf(signature).one_class()) return "";
   const std::string column = FirstFew(origin.outcome_columns());
   return absl::StrCat(
       column, column.empty() ? "" : ": ",
@@ -30,8 +30,7 @@ Writer::Facts ModelFacts(const v1::GetModelResponse& model) {
   Writer::Facts facts;
   AddOutcomeFacts(signature.outcome(), card.events(), facts);
   facts.emplace_back("outcome", ClassesText(signature, card.provenance().origin()));
-  if (signature.outcome().task() == v1::TASK_MULTILABEL)
-    facts.emplace_back("labels", FirstFew(signature.classes(), 5));
+  if (TaskOf(signature).labels()) facts.emplace_back("labels", FirstFew(signature.classes(), 5));
   facts.emplace_back("training data", version.dataset_description());
   facts.emplace_back("algorithm", AlgorithmText(card.settings()));
   if (signature.has_threshold())
@@ -97,8 +96,7 @@ void AddSignature(const Writer& out, const v1::ModelSignature& signature,
       text += "; threshold " + ThresholdText(threshold.probability(), threshold.method());
     }
     facts.emplace_back(
-        absl::StrCat(KindOfTask(signature.outcome().task()).class_noun, " ", signature.classes(i)),
-        text);
+        absl::StrCat(TaskOf(signature).labels() ? "label " : "class ", signature.classes(i)), text);
   }
   out.Section("What it takes and gives").AddFacts(kEverywhere, "inputs", facts);
 }

@@ -27,7 +27,7 @@ void AddDirectionKeys(v1::Chart& chart, const std::string& higher, const std::st
   AddKey(chart, "unclear: the 95% interval includes 0", v1::Chart::TONE_FAINT);
 }
 
-void AddContrast(const Writer& out, const v1::TypeContrast& contrast, const char* unit) {
+void AddContrast(const Writer& out, const v1::TypeContrast& contrast, absl::string_view unit) {
   const std::string& column = contrast.column();
   v1::Chart& chart = out.AddChart("type-chart", "Difference by " + column, column,
                                   absl::StrCat("Difference in contribution (", unit, ")"));
@@ -58,7 +58,7 @@ void AddFeatures(const Writer& out, const v1::FeatureFindings& findings, v1::Tas
   const Writer section = out.Section("Which features matter");
   v1::Chart& importance =
       section.AddChart("importance", "Importance", "Feature",
-                       absl::StrCat("Change in the score (", KindOfTask(task).score_unit, ")"));
+                       absl::StrCat("Change in the score (", TaskOf(task).score_unit, ")"));
   importance.set_reach(0);
   AddKey(importance, "mean change, with its 95% interval");
   v1::Chart& profile = section.AddChart("top-instances", "How the top instances differ", "Feature",
@@ -93,8 +93,7 @@ void AddTypes(const Writer& out, const v1::EvaluationReport& report) {
   v1::Choice& choice = section.AddChoice(report.type_contrasts_size() > 1 ? kDetails : kEverywhere,
                                          "type-target", "For");
   for (const v1::TypeContrast& contrast : report.type_contrasts())
-    AddContrast(section.Option(choice, contrast.target()), contrast,
-                KindOfTask(report.outcome().task()).score_unit);
+    AddContrast(section.Option(choice, contrast.target()), contrast, TaskOf(report).score_unit);
 }
 
 void AddProvenance(const Writer& out, v1::Reach reach, const v1::Provenance& provenance,
@@ -118,11 +117,10 @@ void AddProvenance(const Writer& out, v1::Reach reach, const v1::Provenance& pro
 }
 
 void AddOutcomeFacts(const v1::Outcome& outcome, size_t events, Writer::Facts& facts) {
-  facts.emplace_back("task", TaskText(outcome.task()));
-  if (*KindOfTask(outcome.task()).class_noun == 0)
+  facts.emplace_back("task", TaskName(outcome.task()));
+  if (TaskOf(outcome).number() || TaskOf(outcome).timed())
     facts.emplace_back("outcome", FirstFew(outcome.names()));
-  if (outcome.task() == v1::TASK_SURVIVAL)
-    facts.emplace_back("events", EventsText(outcome, events));
+  if (TaskOf(outcome).timed()) facts.emplace_back("events", EventsText(outcome, events));
 }
 
 std::string DateText(const google::protobuf::Timestamp& time) {

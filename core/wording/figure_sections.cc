@@ -8,8 +8,6 @@ namespace {
 
 using Report = v1::EvaluationReport;
 
-const TaskKind& TaskOf(const Report& report) { return KindOfTask(report.outcome().task()); }
-
 std::string FiguresTitle(const Report& report, const FigureKind& kind) {
   if (kind.field != v1::Figures::kIntegratedBrierScoreFieldNumber || report.brier_span_size() != 2)
     return kind.title;
@@ -120,7 +118,7 @@ std::vector<const FigureKind*> KindsIn(v1::Task task, const std::vector<const v1
   for (const FigureKind& kind : FigureKinds()) {
     if (std::ranges::none_of(all, [&](const v1::Figures* one) { return kind.In(*one) != nullptr; }))
       continue;
-    kinds.insert(kind.field == KindOfTask(task).main_field ? kinds.begin() : kinds.end(), &kind);
+    kinds.insert(kind.field == TaskOf(task).main_field ? kinds.begin() : kinds.end(), &kind);
   }
   return kinds;
 }

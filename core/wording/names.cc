@@ -55,8 +55,6 @@ std::vector<std::string> EnumTexts(const google::protobuf::EnumDescriptor& type)
   return texts;
 }
 
-std::string TaskText(v1::Task task) { return EnumText(*v1::Task_descriptor(), task); }
-
 std::string StateText(const v1::Job& job) {
   return absl::AsciiStrToUpper(EnumText(*v1::JobState_descriptor(), job.state()));
 }
@@ -115,7 +113,7 @@ v1::Provenance ProvenanceOfModel(const v1::GetModelResponse& model) {
 }
 
 std::string WitnessClass(const v1::ModelSignature& signature) {
-  if (signature.outcome().task() != v1::TASK_CLASSES || signature.classes_size() != 2) return "";
+  if (!HasTwoClasses(signature)) return "";
   return signature.witness_class().empty() ? signature.classes(1) : signature.witness_class();
 }
 

@@ -8,6 +8,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "core/figures/tasks.h"
 #include "milserve/v1/models.pb.h"
 #include "milserve/v1/training.pb.h"
 
@@ -18,7 +19,6 @@ std::string EnumText(const google::protobuf::EnumDescriptor& type, int number);
 // The text of each value but UNSPECIFIED.
 std::vector<std::string> EnumTexts(const google::protobuf::EnumDescriptor& type);
 
-std::string TaskText(v1::Task task);
 // "SUCCEEDED".
 std::string StateText(const v1::Job& job);
 // "name:3", or the bare name without a version.

@@ -10,7 +10,7 @@ namespace milserve::wording {
 namespace {
 
 std::string DirectionText(const v1::Population& one, v1::Task task) {
-  return absl::StrCat(one.direction(), " ", KindOfTask(task).high_outcome, one.target());
+  return absl::StrCat(one.direction(), " ", TaskOf(task).high_outcome, one.target());
 }
 
 std::string GateText(const v1::Population& one) {

@@ -10,7 +10,7 @@ namespace {
 
 void AddLabels(const Writer& out, const v1::EvaluationReport& report) {
   if (report.targets().empty()) return;
-  const TaskKind& task = KindOfTask(v1::TASK_CLASSES);
+  const TaskKind& task = TaskOf(v1::TASK_CLASSES);
   const Writer section = out.Section("Each label");
   section.Add(kPages).set_note(
       "A bag has a label from its threshold up. Bags whose label is unknown do not count.");
@@ -106,7 +106,7 @@ void AddAnswered(const Writer& out, const v1::EvaluationReport& report) {
 }  // namespace
 
 void AddTaskSections(const Writer& out, const v1::EvaluationReport& report) {
-  const TaskKind& task = KindOfTask(report.outcome().task());
+  const TaskKind& task = TaskOf(report);
   AddLabels(out, report);
   AddHazardRatios(out, report);
   const Writer section = out.Section(task.drawing_title);

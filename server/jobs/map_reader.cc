@@ -87,8 +87,8 @@ absl::StatusOr<v1::HeatMap> MapReader::Read(const Store& store, const v1::Job& j
   v1::HeatMap map = std::move(kept).value_or(v1::HeatMap());
 
   const std::string& wanted = class_name.empty() ? report.heat_maps().class_name() : class_name;
-  if (report.outcome().task() == v1::TASK_CLASSES && report.classes_size() == 2 &&
-      map.class_name() != wanted && std::ranges::count(report.classes(), wanted) > 0) {
+  if (HasTwoClasses(report) && map.class_name() != wanted &&
+      std::ranges::count(report.classes(), wanted) > 0) {
     TurnHeatMap(fold.heat_maps(), wanted, map);
   }
   if (map.rows() == 0 || (!wanted.empty() && map.class_name() != wanted))

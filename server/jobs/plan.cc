@@ -32,10 +32,7 @@ std::string InheritedPositive(const Store& store, const std::string& name, const
   if (!model.ok()) return "";
   const v1::ModelSignature& signature = (*model)->signature();
   const auto& classes = signature.classes();
-  if (signature.outcome().task() != v1::TASK_CLASSES || classes.size() != 2 ||
-      signature.positive_is_arbitrary()) {
-    return "";
-  }
+  if (!HasTwoClasses(signature) || signature.positive_is_arbitrary()) return "";
   std::set<std::string> labels;
   for (size_t i = 0; i < data.size(); ++i) labels.insert(ValueKey(data.bag(i).label));
   if (labels != std::set{ValueKey(classes[0]), ValueKey(classes[1])}) return "";
@@ -56,7 +53,7 @@ void Describe(const DataSet& data, const Targets& targets, v1::Job& job) {
 // covariates alone and of a shortcut, and a ranking of them for each class or label.
 int64_t ReportBytes(const DataSet& data, const Targets& targets, size_t predictions) {
   const size_t copies = data.study().covariates.empty() ? 3 : 4;
-  const size_t per_output = targets.outcome().task() == v1::TASK_MULTILABEL ? 17 : 8;
+  const size_t per_output = TaskOf(targets).labels() ? 17 : 8;
   size_t id_bytes = 0;
   for (const LabelledBag& bag : data.bags()) id_bytes += bag.id.size();
   return static_cast<int64_t>(predictions * (copies * (400 + per_output * targets.outputs()) +

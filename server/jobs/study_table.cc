@@ -61,14 +61,11 @@ absl::Status ReadTableOutcomes(const v1::StudyTable& table, const StudyAnswers& 
   for (int i = 0; i < manifest.bags_size(); ++i) {
     v1::BagManifest& bag = *manifest.mutable_bags(i);
     bag.clear_values();
-    if (task == v1::TASK_CLASSES) {
-      bag.set_label(read.labels[i]);
-    } else {
-      Append(read.values[i], bag.mutable_values());
-    }
+    if (!read.labels.empty()) bag.set_label(read.labels[i]);
+    if (!read.values.empty()) Append(read.values[i], bag.mutable_values());
   }
-  if (task == v1::TASK_MULTILABEL) return absl::OkStatus();
-  if (task != v1::TASK_SURVIVAL) return RefuseLacking(manifest, 0, "label");
+  if (TaskOf(task).labels()) return absl::OkStatus();
+  if (!TaskOf(task).timed()) return RefuseLacking(manifest, 0, "label");
   MILSERVE_RETURN_IF_ERROR(RefuseLacking(manifest, 0, "time"));
   return RefuseLacking(manifest, 1, table.censored() ? "censoring" : "event status");
 }

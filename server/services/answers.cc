@@ -41,10 +41,8 @@ absl::StatusOr<std::optional<size_t>> ClassToExplain(const v1::LocalizeOptions& 
 
 void WritePrediction(const Model& model, const std::string& bag_id, const Prediction& result,
                      v1::BagPrediction& out) {
-  const v1::ModelSignature& signature = model.signature();
   out.set_bag_id(bag_id);
-  if (signature.outcome().task() == v1::TASK_CLASSES)
-    out.set_label(model.link().TargetName(result.label));
+  if (TaskOf(model.signature()).one_class()) out.set_label(model.link().TargetName(result.label));
   Append(result.probabilities, out.mutable_probabilities());
   for (size_t i = 0; i < result.labels.size(); ++i) {
     if (result.labels[i]) out.add_labels(model.link().TargetName(i));

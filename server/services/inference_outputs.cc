@@ -39,14 +39,14 @@ std::vector<Output> BagOutputs(const Model& model) {
   const Output probabilities = {"probabilities", "FP32", static_cast<int64_t>(model.classes()),
                                 [](auto& r) { return AsFloats(r.answer.probabilities()); }};
   const int times = model.link().survival().times_size();
-  switch (model.signature().outcome().task()) {
-    case v1::TASK_MULTILABEL:
+  switch (TaskOf(model.signature()).form) {
+    case TaskKind::kLabels:
       return {probabilities,
               {"labels", "BYTES", -1, [](auto& r) { return AsTexts(r.answer.labels()); }}};
-    case v1::TASK_REGRESSION:
+    case TaskKind::kNumber:
       return {{"value", "FP32", 1, [](auto& r) { return AsFloats(std::array{r.answer.value()}); }},
               {"interval", "FP32", 2, [](auto& r) { return AsFloats(r.answer.interval()); }}};
-    case v1::TASK_SURVIVAL:
+    case TaskKind::kTime:
       return {{"risk", "FP32", 1, [](auto& r) { return AsFloats(std::array{r.answer.risk()}); }},
               {"survival_times", "FP32", times,
                [](auto& r) { return AsFloats(r.answer.survival_times()); }},
@@ -78,7 +78,7 @@ std::vector<Output> OutputsOf(const Model& model) {
     outputs.push_back({"classes", "BYTES", static_cast<int64_t>(model.classes()),
                        [](auto& r) { return AsTexts(r.model.signature().classes()); }});
   }
-  if (model.signature().outcome().task() == v1::TASK_SURVIVAL) {
+  if (TaskOf(model.signature()).timed()) {
     outputs.push_back({"risk_group", "BYTES", 1,
                        [](auto& r) { return AsTexts(std::array{r.answer.risk_group()}); }});
   }

@@ -1,4 +1,4 @@
-// All that the pages know of each task. An answer is a milserve.v1.BagPrediction or HeldOutPrediction, and a target is the
+// All that the pages know of each form of outcome. An answer is a milserve.v1.BagPrediction or HeldOutPrediction, and a target is the
 // name of a class, a label or the outcome.
 
 import { fixed, listText, measured } from "../draw/text.js";
@@ -88,7 +88,6 @@ const ofSurvival = ({ names: [name] }) => ({
   outcomeAxis: () => ({ name, of: ({ truth }) => truth[0], kinds: ["censored", "event"], kindOf: ({ truth }) => truth[1] }),
 });
 
-const TASKS = { TASK_CLASSES: ofClasses, TASK_MULTILABEL: ofLabels, TASK_REGRESSION: ofMeasurement, TASK_SURVIVAL: ofSurvival };
 const DEFAULTS = { named: String, targets: [], brief: () => "", isKnown: () => true, thresholdOf: () => undefined };
 
 // How far an answer that has a status can be trusted.
@@ -100,5 +99,8 @@ export function statusSentence({ status, novelty, possible = [] }, { doubt }) {
 // From a milserve.v1.ModelSignature or EvaluationReport, and its Provenance if that is known.
 export function taskOf({ outcome = {}, classes = [], threshold, labelThresholds }, provenance) {
   const facts = { names: [], ...outcome, classes, threshold, labelThresholds, column: provenance?.origin?.outcomeColumns?.[0] };
-  return { ...facts, ...DEFAULTS, ...TASKS[outcome.task ?? "TASK_CLASSES"](facts) };
+  // Only a time cannot be told from what the outcome holds.
+  const ofNumber = outcome.task === "TASK_SURVIVAL" ? ofSurvival : ofMeasurement;
+  const of = facts.names.length === 0 ? ofClasses : classes.length > 0 ? ofLabels : ofNumber;
+  return { ...facts, ...DEFAULTS, ...of(facts) };
 }

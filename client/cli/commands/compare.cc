@@ -1,7 +1,6 @@
 #include "client/cli/commands/commands.h"
 #include "client/cli/print/console.h"
 #include "client/cli/print/document.h"
-#include "client/cpp/client.h"
 #include "client/report/figures.h"
 #include "core/base/status.h"
 #include "core/wording/describe.h"
@@ -19,7 +18,7 @@ void WriteComparison(const v1::Comparison& comparison, const Arguments& argument
       if (provenance != nullptr) WriteProvenance(*provenance, json.Key("provenance"));
     });
   };
-  json.Field("task", TaskText(comparison.outcome().task()));
+  json.Field("task", TaskName(comparison.outcome().task()));
   WriteDifferences(comparison.differences(), json.Key("differences"));
   WriteDifferences(comparison.pooled_differences(), json.Key("pooled_differences"));
   json.Key("first");
@@ -34,8 +33,7 @@ void WriteComparison(const v1::Comparison& comparison, const Arguments& argument
 
 }  // namespace
 
-absl::Status Compare(const Arguments& arguments) {
-  MILSERVE_ASSIGN_OR_RETURN(const Client client, Client::Connect(arguments.connect));
+absl::Status Compare(const Client& client, const Arguments& arguments) {
   MILSERVE_ASSIGN_OR_RETURN(const v1::Comparison comparison,
                             client.CompareJobs(arguments.name, arguments.second_name));
   if (arguments.json) {

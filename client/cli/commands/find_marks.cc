@@ -28,7 +28,7 @@ absl::Status FindMarks(const Arguments& arguments) {
   if (!file.eof()) return Invalid("cannot read ", Quote(arguments.file));
   MILSERVE_ASSIGN_OR_RETURN(const std::vector<v1::BagMarks> marks, MarksFor(data, arguments));
   PrintJson([&](JsonWriter& json) {
-    json.Key("marks").Objects(marks, [&](const v1::BagMarks& one) { WriteFields(one, json); });
+    WriteMessages(marks, json.Key("marks"));
     json.Key("warnings").Values(data.warnings);
   });
   return absl::OkStatus();

@@ -23,7 +23,7 @@ namespace {
 absl::Status TakeOutcomeOfModel(const v1::ModelSignature& model, ReadOptions& options) {
   const v1::Task task = model.outcome().task();
   if (options.task.value_or(task) != task) {
-    return Invalid("the model's task is ", TaskText(task), "; leave out --task");
+    return Invalid("the model's task is ", TaskName(task), "; leave out --task");
   }
   if (options.impute && !model.imputes()) {
     return Invalid("this model cannot fill missing values; train one with --missing impute");
@@ -137,10 +137,9 @@ v1::Origin OriginOf(const BagCollection& data) {
   for (const absl::string_view name : absl::StrSplit(roles.section, ',', absl::SkipEmpty()))
     origin.add_section_columns(std::string(name));
   *origin.mutable_outcome_columns() = data.outcome.names();
-  if (data.outcome.task() == v1::TASK_CLASSES && !roles.label.empty())
+  if (TaskOf(data.outcome).one_class() && !roles.label.empty())
     origin.add_outcome_columns(roles.label);
-  if (data.outcome.task() == v1::TASK_SURVIVAL)
-    origin.add_outcome_columns(roles.event + roles.censored);
+  if (TaskOf(data.outcome).timed()) origin.add_outcome_columns(roles.event + roles.censored);
   return origin;
 }
 

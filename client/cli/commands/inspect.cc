@@ -68,7 +68,7 @@ void WriteBagFacts(const BagCollection& data, const Bag& bag, JsonWriter& json) 
 }
 
 void WriteBagList(const BagCollection& data, const FoldsFile& folds, JsonWriter& json) {
-  json.Field("task", TaskText(data.outcome.task())).Key("outcome").Values(data.outcome.names());
+  json.Field("task", TaskName(data.outcome.task())).Key("outcome").Values(data.outcome.names());
   json.Key("outcome_columns").Values(OriginOf(data).outcome_columns());
   json.Field("event_meaning", data.outcome.event_meaning());
   json.Key("event_value").Values(data.answers.event_value);
@@ -76,7 +76,7 @@ void WriteBagList(const BagCollection& data, const FoldsFile& folds, JsonWriter&
   json.Field("features", data.features).Key("feature_names").Values(data.feature_names);
   json.Field("from_table", data.from_table).Field("missing_values", data.missing_values);
   json.Field("encoder", data.encoder).Field("bag_by", data.bag_by);
-  json.Key("extraction").Object([&] { WriteFields(data.extraction, json); });
+  WriteMessage(data.extraction, json.Key("extraction"));
   WriteRoles(data.roles, json.Key("columns"));
   json.Field("instance_type_column", data.roles.instance_type);
   json.Key("covariates").Objects(data.covariates, [&](const v1::Covariate& covariate) {

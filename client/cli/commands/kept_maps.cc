@@ -115,8 +115,7 @@ absl::StatusOr<bool> AddFurtherMaps(const Client& client, const v1::Job& job,
   return true;
 }
 
-absl::Status ShowHeatMaps(const Arguments& arguments) {
-  MILSERVE_ASSIGN_OR_RETURN(const Client client, Client::Connect(arguments.connect));
+absl::Status ShowHeatMaps(const Client& client, const Arguments& arguments) {
   MILSERVE_ASSIGN_OR_RETURN(const v1::Job job, client.GetJob(arguments.name));
   const v1::EvaluationReport& report = job.report();
   if (!report.has_heat_maps()) {

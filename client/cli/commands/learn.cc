@@ -54,21 +54,21 @@ absl::Status Submit(const Client& client, BagCollection& data, v1::CreateJobRequ
   MILSERVE_RETURN_IF_ERROR(SurveyData(data, arguments).status());
   Warn(data.warnings);
   MILSERVE_ASSIGN_OR_RETURN(const Upload upload, UploadWithBar(client, data, arguments));
-  Note(absl::StrCat(Count(data.bags.size(), "bag"), ", ", Count(data.instances(), "instance"), ", ",
-                    Count(data.features, "feature"),
-                    data.roles.group.empty() ? "" : ", grouped by " + data.roles.group, "; ",
-                    data.outcome.task() == v1::TASK_SURVIVAL
-                        ? EventsText(data.outcome, data.events()) + "; "
-                        : "",
-                    upload.sent_bags == 0 ? "the server has their features already"
-                                          : "uploaded " + BytesText(upload.sent_bytes)));
+  Note(absl::StrCat(
+      Count(data.bags.size(), "bag"), ", ", Count(data.instances(), "instance"), ", ",
+      Count(data.features, "feature"),
+      data.roles.group.empty() ? "" : ", grouped by " + data.roles.group, "; ",
+      TaskOf(data.outcome).timed() ? EventsText(data.outcome, data.events()) + "; " : "",
+      upload.sent_bags == 0 ? "the server has their features already"
+                            : "uploaded " + BytesText(upload.sent_bytes)));
   NoteMarks(marks);
 
   request.set_dataset_id(upload.dataset.id());
   request.mutable_warnings()->Assign(data.warnings.begin(), data.warnings.end());
   if (!request.has_train() || positions || types) {
-    MILSERVE_ASSIGN_OR_RETURN(const std::string details,
-                              client.UploadInstanceDetails(data, positions || arguments.heat_maps));
+    MILSERVE_ASSIGN_OR_RETURN(
+        const std::string details,
+        client.UploadInstanceDetails(data, positions || arguments.evidence.keep_heat_maps()));
     if (!details.empty()) request.mutable_evidence()->set_instance_details_id(details);
   }
   MILSERVE_ASSIGN_OR_RETURN(const v1::Job job, client.CreateJob(std::move(request)));
@@ -97,7 +97,10 @@ v1::BagColumn StratumOf(const BagCollection& data, size_t stratum) {
   return column;
 }
 
-void AddSites(const BagCollection& data, v1::EvidenceOptions& evidence) {
+v1::EvidenceOptions EvidenceFor(const Arguments& arguments, const BagCollection& data) {
+  v1::EvidenceOptions evidence = arguments.evidence;
+  evidence.set_heat_map_target(arguments.target);
+  if (!arguments.by.empty()) *evidence.mutable_by() = StratumOf(data, 0);
   std::set<std::string> names;
   for (const Bag& bag : data.bags) {
     for (const auto& [name, value] : bag.sites) names.insert(name);
@@ -108,17 +111,7 @@ void AddSites(const BagCollection& data, v1::EvidenceOptions& evidence) {
     for (const Bag& bag : data.bags)
       column.add_values(bag.sites.contains(name) ? bag.sites.at(name) : "");
   }
-}
-
-void AskForEvidence(const Arguments& arguments, const BagCollection& data,
-                    v1::CreateJobRequest& request) {
-  if (!arguments.by.empty()) *request.mutable_evidence()->mutable_by() = StratumOf(data, 0);
-  AddSites(data, *request.mutable_evidence());
-  request.mutable_evidence()->set_learning_curve(arguments.learning_curve);
-  request.mutable_evidence()->set_populations(arguments.populations);
-  if (!arguments.heat_maps) return;
-  request.mutable_evidence()->set_keep_heat_maps(true);
-  request.mutable_evidence()->set_heat_map_target(arguments.target);
+  return evidence;
 }
 
 absl::Status PlanFolds(const Arguments& arguments, BagCollection& data, v1::FoldPlan& plan) {
@@ -136,8 +129,7 @@ absl::Status PlanFolds(const Arguments& arguments, BagCollection& data, v1::Fold
 
 }  // namespace
 
-absl::Status Train(const Arguments& arguments) {
-  MILSERVE_ASSIGN_OR_RETURN(const Client client, Client::Connect(arguments.connect));
+absl::Status Train(const Client& client, const Arguments& arguments) {
   MILSERVE_ASSIGN_OR_RETURN(BagCollection data, ReadBags(arguments.data, arguments.read));
   v1::CreateJobRequest request;
   v1::TrainWork& work = *request.mutable_train();
@@ -148,8 +140,7 @@ absl::Status Train(const Arguments& arguments) {
   return Submit(client, data, std::move(request), arguments);
 }
 
-absl::Status Recalibrate(const Arguments& arguments) {
-  MILSERVE_ASSIGN_OR_RETURN(const Client client, Client::Connect(arguments.connect));
+absl::Status Recalibrate(const Client& client, const Arguments& arguments) {
   MILSERVE_ASSIGN_OR_RETURN(ModelInput input,
                             ReadForModel(client, arguments.name, arguments.read, arguments));
   v1::CreateJobRequest request;
@@ -165,14 +156,13 @@ absl::Status Recalibrate(const Arguments& arguments) {
                 input.found.signature().intake());
 }
 
-absl::Status Evaluate(const Arguments& arguments) {
-  MILSERVE_ASSIGN_OR_RETURN(const Client client, Client::Connect(arguments.connect));
+absl::Status Evaluate(const Client& client, const Arguments& arguments) {
   v1::CreateJobRequest request;
   if (!arguments.name.empty()) {
     MILSERVE_ASSIGN_OR_RETURN(
         ModelInput input,
         ReadForModel(client, arguments.name, EvaluationOptions(arguments), arguments));
-    AskForEvidence(arguments, input.data, request);
+    *request.mutable_evidence() = EvidenceFor(arguments, input.data);
     v1::TestWork& test = *request.mutable_test();
     *test.mutable_model() = input.model;
     test.set_leave_out_seen(arguments.leave_out_seen);
@@ -183,7 +173,7 @@ absl::Status Evaluate(const Arguments& arguments) {
   }
   MILSERVE_ASSIGN_OR_RETURN(BagCollection data,
                             ReadBags(arguments.data, EvaluationOptions(arguments)));
-  AskForEvidence(arguments, data, request);
+  *request.mutable_evidence() = EvidenceFor(arguments, data);
   v1::CrossValidateWork& work = *request.mutable_cross_validate();
   MILSERVE_ASSIGN_OR_RETURN(*work.mutable_settings(), SettingsFor(data, arguments));
   MILSERVE_RETURN_IF_ERROR(PlanFolds(arguments, data, *work.mutable_plan()));

@@ -31,7 +31,7 @@ absl::StatusOr<std::vector<v1::LocalizeResponse>> LocalizeEachLabel(const Client
                                                                     ModelInput& input,
                                                                     v1::LocalizeOptions options) {
   const Classes& labels = input.found.signature().classes();
-  const bool exclusive = input.found.signature().outcome().task() == v1::TASK_CLASSES;
+  const bool exclusive = TaskOf(input.found.signature()).one_class();
   // Each costs a pass over the bags. Two classes have one map.
   const auto [least, most] = exclusive ? std::pair(3, 8) : std::pair(2, 32);
   std::vector<v1::LocalizeResponse> answers;
@@ -83,8 +83,7 @@ void PresentLocalization(const ModelInput& input, const v1::LocalizeResponse& an
 
 }  // namespace
 
-absl::Status Localize(const Arguments& arguments) {
-  MILSERVE_ASSIGN_OR_RETURN(const Client client, Client::Connect(arguments.connect));
+absl::Status Localize(const Client& client, const Arguments& arguments) {
   ReadOptions reading = ScoringOptions(arguments);
   reading.keep_coords = true;
   MILSERVE_ASSIGN_OR_RETURN(ModelInput input,

@@ -10,15 +10,13 @@
 
 namespace milserve::client {
 
-absl::Status CheckHealth(const Arguments& arguments) {
-  MILSERVE_ASSIGN_OR_RETURN(const Client client, Client::Connect(arguments.connect));
+absl::Status CheckHealth(const Client& client, const Arguments& arguments) {
   MILSERVE_RETURN_IF_ERROR(client.CheckHealth());
   PrintResult(arguments.json, "SERVING", [](JsonWriter& json) { json.Field("status", "SERVING"); });
   return absl::OkStatus();
 }
 
-absl::Status ListJobs(const Arguments& arguments) {
-  MILSERVE_ASSIGN_OR_RETURN(const Client client, Client::Connect(arguments.connect));
+absl::Status ListJobs(const Client& client, const Arguments& arguments) {
   MILSERVE_ASSIGN_OR_RETURN(const std::vector<v1::Job> jobs, client.ListJobs());
   if (arguments.json) {
     PrintJson([&](JsonWriter& json) {
@@ -39,47 +37,40 @@ absl::Status ListJobs(const Arguments& arguments) {
   return absl::OkStatus();
 }
 
-absl::Status ShowJob(const Arguments& arguments) {
-  MILSERVE_ASSIGN_OR_RETURN(const Client client, Client::Connect(arguments.connect));
+absl::Status ShowJob(const Client& client, const Arguments& arguments) {
   MILSERVE_ASSIGN_OR_RETURN(const v1::Job job, client.GetJob(arguments.name));
   Arguments in_full = arguments;
   in_full.details = true;
   return PresentJob(client, job, {}, in_full);
 }
 
-absl::Status WatchJob(const Arguments& arguments) {
-  MILSERVE_ASSIGN_OR_RETURN(const Client client, Client::Connect(arguments.connect));
+absl::Status WatchJob(const Client& client, const Arguments& arguments) {
   return AwaitJob(client, arguments.name, {}, arguments);
 }
 
-absl::Status CancelJob(const Arguments& arguments) {
-  MILSERVE_ASSIGN_OR_RETURN(const Client client, Client::Connect(arguments.connect));
+absl::Status CancelJob(const Client& client, const Arguments& arguments) {
   MILSERVE_ASSIGN_OR_RETURN(const v1::Job job, client.CancelJob(arguments.name));
   return PresentJob(client, job, {}, arguments);
 }
 
-absl::Status DeleteJob(const Arguments& arguments) {
-  MILSERVE_ASSIGN_OR_RETURN(const Client client, Client::Connect(arguments.connect));
+absl::Status DeleteJob(const Client& client, const Arguments& arguments) {
   MILSERVE_RETURN_IF_ERROR(client.DeleteJob(arguments.name));
   PrintResult(arguments.json, "deleted " + arguments.name,
               [&](JsonWriter& json) { json.Field("deleted", arguments.name); });
   return absl::OkStatus();
 }
 
-absl::Status ListDatasets(const Arguments& arguments) {
-  MILSERVE_ASSIGN_OR_RETURN(const Client client, Client::Connect(arguments.connect));
+absl::Status ListDatasets(const Client& client, const Arguments& arguments) {
   MILSERVE_ASSIGN_OR_RETURN(const std::vector<v1::Dataset> datasets, client.ListDatasets());
   if (arguments.json) {
-    PrintJson([&](JsonWriter& json) {
-      json.Key("datasets").Objects(datasets, [&](const auto& one) { WriteFields(one, json); });
-    });
+    PrintJson([&](JsonWriter& json) { WriteMessages(datasets, json.Key("datasets")); });
     return absl::OkStatus();
   }
   std::vector<Row> rows = {
       {"id", "bags", "instances", "features", "task", "classes", "size", "created", "description"}};
   for (const v1::Dataset& one : datasets) {
     rows.push_back({one.id(), absl::StrCat(one.bags()), absl::StrCat(one.instances()),
-                    absl::StrCat(one.features()), TaskText(one.task()),
+                    absl::StrCat(one.features()), TaskName(one.task()),
                     one.classes().empty() ? "-" : absl::StrCat(one.classes_size()),
                     BytesText(one.feature_bytes()), TimeText(one.create_time().seconds()),
                     one.description()});
@@ -88,8 +79,7 @@ absl::Status ListDatasets(const Arguments& arguments) {
   return absl::OkStatus();
 }
 
-absl::Status DeleteDataset(const Arguments& arguments) {
-  MILSERVE_ASSIGN_OR_RETURN(const Client client, Client::Connect(arguments.connect));
+absl::Status DeleteDataset(const Client& client, const Arguments& arguments) {
   v1::DeleteDatasetRequest request;
   request.set_id(arguments.name);
   request.set_erase(arguments.erase);

@@ -57,7 +57,7 @@ class AnswerDiff {
   void Write(JsonWriter& json) const {
     json.Key("old").Object([&] { WriteModelId(before_.model(), json); });
     json.Key("new").Object([&] { WriteModelId(after_.model(), json); });
-    json.Field("task", TaskText(before_.task())).Field("bags", before_.predictions_size());
+    json.Field("task", TaskName(before_.task())).Field("bags", before_.predictions_size());
     if (std::isfinite(tolerance_)) json.Field("tolerance", tolerance_);
     json.Key("changed").Objects(changed_, [&](const ChangedBag& bag) {
       json.Field("bag_id", bag.before->bag_id()).Field("change", bag.size);
@@ -88,7 +88,7 @@ class AnswerDiff {
  private:
   // A number always moves a little, so it needs one. A class or a label does not.
   static double UsualTolerance(const v1::ClassifyResponse& before) {
-    if (before.task() == v1::TASK_SURVIVAL) return 0.1;
+    if (TaskOf(before.task()).timed()) return 0.1;
     for (const v1::BagPrediction& bag : before.predictions()) {
       if (!bag.interval().empty()) return (bag.interval(1) - bag.interval(0)) / 4;
     }
@@ -136,15 +136,14 @@ class AnswerDiff {
 
 }  // namespace
 
-absl::Status DiffModels(const Arguments& arguments) {
-  MILSERVE_ASSIGN_OR_RETURN(const Client client, Client::Connect(arguments.connect));
+absl::Status DiffModels(const Client& client, const Arguments& arguments) {
   MILSERVE_ASSIGN_OR_RETURN(const VersionAnswers before,
                             AskVersion(client, arguments.name, arguments));
   MILSERVE_ASSIGN_OR_RETURN(const VersionAnswers after,
                             AskVersion(client, arguments.second_name, arguments));
   if (before.answer.task() != after.answer.task()) {
-    return Invalid("the task of the one is ", TaskText(before.answer.task()), " and of the other ",
-                   TaskText(after.answer.task()), ", so their answers cannot be compared");
+    return Invalid("the task of the one is ", TaskName(before.answer.task()), " and of the other ",
+                   TaskName(after.answer.task()), ", so their answers cannot be compared");
   }
   const auto id = &v1::BagPrediction::bag_id;
   if (!std::ranges::equal(before.answer.predictions(), after.answer.predictions(), {}, id, id)) {

@@ -53,18 +53,9 @@ absl::Status PrintVersion(const absl::StatusOr<v1::ModelVersion>& version, bool 
   return absl::OkStatus();
 }
 
-// Connects, and gives `use` the model that the command line names.
-absl::Status WithModel(const Arguments& arguments,
-                       absl::FunctionRef<absl::Status(const Client&, const v1::ModelRef&)> use) {
-  MILSERVE_ASSIGN_OR_RETURN(const Client client, Client::Connect(arguments.connect));
-  MILSERVE_ASSIGN_OR_RETURN(const v1::ModelRef model, ParseModelRef(arguments.name));
-  return use(client, model);
-}
-
 }  // namespace
 
-absl::Status ListModels(const Arguments& arguments) {
-  MILSERVE_ASSIGN_OR_RETURN(const Client client, Client::Connect(arguments.connect));
+absl::Status ListModels(const Client& client, const Arguments& arguments) {
   MILSERVE_ASSIGN_OR_RETURN(const std::vector<v1::ModelVersion> versions, client.ListModels());
   if (arguments.json) {
     PrintJson([&](JsonWriter& json) {
@@ -82,68 +73,63 @@ absl::Status ListModels(const Arguments& arguments) {
   return absl::OkStatus();
 }
 
-absl::Status ShowModel(const Arguments& arguments) {
-  return WithModel(arguments, [&](const Client& client, const v1::ModelRef& ref) {
-    MILSERVE_ASSIGN_OR_RETURN(const v1::GetModelResponse model, client.GetModel(ref));
-    v1::GetModelHistoryResponse history;
-    // A file has none. The card needs no database, and is shown without one.
-    if (arguments.model_file.empty()) {
-      absl::StatusOr<v1::GetModelHistoryResponse> found = client.GetModelHistory(ref);
-      if (!found.ok())
-        Warn(std::array{absl::StrCat("the history cannot be shown: ", found.status().message())});
-      history = std::move(found).value_or(history);
-    }
-    if (!arguments.json) {
-      const v1::ModelVersion& version = model.version();
-      PrintDocument(DescribeModel(model, Lettering::kLowerCase), arguments.details,
-                    {{"model", absl::StrCat(ModelText(version.id()), ", ", StatusText(version))}});
-      PrintHistory(history);
-      return absl::OkStatus();
-    }
-    PrintJson([&](JsonWriter& json) {
-      WriteVersion(model.version(), json);
-      WriteCard(model, json);
-      WriteHistory(history, json);
-    });
+absl::Status ShowModel(const Client& client, const Arguments& arguments) {
+  MILSERVE_ASSIGN_OR_RETURN(const v1::ModelRef ref, ParseModelRef(arguments.name));
+  MILSERVE_ASSIGN_OR_RETURN(const v1::GetModelResponse model, client.GetModel(ref));
+  v1::GetModelHistoryResponse history;
+  // A file has none. The card needs no database, and is shown without one.
+  if (arguments.model_file.empty()) {
+    absl::StatusOr<v1::GetModelHistoryResponse> found = client.GetModelHistory(ref);
+    if (!found.ok())
+      Warn(std::array{absl::StrCat("the history cannot be shown: ", found.status().message())});
+    history = std::move(found).value_or(history);
+  }
+  if (!arguments.json) {
+    const v1::ModelVersion& version = model.version();
+    PrintDocument(DescribeModel(model, Lettering::kLowerCase), arguments.details,
+                  {{"model", absl::StrCat(ModelText(version.id()), ", ", StatusText(version))}});
+    PrintHistory(history);
     return absl::OkStatus();
+  }
+  PrintJson([&](JsonWriter& json) {
+    WriteVersion(model.version(), json);
+    WriteCard(model, json);
+    WriteHistory(history, json);
   });
+  return absl::OkStatus();
 }
 
-absl::Status ExportModel(const Arguments& arguments) {
-  return WithModel(arguments, [&](const Client& client, const v1::ModelRef& ref) {
-    MILSERVE_ASSIGN_OR_RETURN(const v1::ExportModelResponse file, client.ExportModel(ref));
-    MILSERVE_RETURN_IF_ERROR(
-        WriteFile(arguments.output, [&](std::ostream& out) { out << file.chunk(); }));
-    PrintResult(arguments.json,
-                absl::StrCat("wrote ", ModelText(file.model()), " to ", arguments.output),
-                [&](JsonWriter& json) {
-                  WriteModelId(file.model(), json);
-                  json.Field("file_bytes", file.chunk().size());
-                });
-    return absl::OkStatus();
-  });
+absl::Status ExportModel(const Client& client, const Arguments& arguments) {
+  MILSERVE_ASSIGN_OR_RETURN(const v1::ModelRef ref, ParseModelRef(arguments.name));
+  MILSERVE_ASSIGN_OR_RETURN(const v1::ExportModelResponse file, client.ExportModel(ref));
+  MILSERVE_RETURN_IF_ERROR(
+      WriteFile(arguments.output, [&](std::ostream& out) { out << file.chunk(); }));
+  PrintResult(arguments.json,
+              absl::StrCat("wrote ", ModelText(file.model()), " to ", arguments.output),
+              [&](JsonWriter& json) {
+                WriteModelId(file.model(), json);
+                json.Field("file_bytes", file.chunk().size());
+              });
+  return absl::OkStatus();
 }
 
-absl::Status ImportModel(const Arguments& arguments) {
-  MILSERVE_ASSIGN_OR_RETURN(const Client client, Client::Connect(arguments.connect));
+absl::Status ImportModel(const Client& client, const Arguments& arguments) {
   MILSERVE_ASSIGN_OR_RETURN(const std::string bytes, ReadFile(arguments.file, kMaxModelBytes));
   return PrintVersion(client.ImportModel(arguments.name, bytes, arguments.no_promote,
                                          arguments.replace, DescribeFiles({arguments.file})),
                       arguments.json);
 }
 
-absl::Status PromoteModel(const Arguments& arguments) {
-  return WithModel(arguments, [&](const Client& client, const v1::ModelRef& ref) {
-    return PrintVersion(client.PromoteModel(ref), arguments.json);
-  });
+absl::Status PromoteModel(const Client& client, const Arguments& arguments) {
+  MILSERVE_ASSIGN_OR_RETURN(const v1::ModelRef ref, ParseModelRef(arguments.name));
+  return PrintVersion(client.PromoteModel(ref), arguments.json);
 }
 
-absl::Status RollbackModel(const Arguments& arguments) {
-  MILSERVE_ASSIGN_OR_RETURN(const Client client, Client::Connect(arguments.connect));
+absl::Status RollbackModel(const Client& client, const Arguments& arguments) {
   return PrintVersion(client.RollbackModel(arguments.name), arguments.json);
 }
 
-absl::Status SetThreshold(const Arguments& arguments) {
+absl::Status SetThreshold(const Client& client, const Arguments& arguments) {
   MILSERVE_ASSIGN_OR_RETURN(const v1::TrainingSettings settings, ParseSettings(arguments.settings));
   v1::SetThresholdRequest request;
   if (settings.has_threshold()) request.set_threshold(settings.threshold());
@@ -151,25 +137,23 @@ absl::Status SetThreshold(const Arguments& arguments) {
     request.set_target_sensitivity(settings.target_sensitivity());
   request.set_positive_class(settings.positive_class());
   request.set_no_promote(arguments.no_promote);
-  return WithModel(arguments, [&](const Client& client, v1::ModelRef ref) {
-    *request.mutable_model() = ref;
-    MILSERVE_ASSIGN_OR_RETURN(const v1::ModelVersion version, client.SetThreshold(request));
-    ref.set_version(version.id().version());
-    MILSERVE_ASSIGN_OR_RETURN(const v1::GetModelResponse made, client.GetModel(ref));
-    const v1::Threshold& threshold = made.signature().threshold();
-    PrintResult(arguments.json,
-                absl::StrCat(ModelText(version.id()), " has the threshold ",
-                             Fixed(threshold.probability()), ", and is ", StatusText(version)),
-                [&](JsonWriter& json) {
-                  WriteVersion(version, json);
-                  json.Key("threshold").Object([&] { WriteFields(threshold, json); });
-                });
-    return absl::OkStatus();
-  });
+  MILSERVE_ASSIGN_OR_RETURN(v1::ModelRef ref, ParseModelRef(arguments.name));
+  *request.mutable_model() = ref;
+  MILSERVE_ASSIGN_OR_RETURN(const v1::ModelVersion version, client.SetThreshold(request));
+  ref.set_version(version.id().version());
+  MILSERVE_ASSIGN_OR_RETURN(const v1::GetModelResponse made, client.GetModel(ref));
+  const v1::Threshold& threshold = made.signature().threshold();
+  PrintResult(arguments.json,
+              absl::StrCat(ModelText(version.id()), " has the threshold ",
+                           Fixed(threshold.probability()), ", and is ", StatusText(version)),
+              [&](JsonWriter& json) {
+                WriteVersion(version, json);
+                WriteMessage(threshold, json.Key("threshold"));
+              });
+  return absl::OkStatus();
 }
 
-absl::Status UnpinModel(const Arguments& arguments) {
-  MILSERVE_ASSIGN_OR_RETURN(const Client client, Client::Connect(arguments.connect));
+absl::Status UnpinModel(const Client& client, const Arguments& arguments) {
   MILSERVE_ASSIGN_OR_RETURN(const v1::UnpinModelResponse answer, client.UnpinModel(arguments.name));
   const uint64_t version = answer.serving_version();
   PrintResult(arguments.json,
@@ -180,17 +164,16 @@ absl::Status UnpinModel(const Arguments& arguments) {
   return absl::OkStatus();
 }
 
-absl::Status DeleteModel(const Arguments& arguments) {
-  return WithModel(arguments, [&](const Client& client, const v1::ModelRef& ref) {
-    MILSERVE_ASSIGN_OR_RETURN(const v1::DeleteModelResponse answer,
-                              client.DeleteModel(ref, arguments.force));
-    PrintResult(arguments.json,
-                absl::StrCat("deleted ", Count(answer.deleted_versions_size(), "version"), " of ",
-                             ref.name(), ": ", absl::StrJoin(answer.deleted_versions(), ", ")),
-                [&](JsonWriter& json) { WriteFields(answer, json.Field("model", ref.name())); });
-    Warn(answer.warnings());
-    return absl::OkStatus();
-  });
+absl::Status DeleteModel(const Client& client, const Arguments& arguments) {
+  MILSERVE_ASSIGN_OR_RETURN(const v1::ModelRef ref, ParseModelRef(arguments.name));
+  MILSERVE_ASSIGN_OR_RETURN(const v1::DeleteModelResponse answer,
+                            client.DeleteModel(ref, arguments.force));
+  PrintResult(arguments.json,
+              absl::StrCat("deleted ", Count(answer.deleted_versions_size(), "version"), " of ",
+                           ref.name(), ": ", absl::StrJoin(answer.deleted_versions(), ", ")),
+              [&](JsonWriter& json) { WriteFields(answer, json.Field("model", ref.name())); });
+  Warn(answer.warnings());
+  return absl::OkStatus();
 }
 
 }  // namespace milserve::client

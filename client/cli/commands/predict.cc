@@ -65,8 +65,7 @@ void PrintPredictions(const v1::ClassifyResponse& answer) {
 
 }  // namespace
 
-absl::Status Predict(const Arguments& arguments) {
-  MILSERVE_ASSIGN_OR_RETURN(const Client client, Client::Connect(arguments.connect));
+absl::Status Predict(const Client& client, const Arguments& arguments) {
   MILSERVE_ASSIGN_OR_RETURN(
       ModelInput input, ReadForModel(client, arguments.name, ScoringOptions(arguments), arguments));
   MILSERVE_ASSIGN_OR_RETURN(

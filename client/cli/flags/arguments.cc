@@ -75,13 +75,14 @@ std::optional<int> ParseArguments(int argc, char** argv, Arguments& arguments) {
   const absl::StatusOr<v1::TrainingSettings> settings = ParseSettings(arguments.settings);
   if (!settings.ok()) return RefuseUsage(settings.status().message(), app, arguments.json);
   absl::Status fault = ChooseIntake(*settings, {}).status();
-  if (arguments.populations) arguments.heat_maps = true;
-  if (arguments.command == Evaluate && !arguments.target.empty() && !arguments.heat_maps)
+  if (arguments.evidence.populations()) arguments.evidence.set_keep_heat_maps(true);
+  if (arguments.command == Evaluate && !arguments.target.empty() &&
+      !arguments.evidence.keep_heat_maps())
     fault.Update(Invalid("--target requires --heat-maps"));
   fault.Update(SettleLocal(arguments));
   if (!fault.ok()) return RefuseUsage(fault.message(), app, arguments.json);
-  arguments.read.keep_coords =
-      arguments.heat_maps || settings->neighbours() > 0 || HoldsOutlines(arguments.marks);
+  arguments.read.keep_coords = arguments.evidence.keep_heat_maps() || settings->neighbours() > 0 ||
+                               HoldsOutlines(arguments.marks);
   arguments.read.impute = settings->missing() == v1::MISSING_IMPUTE;
   arguments.read.has_transform = !settings->transform().empty();
   arguments.read.keep.assign(settings->keep_features().begin(), settings->keep_features().end());

@@ -11,8 +11,11 @@
 #include "client/cpp/bag_collection.h"
 #include "client/cpp/connect_options.h"
 #include "client/readers/read_options.h"
+#include "milserve/v1/training.pb.h"
 
 namespace milserve::client {
+
+class Client;
 
 inline constexpr int kExitFailure = 1;
 inline constexpr int kExitUsage = 2;
@@ -21,7 +24,9 @@ inline constexpr int kExitSomeBagsFailed = 3;
 
 // The command line. docs/reference.md lists the flags.
 struct Arguments {
-  absl::Status (*command)(const Arguments&) = nullptr;
+  // One of the two is set. The second needs no server.
+  absl::Status (*command)(const Client&, const Arguments&) = nullptr;
+  absl::Status (*offline_command)(const Arguments&) = nullptr;
   ConnectOptions connect;
   bool json = false;
   bool details = false;
@@ -67,9 +72,8 @@ struct Arguments {
   uint32_t repeats = 0;
   std::string folds_by;
   std::string by;
-  bool heat_maps = false;
-  bool populations = false;
-  bool learning_curve = false;
+  // As far as flags say it, without the data.
+  v1::EvidenceOptions evidence;
   std::optional<double> tolerance;
 
   // The ids of those to show; empty for all.

@@ -1,6 +1,8 @@
 #include "client/cli/flags/grammar.h"
 
 #include <cstdint>
+#include <functional>
+#include <tuple>
 
 #include "client/cli/commands/commands.h"
 #include "client/cli/flags/flags.h"
@@ -8,8 +10,6 @@
 
 namespace milserve::client {
 namespace {
-
-using Command = absl::Status (*)(const Arguments&);
 
 class Grammar {
  public:
@@ -33,10 +33,10 @@ class Grammar {
   }
 
  private:
+  template <typename Command>
   CLI::App& Add(CLI::App& parent, const char* name, Command command, const char* help) {
-    return *parent.add_subcommand(name, help)->callback([&arguments = arguments_, command] {
-      arguments.command = command;
-    });
+    Command& chosen = std::get<Command&>(std::tie(arguments_.command, arguments_.offline_command));
+    return *parent.add_subcommand(name, help)->callback([&chosen, command] { chosen = command; });
   }
 
   void AddName(CLI::App& app, const char* name, const char* help) {
@@ -181,6 +181,9 @@ class Grammar {
   }
 
   void AddEvaluate(CLI::App& app) {
+    const auto ask = [&](const char* flag, auto set, const char* help) {
+      return app.add_flag_callback(flag, std::bind_front(set, &arguments_.evidence, true), help);
+    };
     CLI::Option* model =
         AddModel(app, "--model", "Test this trained model, and fit nothing")->type_name("MODEL");
     CLI::Option* file =
@@ -200,17 +203,17 @@ class Grammar {
         ->type_name("R")
         ->check(CLI::Range(1, 100).description(""))
         ->excludes(file, model);
-    app.add_flag("--learning-curve", arguments_.learning_curve,
-                 "Also train on fewer groups, to see whether more would help")
+    ask("--learning-curve", &v1::EvidenceOptions::set_learning_curve,
+        "Also train on fewer groups, to see whether more would help")
         ->excludes(model);
     AddDetails(app);
     AddText(app, "--by", arguments_.by, "COLUMN",
             "Give the figures for each of its values, such as each sex");
-    app.add_flag("--heat-maps", arguments_.heat_maps,
-                 "Keep each bag's heat map, from the model that did not see it");
-    CLI::Option* populations = app.add_flag(
-        "--populations", arguments_.populations,
-        "Find groups of like instances whose share goes with the outcome; keeps heat maps too");
+    ask("--heat-maps", &v1::EvidenceOptions::set_keep_heat_maps,
+        "Keep each bag's heat map, from the model that did not see it");
+    CLI::Option* populations =
+        ask("--populations", &v1::EvidenceOptions::set_populations,
+            "Find groups of like instances whose share goes with the outcome; keeps heat maps too");
     AddTarget(app);
     AddModelFit(app);
     for (CLI::Option* flag : AddOverlapFlags(app)) flag->needs(model);

@@ -42,7 +42,7 @@ absl::StatusOr<v1::ModelId> ExportToFile(const Client& client, const std::string
 absl::Status RecalibrateIntoFile(const Client& client, Arguments arguments) {
   const std::string path = std::exchange(arguments.output, "");
   arguments.no_promote = false;
-  MILSERVE_RETURN_IF_ERROR(Recalibrate(arguments));
+  MILSERVE_RETURN_IF_ERROR(Recalibrate(client, arguments));
   MILSERVE_ASSIGN_OR_RETURN(const v1::ModelId made,
                             ExportToFile(client, NameOfModelFile(arguments.model_file), path));
   MILSERVE_ASSIGN_OR_RETURN(const v1::ModelRef version,
@@ -54,7 +54,7 @@ absl::Status TrainIntoFile(const Client& client, Arguments arguments) {
   arguments.name = NameOfModelFile(arguments.model_file);
   arguments.no_promote = false;
   arguments.replace = true;
-  MILSERVE_RETURN_IF_ERROR(Train(arguments));
+  MILSERVE_RETURN_IF_ERROR(Train(client, arguments));
   return ExportToFile(client, arguments.name, arguments.model_file).status();
 }
 
@@ -76,7 +76,7 @@ absl::Status RunOnModelFiles(const Client& client, Arguments arguments) {
   if (status.ok()) status = add(arguments.second_model_file, arguments.second_name);
   if (status.ok())
     status = arguments.command == Recalibrate ? RecalibrateIntoFile(client, arguments)
-                                              : arguments.command(arguments);
+                                              : arguments.command(client, arguments);
   for (const v1::ModelRef& model : added) status.Update(client.DeleteModel(model).status());
   return status;
 }
@@ -106,8 +106,6 @@ absl::Status SettleLocal(Arguments& arguments) {
 }
 
 absl::Status RunLocally(const Arguments& arguments) {
-  if (arguments.command == Inspect || arguments.command == Convert)
-    return arguments.command(arguments);
   if (arguments.command == Train && arguments.store.empty() && arguments.model_file.empty()) {
     Warn(std::array{"the model will not be kept; add --store DIR, or name a file such as ./" +
                     arguments.name + ".milserve"});
@@ -116,8 +114,8 @@ absl::Status RunLocally(const Arguments& arguments) {
     Arguments local = arguments;
     // Nothing would restart this server, so there is little to wait for.
     local.connect = {.address = address, .retry_for = std::chrono::seconds(5)};
-    if (!HasModelFiles(local)) return local.command(local);
     MILSERVE_ASSIGN_OR_RETURN(const Client client, Client::Connect(local.connect));
+    if (!HasModelFiles(local)) return local.command(client, local);
     return local.command == Train ? TrainIntoFile(client, local) : RunOnModelFiles(client, local);
   });
 }

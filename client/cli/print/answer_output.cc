@@ -16,12 +16,11 @@ namespace {
 constexpr absl::string_view kOfSomeBags = "milserve/of-some-bags";
 
 std::string AboutModel(const v1::ModelSignature& model) {
+  if (HasTwoClasses(model)) return "; the positive class is " + model.classes(1);
+  if (TaskOf(model).one_class()) return "";
   const v1::Outcome& outcome = model.outcome();
-  if (outcome.task() == v1::TASK_CLASSES) {
-    return model.classes_size() == 2 ? "; the positive class is " + model.classes(1) : "";
-  }
   const std::string names = List(std::vector(outcome.names().begin(), outcome.names().end()));
-  if (outcome.task() != v1::TASK_SURVIVAL) return "; it predicts " + names;
+  if (!TaskOf(outcome).timed()) return "; it predicts " + names;
   return absl::StrCat("; times are ", names, ", a higher risk is sooner, and an event is ",
                       outcome.event_meaning().empty() ? "as in training" : outcome.event_meaning());
 }

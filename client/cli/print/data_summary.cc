@@ -114,17 +114,16 @@ std::vector<std::string> CategoriesOf(const BagCollection& data, size_t covariat
 }
 
 void WriteFacts(const BagCollection& data, JsonWriter& json) {
-  const v1::Task task = data.outcome.task();
-  json.Field("task", TaskText(task));
-  if (task == v1::TASK_SURVIVAL) {
+  const TaskKind& task = TaskOf(data.outcome);
+  json.Field("task", TaskName(data.outcome.task()));
+  if (task.timed())
     json.Field("events", data.events()).Field("event_meaning", data.outcome.event_meaning());
-  }
   json.Key("targets").Object([&] {
     for (const TargetSummary& target : SummarizeTargets(data)) {
       json.Key(target.name).Object([&] {
         json.Field("bags", target.bags);
-        if (task == v1::TASK_MULTILABEL) json.Field("positives", target.ones);
-        if (task != v1::TASK_MULTILABEL) json.Field("min", target.low).Field("max", target.high);
+        if (task.labels()) json.Field("positives", target.ones);
+        if (!task.labels()) json.Field("min", target.low).Field("max", target.high);
       });
     }
   });
@@ -137,17 +136,16 @@ void WriteFacts(const BagCollection& data, JsonWriter& json) {
 }
 
 void AddFactRows(const BagCollection& data, std::vector<Row>& rows) {
-  const v1::Task task = data.outcome.task();
-  rows.push_back({"task", TaskText(task)});
+  const TaskKind& task = TaskOf(data.outcome);
+  rows.push_back({"task", TaskName(data.outcome.task())});
   for (const TargetSummary& target : SummarizeTargets(data)) {
-    rows.push_back({"outcome " + target.name,
-                    absl::StrCat(Count(target.bags, "bag"), ", ",
-                                 task == v1::TASK_MULTILABEL
-                                     ? absl::StrCat(target.ones, " with it")
-                                     : absl::StrCat("from ", target.low, " to ", target.high))});
+    rows.push_back(
+        {"outcome " + target.name,
+         absl::StrCat(Count(target.bags, "bag"), ", ",
+                      task.labels() ? absl::StrCat(target.ones, " with it")
+                                    : absl::StrCat("from ", target.low, " to ", target.high))});
   }
-  if (task == v1::TASK_SURVIVAL)
-    rows.push_back({"events", EventsText(data.outcome, data.events())});
+  if (task.timed()) rows.push_back({"events", EventsText(data.outcome, data.events())});
   for (size_t i = 0; i < data.covariates.size(); ++i) {
     const std::vector<std::string> categories = CategoriesOf(data, i);
     rows.push_back({"covariate " + data.covariates[i].name(),

@@ -13,17 +13,15 @@
 #include "client/report/result_tables.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
-#include "core/figures/kinds.h"
 
 namespace milserve::client {
 namespace {
 
 std::string UnitOf(const BagEvidence& one) {
-  const v1::Task task = one.answer.task();
-  if (task == v1::TASK_REGRESSION) return "units of " + one.answer.bags(one.bag).class_name();
+  const TaskKind& task = TaskOf(one.answer.task());
+  if (task.score_unit == kOutcomeUnit) return "units of " + one.answer.bags(one.bag).class_name();
   // Of more classes, a probability also depends on the other classes' scores.
-  return task == v1::TASK_CLASSES && one.answer.classes_size() > 2 ? "logit"
-                                                                   : KindOfTask(task).score_unit;
+  return task.one_class() && one.answer.classes_size() > 2 ? "logit" : std::string(task.score_unit);
 }
 
 absl::Status WriteSlideFiles(const BagCollection& data, const v1::LocalizeResponse& answer,
@@ -66,9 +64,7 @@ void WriteEvidence(const BagEvidence& one, size_t top, JsonWriter& json) {
   if (answer.evidence() != v1::EVIDENCE_KIND_UNSPECIFIED) {
     json.Field("evidence", EnumText(*v1::EvidenceKind_descriptor(), answer.evidence()));
   }
-  json.Key("covariate_terms").Objects(answer.covariate_terms(), [&](const v1::CovariateTerm& term) {
-    WriteFields(term, json);
-  });
+  WriteMessages(answer.covariate_terms(), json.Key("covariate_terms"));
   json.Key("matches").Objects(answer.matches(), [&](const v1::ConceptMatch& match) {
     WriteFields(match, json);
     InstanceDetails(bag, match.instance()).Write(type_key, json);
@@ -94,7 +90,7 @@ void PrintEvidence(const BagEvidence& one, const std::string& headline, size_t t
   const v1::BagLocalization& answer = one.answer.bags(one.bag);
   const v1::InstanceEvidence& evidence = answer.instances();
   const size_t shown = std::min<size_t>(top, evidence.indexes_size());
-  const auto text = one.answer.task() == v1::TASK_REGRESSION ? Measured : Fixed;
+  const auto text = TaskOf(one.answer.task()).score_unit == kOutcomeUnit ? Measured : Fixed;
   Print(
       absl::StrCat(bag.id, ": ", headline, "; ",
                    shown < bag.rows ? absl::StrCat("the best ", shown, " of ") : "",

@@ -152,14 +152,13 @@ void WriteJob(const v1::Job& job, const Submission& submission, JsonWriter& json
     json.Field("version", job.model().version()).Field("digest", job.model().digest());
   }
   WriteOutcome(job.outcome(), ClassesOf(job), json);
-  if (job.outcome().task() == v1::TASK_SURVIVAL) json.Field("events", job.events());
+  if (TaskOf(job).timed()) json.Field("events", job.events());
   if (job.has_report()) {
     WriteEvaluation(job.report(), json);
   } else if (MadeModel(job)) {
     json.Field("serving", job.serving()).Field("fit_seconds", job.fit_seconds());
   }
-  if (job.has_recalibration())
-    json.Key("recalibration").Object([&] { WriteFields(job.recalibration(), json); });
+  if (job.has_recalibration()) WriteMessage(job.recalibration(), json.Key("recalibration"));
   if (job.has_provenance()) WriteProvenance(ProvenanceOfJob(job), json.Key("provenance"));
   const std::string& group_column = ProvenanceOfJob(job).origin().group_column();
   if (!group_column.empty()) json.Field("group_by", group_column);

@@ -9,7 +9,7 @@ namespace milserve::client {
 void WriteCard(const v1::GetModelResponse& model, JsonWriter& json) {
   v1::ModelSignature signature = model.signature();
   WriteOutcome(signature.outcome(), signature.classes(), json);
-  if (signature.outcome().task() == v1::TASK_SURVIVAL) json.Field("events", model.card().events());
+  if (TaskOf(signature).timed()) json.Field("events", model.card().events());
   signature.set_witness_class(WitnessClass(signature));
   WriteFields(signature, json, /*left_out=*/{"classes", "outcome"});
   WriteProvenance(ProvenanceOfModel(model), json.Key("provenance"));

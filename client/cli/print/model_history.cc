@@ -22,7 +22,7 @@ std::string CauseText(const v1::ServingChange& change) {
 
 std::string MainFigureText(const v1::Figures& figures) {
   for (int task = 0; task < v1::Task_ARRAYSIZE; ++task) {
-    const FigureKind& main = KindOfTask(static_cast<v1::Task>(task)).main();
+    const FigureKind& main = TaskOf(static_cast<v1::Task>(task)).main();
     if (const v1::Figure* figure = main.In(figures))
       return absl::StrCat(main.title, " ", main.FullText(*figure));
   }
@@ -50,7 +50,7 @@ void PrintHistory(const v1::GetModelHistoryResponse& history) {
 }
 
 void WriteHistory(const v1::GetModelHistoryResponse& history, JsonWriter& json) {
-  json.Key("history").Objects(history.changes(), [&](const auto& one) { WriteFields(one, json); });
+  WriteMessages(history.changes(), json.Key("history"));
   json.Key("evaluations").Objects(history.evaluations(), [&](const v1::VersionEvaluation& one) {
     WriteFields(one, json, /*left_out=*/{"figures"});
     WriteFigures(one.figures(), json);

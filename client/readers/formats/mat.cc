@@ -291,7 +291,7 @@ absl::StatusOr<Draft> ReadMat(const std::string& path, const ReadOptions& option
   if (!options.bag_by.empty()) return Invalid("--bag-by needs a table; give one with --labels");
   const v1::Task task = options.task.value_or(v1::TASK_CLASSES);
   if (options.labels.empty() && options.purpose != Purpose::kPredict &&
-      (task == v1::TASK_MULTILABEL || task == v1::TASK_SURVIVAL || !options.time_column.empty())) {
+      (TaskOf(task).labels() || TaskOf(task).timed() || !options.time_column.empty())) {
     return Invalid("several labels and survival need a table; give one with --labels");
   }
   MILSERVE_ASSIGN_OR_RETURN(std::vector<MatArray> arrays, ReadMatVariables(path));

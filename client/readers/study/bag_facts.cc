@@ -38,12 +38,11 @@ absl::Status AssignOutcomes(const Facts& facts, BagCollection& data) {
   data.warnings.insert(data.warnings.end(), read.warnings.begin(), read.warnings.end());
   for (size_t i = 0; i < read.labels.size(); ++i) data.bags[i].label = std::move(read.labels[i]);
   for (size_t i = 0; i < read.values.size(); ++i) data.bags[i].values = std::move(read.values[i]);
-  if (facts.task == v1::TASK_SURVIVAL) {
+  if (TaskOf(facts.task).timed()) {
     (facts.censored ? data.roles.censored : data.roles.event) = names.back();
     names.pop_back();
   }
-  (facts.task == v1::TASK_SURVIVAL ? data.roles.time : data.roles.label) =
-      absl::StrJoin(names, ",");
+  (TaskOf(facts.task).timed() ? data.roles.time : data.roles.label) = absl::StrJoin(names, ",");
   return absl::OkStatus();
 }
 

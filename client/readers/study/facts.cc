@@ -26,7 +26,7 @@ Facts::Facts(const Header& header, const OutcomeColumns& columns)
     return Fact{header.Name(column), Quote(header.Name(column)) + " value"};
   };
   for (const size_t column : columns.outcome) {
-    outcome.push_back(task == v1::TASK_CLASSES ? Fact{header.Name(column)} : fact(column));
+    outcome.push_back(TaskOf(task).one_class() ? Fact{header.Name(column)} : fact(column));
   }
   for (const Column column : columns.covariates) covariates.push_back(fact(column));
   for (const Column column : columns.strata) strata.push_back(fact(column));
@@ -44,7 +44,7 @@ absl::Status Facts::AddRow(const OutcomeColumns& columns, size_t position,
                      : Within(text.status(), "column ", Quote(fact.name));
   };
   for (size_t i = 0; i < outcome.size(); ++i) {
-    MILSERVE_RETURN_IF_ERROR(add(outcome[i], columns.outcome[i], task == v1::TASK_CLASSES));
+    MILSERVE_RETURN_IF_ERROR(add(outcome[i], columns.outcome[i], TaskOf(task).one_class()));
   }
   for (size_t i = 0; i < covariates.size(); ++i) {
     MILSERVE_RETURN_IF_ERROR(add(covariates[i], columns.covariates[i], /*is_text=*/false));

@@ -52,7 +52,7 @@ bool IncompleteBags::Drop(const std::string& lack, absl::FunctionRef<bool(const 
 
 void IncompleteBags::DropWithoutOutcome() {
   const ColumnRoles& roles = data_.roles;
-  if (data_.outcome.task() == v1::TASK_SURVIVAL) {
+  if (TaskOf(data_.outcome).timed()) {
     Drop("a negative time", [](const Bag& bag) { return bag.values[0] < 0; });
     Drop("no time in " + Quote(roles.time),
          [](const Bag& bag) { return std::isnan(bag.values[0]); });

@@ -19,7 +19,7 @@ constexpr const char* kEndpointFlags =
     "--time-column, and either --event-column (1 is an event) or --censored-column (1 is none)";
 
 bool AsksForSurvival(const ReadOptions& options) {
-  return options.task == v1::TASK_SURVIVAL || !options.time_column.empty() ||
+  return (options.task && TaskOf(*options.task).timed()) || !options.time_column.empty() ||
          !options.event_column.empty() || !options.censored_column.empty();
 }
 
@@ -54,7 +54,7 @@ absl::StatusOr<std::vector<size_t>> FindListed(const Header& header, const char*
 
 absl::Status FindEndpoint(const Header& header, const ReadOptions& options,
                           const std::vector<size_t>& candidates, OutcomeColumns& found) {
-  found.task = v1::TASK_SURVIVAL;
+  found.task = options.task.value_or(v1::TASK_SURVIVAL);
   found.censored = !options.censored_column.empty();
   if (!options.time_column.empty()) {
     MILSERVE_ASSIGN_OR_RETURN(found.outcome,
@@ -112,7 +112,7 @@ absl::Status FindLabelsOfModel(const Header& header, const v1::Outcome& model,
 
 absl::Status FindUsualLabels(const Header& header, const ReadOptions& options,
                              const std::vector<size_t>& candidates, OutcomeColumns& found) {
-  if (options.task == v1::TASK_MULTILABEL) {
+  if (options.task && TaskOf(*options.task).labels()) {
     found.outcome = candidates;
     return absl::OkStatus();
   }
@@ -138,7 +138,7 @@ absl::Status FindOutcome(const Header& header, const ReadOptions& options,
   }
   const size_t count = found.outcome.size();
   found.task = options.task.value_or(count > 1 ? v1::TASK_MULTILABEL : v1::TASK_CLASSES);
-  if (count > 1 && found.task != v1::TASK_MULTILABEL) {
+  if (count > 1 && !TaskOf(found.task).labels()) {
     return Invalid("--label-column names ", count, " columns, but only --task multilabel takes ",
                    "more than one");
   }
@@ -188,7 +188,7 @@ absl::Status CheckOutcomeFlags(const ReadOptions& options) {
   if (!options.event_column.empty() && !options.censored_column.empty()) {
     return Invalid("give --event-column or --censored-column, not both");
   }
-  if (AsksForSurvival(options) && options.task.value_or(v1::TASK_SURVIVAL) != v1::TASK_SURVIVAL) {
+  if (AsksForSurvival(options) && options.task && !TaskOf(*options.task).timed()) {
     return Invalid("--time-column, --event-column and --censored-column are for survival, but ",
                    "the task is another");
   }

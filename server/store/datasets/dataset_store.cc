@@ -41,7 +41,7 @@ v1::Dataset Summarize(const v1::DatasetManifest& manifest) {
   for (const v1::BagManifest& bag : manifest.bags()) {
     summary.set_instances(summary.instances() + bag.rows());
     summary.set_feature_bytes(summary.feature_bytes() + BagBytes(manifest, bag));
-    if (summary.task() == v1::TASK_CLASSES) labels.push_back(bag.label());
+    if (TaskOf(summary.task()).one_class()) labels.push_back(bag.label());
   }
   for (const std::string& label : UnifySpellings(labels)) ++(*summary.mutable_classes())[label];
   return summary;

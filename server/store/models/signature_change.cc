@@ -61,7 +61,7 @@ std::optional<std::string> AnswerChange(const v1::ModelSignature& before,
   if (task != before.outcome().task())
     return absl::StrCat("has the task ", TaskName(task), ", not ",
                         TaskName(before.outcome().task()));
-  const bool of_classes = task == v1::TASK_CLASSES;
+  const bool of_classes = TaskOf(task).one_class();
   const auto& now = of_classes ? next.classes() : next.outcome().names();
   const auto& was = of_classes ? before.classes() : before.outcome().names();
   if (std::ranges::equal(now, was, {}, ValueKey, ValueKey)) return std::nullopt;

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._schema import Message
+from ._schema import Message, form_of
 
 
 def positive_of(task: str, classes: tuple[str, ...]) -> str | None:
-    return classes[1] if task == "classes" and len(classes) == 2 else None
+    return classes[1] if form_of(task) == "class" and len(classes) == 2 else None
 
 
 def gather(answers: Sequence[Message], name: str, dtype: type = np.float64) -> NDArray[Any]:

@@ -262,7 +262,7 @@ class Bags(Sequence[Matrix]):
         for block in (block for matrix in self._matrices for block in row_blocks(matrix)):
             low, high = np.fmin(low, np.fmin.reduce(block)), np.fmax(high, np.fmax.reduce(block))
         outcome = self._outcome.settled() if self._outcome else None
-        survival = outcome if outcome and outcome.task == "survival" else None
+        survival = outcome if outcome and outcome.form == "time" else None
         return Inspection(
             bags=len(self),
             instances=sum(sizes),

@@ -42,18 +42,16 @@ def find_changes(old: Predictions, new: Predictions, tolerance: float | None) ->
     if (old.task, set(old.classes)) != (new.task, set(new.classes)):
         raise InvalidArgumentError(f"{old.model} and {new.model} differ in their task or classes, so all answers do")
     order = [new.classes.index(name) for name in old.classes]
-    if old.task == "regression":
+    if len(old.values):
         sizes = abs(new.values - old.values)
         changed = sizes > (np.ptp(old.intervals, axis=1) / 4 if tolerance is None else tolerance)
-    elif old.task == "survival":
+    elif len(old.risks):
         passed = np.searchsorted(new.survival_times, old.survival_times, side="right")
         sizes = abs(np.insert(new.survival, 0, 1, axis=1)[:, passed] - old.survival).max(axis=1, initial=0)
         changed = sizes > (_SURVIVAL_TOLERANCE if tolerance is None else tolerance)
     else:
         sizes = abs(new.probabilities[:, order] - old.probabilities).max(axis=1)
-        changed = (
-            old.labels != new.labels if old.task == "classes" else (old.labels != new.labels[:, order]).any(axis=1)
-        )
+        changed = old.labels != new.labels if old.labels.ndim == 1 else (old.labels != new.labels[:, order]).any(axis=1)
         changed |= sizes > (np.inf if tolerance is None else tolerance)
     old_failed, new_failed = (np.array([bag_id in one.errors for bag_id in one.bag_ids]) for one in (old, new))
     indexes = np.flatnonzero(np.where(old_failed | new_failed, old_failed != new_failed, changed))

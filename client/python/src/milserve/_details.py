@@ -7,6 +7,7 @@ import numpy as np
 from ._bags import Bags
 from ._connection import Fields
 from ._instances import InstanceDetails
+from ._schema import WORDS
 from .errors import InvalidArgumentError
 
 
@@ -22,7 +23,7 @@ def wire_details(bags: Bags, position: int, *, types: bool = False, layout: bool
     details: Fields = {}
     if types and known.instance_types is not None:
         names, codes = np.unique(known.instance_types, return_inverse=True)
-        details |= {"type_names": [name or "(missing)" for name in names.tolist()], "types": codes.tolist()}
+        details |= {"type_names": [name or WORDS["kMissingName"] for name in names.tolist()], "types": codes.tolist()}
         details["type_column"] = known.type_column
     if layout and known.slides:
         details["slides"] = list(map(asdict, known.slides))

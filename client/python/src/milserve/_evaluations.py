@@ -19,7 +19,7 @@ from ._findings import (
     read_type_contrast,
 )
 from ._populations import Association, Population, read_populations, read_type_shares
-from ._schema import Message, enum_word, optional
+from ._schema import Message, enum_word, form_of, optional
 
 
 @dataclass(frozen=True, eq=False)
@@ -194,7 +194,7 @@ def _read_risk_group(group: Message) -> RiskGroup:
 
 
 def _read_subgroup(one: Message, task: str, classes: tuple[str, ...]) -> Subgroup:
-    counts, events = dict(zip(classes, one.class_bags, strict=False)), one.events if task == "survival" else None
+    counts, events = dict(zip(classes, one.class_bags, strict=False)), one.events if form_of(task) == "time" else None
     return Subgroup(one.bags, one.groups, counts, events, values_of(one.figures), intervals_of(one.figures))
 
 
@@ -208,7 +208,7 @@ def _read_shortcuts(report: Message, read: Callable[[Message], dict[str, Any]]) 
 def read_evaluation(report: Message, job_id: str) -> Evaluation:
     task, classes = enum_word(report.outcome, "task"), tuple(report.classes)
     maps = optional(report, "heat_maps")
-    side = len(classes) if task == "classes" else 0
+    side = len(classes) if form_of(task) == "class" else 0
     return Evaluation(
         task=task,
         figures=values_of(report.figures),
@@ -248,7 +248,7 @@ def read_evaluation(report: Message, job_id: str) -> Evaluation:
             | {"intervals": intervals_of(one.figures), **all_values_of(one.figures)}
             for one in report.targets
         },
-        events=report.events if task == "survival" else None,
+        events=report.events if form_of(task) == "time" else None,
         event_meaning=report.outcome.event_meaning or None,
         risk_groups=tuple(map(_read_risk_group, report.risk_groups)),
         log_rank_statistic=optional(report, "log_rank_statistic"),
@@ -272,10 +272,10 @@ def read_evaluation(report: Message, job_id: str) -> Evaluation:
 def read_held_out(evaluation: Evaluation, predictions: list[Message]) -> HeldOut:
     task, classes = evaluation.task, evaluation.classes
     truth, predicted = gather(predictions, "truth"), gather(predictions, "predicted_labels", bool)
-    if task == "classes":
+    if evaluation.confusion.size:
         truth = np.array([classes[one.true_class] for one in predictions])
         predicted = np.array([classes[one.predicted_class] for one in predictions])
-    timed = predictions if task == "survival" else []
+    timed = [one for one in predictions if one.HasField("risk")]
     return HeldOut(
         task=task,
         classes=classes,

@@ -17,6 +17,7 @@ from ._places import names_a_section
 from ._precision import lost_columns
 from ._reading import read
 from ._records import Model
+from ._schema import form_of
 from ._spelling import number_of, text_key, value_key
 from ._subjects import names_a_subject, names_a_type
 from ._text import is_pandas, listed
@@ -44,7 +45,7 @@ def _label_columns(given: LabelsLike | None, frame: Any, model: Model | None) ->
     """The `label` of Bags.from_frame."""
     if given is not None:
         return given if _names_columns(given, frame) else False
-    names = model.targets if model and model.task != "survival" else ()
+    names = model.targets if model and form_of(model.task) != "time" else ()
     return [name for name in names if has_columns([name], frame.columns)] or None
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._per_bag import BagOrder, Column, PerBag, Table, field_names, is_row
-from ._schema import enum_words, message_class
+from ._schema import enum_words, form_of, message_class
 from ._spelling import number_of, unify_spellings, value_key
 from ._text import listed, to_text
 from .errors import InvalidArgumentError
@@ -65,6 +65,10 @@ class Outcome:
             raise InvalidArgumentError("labels has no columns")
         return cls(columns, None)
 
+    @property
+    def form(self) -> str | None:
+        return form_of(self.task)
+
     def take(self, positions: Sequence[int]) -> "Outcome":
         return replace(self, columns=Table(column.take(positions) for column in self.columns))
 
@@ -73,12 +77,12 @@ class Outcome:
             raise InvalidArgumentError(f"task takes one of {listed(TASK_NUMBERS)}, not {task!r}")
         if self.task not in (None, task):
             raise InvalidArgumentError(f"the task is {task}, but the labels are for {self.task}")
-        if self.task is None and task == "survival":
+        if self.task is None and form_of(task) == "time":
             raise InvalidArgumentError(
                 "survival needs to know which times ended in an event; give as the labels "
                 "milserve.Survival(times, events=...) or milserve.Survival(times, censored=...)"
             )
-        if self.task is None and task != "multilabel" and len(self.columns) > 1:
+        if self.task is None and form_of(task) != "labels" and len(self.columns) > 1:
             raise InvalidArgumentError(f"for {task}, a bag's label must be one value, not {len(self.columns)}")
         return replace(self, task=task, implied=False)
 
@@ -95,7 +99,7 @@ class Outcome:
 
     def named_as(self, names: Sequence[str]) -> "Outcome":
         """Several labels without names are a model's, in its order."""
-        if self.task != "multilabel" or any(column.name for column in self.columns):
+        if self.form != "labels" or any(column.name for column in self.columns):
             return self
         if len(names) != len(self.columns):
             raise InvalidArgumentError(
@@ -107,28 +111,28 @@ class Outcome:
     @property
     def labels(self) -> tuple[str, ...] | None:
         """Of one column that may be classes."""
-        return self.columns[0].cells if self.task in (None, "classes") and len(self.columns) == 1 else None
+        return self.columns[0].cells if self.form in (None, "class") and len(self.columns) == 1 else None
 
     @property
     def names(self) -> list[str]:
         """Of the columns, with a usual one for each that has none."""
         count = len(self.columns)
         usual = {
-            "multilabel": list(map(str, range(count))),
-            "regression": ["value"],
-            "survival": [*("time", "other time")[: count - 1], "censored" if self.censoring else "event"],
-        }.get(self.task or "", [""])
+            "labels": list(map(str, range(count))),
+            "number": ["value"],
+            "time": [*("time", "other time")[: count - 1], "censored" if self.censoring else "event"],
+        }.get(self.form or "", [""])
         return [column.name or name for column, name in zip(self.columns, usual, strict=True)]
 
     @property
     def event_meaning(self) -> str:
-        if self.task != "survival":
+        if self.form != "time":
             return ""
         return self.meaning or f"{self.names[-1]} = {' or '.join(self.event_value) or int(not self.censoring)}"
 
     def count_classes(self, order: BagOrder) -> dict[str, int]:
         """Bags in each class, or with each of several labels."""
-        if self.task == "multilabel":
+        if self.form == "labels":
             return dict(zip(self.names, (self.values(order) == 1).sum(axis=0).tolist(), strict=True))
         return dict(sorted(Counter(unify_spellings(self.labels or ())).items()))
 
@@ -137,20 +141,20 @@ class Outcome:
         if self.labels:
             return np.array(self.labels)
         values = self.values(order)
-        if self.task == "survival":
+        if self.form == "time":
             # The server judges the status by its name, also once it has been through scikit-learn.
             stated = self.event_meaning if self.meaning or self.event_value else ""
             source = {"milserve": (self.names[-1], self.censoring, stated, self.event_value)}
             dtype = np.dtype([("event", bool), ("time", np.float64)], metadata=source)
             return np.array([(event, time) for time, event in values], dtype)
-        return values[:, 0] if self.task == "regression" else values
+        return values[:, 0] if self.form == "number" else values
 
     def values(self, order: BagOrder) -> NDArray[np.float64]:
         """For any task but classes, a row for each bag. Without a server, only numbers and booleans are read."""
-        if self.task == "multilabel":
+        if self.form == "labels":
             pairs = zip(self.columns, self.names, strict=True)
             return np.column_stack([_flags(column, order, f"the label {name!r}") for column, name in pairs])
-        if self.task == "regression":
+        if self.form == "number":
             return np.column_stack([_numbers(self.columns[0], order, "label")])
         what = "censoring" if self.censoring else "event"
         cells = order.filled(self.columns[-1], what)

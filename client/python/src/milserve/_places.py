@@ -3,7 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from ._subjects import WORDS, letters_of, words_of
+from ._schema import WORDS
+from ._subjects import letters_of, words_of
 
 
 def _axis_of(column: object) -> tuple[str, str] | None:

@@ -21,6 +21,7 @@ from ._origin import Origin
 from ._outcome import Outcome
 from ._per_bag import Column, Table
 from ._private_folder import private_folder
+from ._schema import form_of
 from .errors import InvalidArgumentError
 
 
@@ -130,13 +131,13 @@ def _bags_of(about: dict[str, Any], features: NDArray[Any]) -> Bags:
 def _outcome_of(
     about: dict[str, Any], labels: list[str] | None, values: list[list[float | None]] | None
 ) -> Outcome | None:
-    if about["task"] == "classes":
+    if form_of(about["task"]) == "class":
         return Outcome(Table([Column("", tuple(labels))]), "classes") if labels else None
     if not values:
         return None
     cells = (
         tuple("" if one is None or math.isnan(one) else repr(one) for one in row) for row in zip(*values, strict=True)
     )
-    names = [*about["outcome"], "event"] if about["task"] == "survival" else about["outcome"]
+    names = [*about["outcome"], "event"] if form_of(about["task"]) == "time" else about["outcome"]
     table = Table(Column(name, column) for name, column in zip(names, cells, strict=True))
     return Outcome(table, about["task"], meaning=about.get("event_meaning", ""))

@@ -8,7 +8,7 @@ from ._answers import positive_of
 from ._evaluations import Evaluation, read_evaluation
 from ._extraction import read_extraction
 from ._findings import FeatureFinding, Provenance, read_feature_findings, read_provenance
-from ._schema import Message, enum_word, optional, to_datetime
+from ._schema import Message, enum_word, form_of, optional, to_datetime
 from ._settings import to_keywords
 
 
@@ -216,7 +216,7 @@ def read_model(model: Message) -> Model:
         types=tuple(intake.types),
         type_column=intake.type_column or None,
         class_errors={
-            name: one.error for name, one in zip(classes, signature.rule_outs, strict=False) if task == "classes"
+            name: one.error for name, one in zip(classes, signature.rule_outs, strict=False) if form_of(task) == "class"
         },
         bag_by=signature.bag_by or None,
         provenance=read_provenance(model.card),

@@ -13,15 +13,9 @@ from ._bags import Bags
 from ._details import details_of
 from ._instances import InstanceDetails
 from ._records import Model, ModelId
-from ._schema import Message, enum_word, enum_words, message_class, optional
+from ._schema import Message, enum_word, enum_words, form_of, message_class, optional
 
 _MILES_WORDS = enum_words(message_class("InstanceEvidence").DESCRIPTOR.fields_by_name["labels"])
-_NUMBERS = {
-    "classes": ("probabilities",),
-    "multilabel": ("probabilities",),
-    "regression": ("value", "interval"),
-    "survival": ("risk", "survival"),
-}
 
 
 @dataclass(frozen=True, eq=False)
@@ -194,14 +188,15 @@ class Localizations(Sequence[Localization]):
 
 
 def read_predictions(model: Model, answers: list[Message]) -> Predictions:
-    labels: list[Any] = [one.label for one in answers if model.task == "classes"]
-    if model.task == "multilabel":
+    form = form_of(model.task)
+    labels: list[Any] = [one.label for one in answers if form == "class"]
+    if form == "labels":
         labels = [[name in one.labels for name in model.classes] for one in answers]
 
-    def numbers(name: str, *shape: int) -> NDArray[np.float64]:
+    def numbers(name: str, belongs: bool, *shape: int) -> NDArray[np.float64]:
         """Has an entry for each bag if it belongs to the task, even if no bag was answered."""
         found = gather(answers, name)
-        return found if len(found) or name not in _NUMBERS[model.task] else np.full((len(answers), *shape), np.nan)
+        return found if len(found) or not belongs else np.full((len(answers), *shape), np.nan)
 
     judged = answers if any(one.status for one in answers) else []
     return Predictions(
@@ -210,13 +205,13 @@ def read_predictions(model: Model, answers: list[Message]) -> Predictions:
         classes=model.classes,
         bag_ids=np.array([one.bag_id for one in answers]),
         labels=np.array(labels),
-        probabilities=numbers("probabilities", len(model.classes)),
-        values=numbers("value"),
-        intervals=numbers("interval", 2),
-        risks=numbers("risk"),
+        probabilities=numbers("probabilities", bool(model.classes), len(model.classes)),
+        values=numbers("value", form == "number"),
+        intervals=numbers("interval", form == "number", 2),
+        risks=numbers("risk", form == "time"),
         survival_times=np.array(max((one.survival_times for one in answers), key=len), np.float64),
-        survival=numbers("survival", 0),
-        risk_groups=np.array([one.risk_group for one in answers if model.task == "survival"], str),
+        survival=numbers("survival", form == "time", 0),
+        risk_groups=np.array([one.risk_group for one in answers if form == "time"], str),
         novelty=gather(judged, "novelty"),
         status=np.array([one.status for one in judged], str),
         possible=tuple(tuple(one.possible) for one in judged),

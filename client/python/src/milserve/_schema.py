@@ -2,7 +2,7 @@
 """The API's messages, made from descriptors at run time.
 
 Modules from protoc would suit one range of protobuf versions, and would claim their names in the
-pool that all packages share. `client/python/update-schema` writes api.binpb.
+pool that all packages share. `client/python/update-schema` writes api.binpb and words.txt.
 """
 
 import functools
@@ -19,6 +19,9 @@ _POOL = descriptor_pool.DescriptorPool()
 _FILES = descriptor_pb2.FileDescriptorSet.FromString((resources.files("milserve") / "api.binpb").read_bytes()).file
 for _file in _FILES:
     _POOL.Add(_file)
+
+_LINES = (resources.files("milserve") / "words.txt").read_text().splitlines()
+WORDS = {name: "|".join(words) for name, *words in map(str.split, _LINES)}
 
 # Protobuf 4.22 brought the first of these, and 6 dropped the second.
 _class_of = getattr(message_factory, "GetMessageClass", None) or message_factory.MessageFactory(_POOL).GetPrototype
@@ -47,6 +50,11 @@ def enum_words(field: Any) -> dict[int, str]:
 def enum_word(message: Message, name: str) -> str:
     """A newer server may know more values."""
     return enum_words(message.DESCRIPTOR.fields_by_name[name]).get(getattr(message, name), "unknown")
+
+
+def form_of(task: str | None) -> str | None:
+    """What a bag's outcome consists of: "class", "labels", "number" or "time", as in core/figures/tasks.h."""
+    return WORDS.get(task or "")
 
 
 def optional(message: Message, name: str) -> Any:

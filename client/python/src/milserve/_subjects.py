@@ -5,13 +5,11 @@ The words are those of core/conventions. The groups of a job are decided by the 
 
 import re
 from collections.abc import Sequence
-from importlib.resources import files
 
 from ._per_bag import Table
+from ._schema import WORDS
 from ._spelling import text_key, value_key
 
-_LINES = files(__package__).joinpath("words.txt").read_text().splitlines()
-WORDS = {name: "|".join(words) for name, *words in map(str.split, _LINES)}
 _SUBJECTS, _IDS = WORDS["kSubjectWords"], WORDS["kIdWords"]
 
 

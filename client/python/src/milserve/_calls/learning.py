@@ -57,7 +57,7 @@ def _study_options(bags: Bags, missing_codes: object, real_values: object) -> Fi
     read_as_real = ",".join(texts_of(bags._origin.flags.get("real_values"), "real_values"))
     options = {
         "no_groups": bags._origin.groups_stated and not bags.groups,
-        "classes": bags._outcome.task == "classes" and not bags._outcome.implied,
+        "classes": bags._outcome.form == "class" and not bags._outcome.implied,
         "event_value": bags._outcome.event_value,
         "missing_codes": _numbers_by_column(missing_codes, "missing_codes"),
         "real_values": _numbers_by_column(real_values, "real_values") + list(filter(None, read_as_real.split(","))),
