@@ -1,1 +1,1 @@
-milserve_library(bags FOLDERS . PUBLIC milserve::base milserve::model_proto PRIVATE Eigen3::Eigen)
+milserve_library(bags FOLDERS . PUBLIC milserve::figures PRIVATE Eigen3::Eigen)
