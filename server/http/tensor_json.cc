@@ -19,7 +19,7 @@ using Parameters = google::protobuf::Map<std::string, InferParameter>;
 std::string TakeEnd(std::string& bytes, size_t count) {
   if (count == bytes.size()) return std::exchange(bytes, {});
   std::string end = bytes.substr(bytes.size() - count);
-  bytes.resize(bytes.size() - count);
+  bytes.erase(bytes.size() - count);
   return end;
 }
 
