@@ -43,6 +43,8 @@ Methods AllMethods(const Options& options, Backend& backend) {
   AddDatasets(backend, methods);
   AddModels(backend, methods);
   AddHealth(backend, methods);
+  // After AddHealth, which must not vouch for inference on a node that only trains.
+  AddInferenceProbes(backend, methods);
   AddReflection(methods);
   return methods;
 }

@@ -123,14 +123,16 @@ absl::StatusOr<oip::ModelMetadataResponse> Metadata(Backend& backend, Call& call
   return response;
 }
 
+void AddInferenceMethod(Methods& methods, const char* name, Role role, Lane lane,
+                        std::function<absl::Status(Call&)> handle) {
+  methods.push_back({absl::StrCat("/inference.GRPCInferenceService/", name), role, lane,
+                     std::move(handle), lane != Lane::kManage});
+}
+
 }  // namespace
 
 void AddInference(Backend& backend, Methods& methods) {
-  const auto add = [&](const char* name, Role role, Lane lane,
-                       std::function<absl::Status(Call&)> handle) {
-    methods.push_back({absl::StrCat("/inference.GRPCInferenceService/", name), role, lane,
-                       std::move(handle), lane != Lane::kManage});
-  };
+  const auto add = std::bind_front(AddInferenceMethod, std::ref(methods));
   add("ModelInfer", Role::kPredict, Lane::kPredict,
       Unary<oip::ModelInferRequest>(std::bind_front(Infer, std::ref(backend))));
   add("ModelMetadata", Role::kDescribe, Lane::kManage,
@@ -141,6 +143,10 @@ void AddInference(Backend& backend, Methods& methods) {
         response.set_ready(Find(backend, call, request.name(), request.version()).ok());
         return absl::StatusOr<decltype(response)>(response);
       }));
+}
+
+void AddInferenceProbes(Backend& backend, Methods& methods) {
+  const auto add = std::bind_front(AddInferenceMethod, std::ref(methods));
   add("ServerLive", Role::kAnyone, Lane::kProbe,
       Unary<oip::ServerLiveRequest>([](Call&, const auto&) {
         oip::ServerLiveResponse response;

@@ -59,6 +59,8 @@ std::function<absl::Status(Call&)> OnStore(const Backend& backend, const Handler
 
 void AddPrediction(Backend& backend, Methods& methods);
 void AddInference(Backend& backend, Methods& methods);
+// Its calls about the server itself, which every node answers.
+void AddInferenceProbes(Backend& backend, Methods& methods);
 void AddTraining(Backend& backend, Methods& methods);
 // A part of AddTraining.
 void AddEvaluations(Backend& backend, Methods& methods);

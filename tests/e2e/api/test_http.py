@@ -232,6 +232,12 @@ def test_the_pages_may_load_nothing_from_elsewhere(site):
     assert request(site, "/", headers={"Host": "other.example"}).status == 403
 
 
+@pytest.mark.parametrize("role", ["serve", "train"])
+def test_a_node_of_any_role_answers_the_probes(tmp_path, role):
+    with Server(tmp_path / "store", *HTTP, "--role", role) as server:
+        assert [request(server, path).status for path in ("/v2/health/live", "/v2/health/ready", "/v2")] == [200] * 3
+
+
 def test_open_inference_describes_the_server_and_its_models(site):
     assert request(site, "/v2").json["extensions"] == ["binary_tensor_data"]
     for path in ("health/live", "health/ready", "models/m/ready", "models/m/versions/1/ready"):
