@@ -59,6 +59,6 @@ install(TARGETS ${libraries} EXPORT milserve
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/milserve)
 install(EXPORT milserve NAMESPACE milserve:: FILE milserve-targets.cmake DESTINATION ${package_dir}
         COMPONENT development)
-write_basic_package_version_file(${PROJECT_BINARY_DIR}/milserve-config-version.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(${PROJECT_BINARY_DIR}/milserve-config-version.cmake COMPATIBILITY SameMajorVersion)
 install(FILES deploy/cmake/milserve-config.cmake ${PROJECT_BINARY_DIR}/milserve-config-version.cmake
         DESTINATION ${package_dir} COMPONENT development)
