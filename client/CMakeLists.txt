@@ -14,8 +14,8 @@ pkg_check_modules(lzf REQUIRED IMPORTED_TARGET liblzf)
 milserve_library(readers
   FOLDERS readers readers/formats readers/io readers/marks readers/study readers/tables
   PUBLIC milserve::collection
-  PRIVATE absl::hash absl::time Eigen3::Eigen nlohmann_json::nlohmann_json ZLIB::ZLIB PkgConfig::hdf5 PkgConfig::matio PkgConfig::utf8proc PkgConfig::zip PkgConfig::pugixml
-          PkgConfig::lzf $<BUILD_INTERFACE:Boost::headers>)
+  PRIVATE absl::hash absl::time Eigen3::Eigen ZLIB::ZLIB PkgConfig::hdf5 PkgConfig::matio PkgConfig::utf8proc PkgConfig::zip PkgConfig::pugixml
+          PkgConfig::lzf $<BUILD_INTERFACE:Boost::headers> $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 
 milserve_library(client
   SOURCES cpp/client.cc cpp/connection.cc cpp/predict.cc cpp/upload.cc
