@@ -54,13 +54,16 @@ def test_a_request_that_is_only_announced_takes_no_memory_and_no_place(tmp_path)
 def test_streams_that_wait_give_up_their_places_and_still_get_their_answers(tmp_path):
     with serving(tmp_path, "--max-requests", 8) as (server, _):
         held = []
+
+        def has_room_beside_them():
+            answered = code_of(lambda: server.api.classify("m", BAGS[0]))[0] == "OK"
+            # A stream counts as a call while it arrives, and may still be refused a place.
+            held[:] = [stream for stream in held if not stream.answer.done()]
+            return answered and calls(server) == len(held)
+
         while len(held) < 24:
-            eventually(lambda: code_of(lambda: server.api.classify("m", BAGS[0]))[0] == "OK")
             held.append(OpenStream(server.api, BAGS[1]))
-            eventually(lambda: held[-1].answer.done() or calls(server) == len(held))
-            if held[-1].answer.done():
-                held.pop()
-        eventually(lambda: code_of(lambda: server.api.classify("m", BAGS[0]))[0] == "OK")
+            eventually(has_room_beside_them)
         expected = server.api.classify("m", BAGS[1]).predictions[0].label
         assert {stream.finish().prediction.label for stream in held} == {expected}
 
