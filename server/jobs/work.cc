@@ -236,7 +236,8 @@ absl::StatusOr<std::shared_ptr<const PreparedBags>> TaskRunner::Prepare(const Ta
                                                                         SharedBags& shared,
                                                                         Progress progress) const {
   std::unique_lock lock(shared.mutex, std::defer_lock);
-  while (!lock.try_lock_for(std::chrono::milliseconds(20)))
+  // ThreadSanitizer does not see a lock that is timed by the steady clock.
+  while (!lock.try_lock_until(std::chrono::system_clock::now() + std::chrono::milliseconds(20)))
     MILSERVE_RETURN_IF_ERROR(progress.Check());
   std::shared_ptr<const PreparedBags> prepared = shared.prepared.lock();
   if (prepared) return prepared;
