@@ -3,7 +3,7 @@ include(GNUInstallDirs)
 
 function(milserve_warnings target)
   # In a unit of several sources, GCC takes each source for a header, whose types may not be private.
-  target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow -Wno-subobject-linkage
+  target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>
                                            $<$<BOOL:${MILSERVE_WERROR}>:-Werror>)
 endfunction()
 
