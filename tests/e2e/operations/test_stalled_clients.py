@@ -53,6 +53,7 @@ def test_a_request_that_is_only_announced_takes_no_memory_and_no_place(tmp_path)
 
 def test_streams_that_wait_give_up_their_places_and_still_get_their_answers(tmp_path):
     with serving(tmp_path, "--max-requests", 8) as (server, _):
+        expected = server.api.classify("m", BAGS[1]).predictions[0].label
         held = []
 
         def has_room_beside_them():
@@ -64,7 +65,6 @@ def test_streams_that_wait_give_up_their_places_and_still_get_their_answers(tmp_
         while len(held) < 24:
             held.append(OpenStream(server.api, BAGS[1]))
             eventually(has_room_beside_them)
-        expected = server.api.classify("m", BAGS[1]).predictions[0].label
         assert {stream.finish().prediction.label for stream in held} == {expected}
 
 
