@@ -25,7 +25,7 @@ function(milserve_sources target sources folders)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 20)
   if(TARGET milserve_common_headers)
     target_precompile_headers(${target} REUSE_FROM milserve_common_headers)
-    target_include_directories(${target} SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/generated)
+    target_include_directories(${target} SYSTEM PRIVATE $<TARGET_PROPERTY:milserve_common_headers,INCLUDE_DIRECTORIES>)
   endif()
 endfunction()
 
