@@ -59,7 +59,9 @@ def test_streams_that_wait_give_up_their_places_and_still_get_their_answers(tmp_
         def has_room_beside_them():
             answered = code_of(lambda: server.api.classify("m", BAGS[0]))[0] == "OK"
             # A stream counts as a call while it arrives, and may still be refused a place.
-            held[:] = [stream for stream in held if not stream.answer.done()]
+            for ended in [stream for stream in held if stream.answer.done()]:
+                assert ended.answer.code().name == "RESOURCE_EXHAUSTED"
+                held.remove(ended)
             return answered and calls(server) == len(held)
 
         while len(held) < 24:
