@@ -14,7 +14,9 @@ namespace milserve::client {
 // As an object, or a time as text.
 void WriteMessage(const google::protobuf::Message& message, JsonWriter& json);
 void WriteMessages(const auto& messages, JsonWriter& json) {
-  json.Objects(messages, [&](const auto& one) { WriteFields(one, json); });
+  json.Array([&] {
+    for (const auto& one : messages) WriteMessage(one, json);
+  });
 }
 
 // Adds to the open object every field but those `left_out`, and the optional ones and messages that

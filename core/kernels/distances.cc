@@ -107,7 +107,7 @@ HWY_INLINE void ByFeatureTile(Rows rows, const float* panel, float* out, size_t 
     Vec features[Vectors];
     MILSERVE_UNROLL
     for (size_t v = 0, k = 0; v < Vectors; ++v, k += kLanes) {
-      features[v] = Get(panel + k / kPadding * kPadding * rows.columns + k % kPadding);
+      features[v] = Get(panel + PointSet::PanelOffset(k, rows.columns));
     }
     MILSERVE_UNROLL
     for (size_t r = 0; r < RowCount; ++r) {
@@ -136,8 +136,7 @@ void ProductsByFeature(const Rows& rows, const PointSet& points, const MutableRo
   for (size_t first = 0; first < rows.rows; first += kBlock) {
     const size_t end = std::min(first + kBlock, rows.rows);
     for (size_t k = 0; k < size; k += kStep) {
-      const float* const panel =
-          points.values() + k / kPadding * kPadding * rows.columns + k % kPadding;
+      const float* const panel = points.values() + PointSet::PanelOffset(k, rows.columns);
       for (size_t row = first, taken = 0; row < end; row += taken) {
         // A last tile of one or two rows would have too few sums to keep the processor busy.
         const size_t left = end - row;
@@ -201,13 +200,15 @@ HWY_INLINE void RowDots(Rows rows, const Other& other, float* out) {
 }
 
 void SquaredNorms(Rows rows, float* norms) {
-  RowDots(rows, [](const float* row) { return row; }, norms);
+  RowDots(
+      rows, [](const float* row) { return row; }, norms);
 }
 
 void SquaredDistancesToPoint(Rows rows, const float* norms, const float* point, float* out) {
   float point_norm = 0;
   HWY_NAMESPACE::SquaredNorms({point, 1, rows.columns}, &point_norm);
-  RowDots(rows, [point](const float* /*row*/) { return point; }, out);
+  RowDots(
+      rows, [point](const float* /*row*/) { return point; }, out);
   size_t row = 0;
   for (; row + kLanes <= rows.rows; row += kLanes) {
     const Vec both = hn::Add(Get(norms + row), Splat(point_norm));

@@ -27,7 +27,7 @@ PointSet::PointSet(Rows points, Layout layout)
   }
   values_.resize(Padded(size_) * points.columns);
   for (size_t point = 0; point < size_; ++point) {
-    float* const out = &values_[point / kPadding * kPadding * points.columns + point % kPadding];
+    float* const out = &values_[PanelOffset(point, points.columns)];
     const float* const in = points.Row(point);
     for (size_t i = 0; i < points.columns; ++i) out[i * kPadding] = in[i];
   }

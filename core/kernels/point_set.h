@@ -17,6 +17,11 @@ class PointSet {
   };
   static constexpr size_t kPointTile = 4;
 
+  // Where a point's first feature lies among values() of kByFeature. The next lies kPadding on.
+  static constexpr size_t PanelOffset(size_t point, size_t features) {
+    return point / kPadding * kPadding * features + point % kPadding;
+  }
+
   PointSet() = default;
   // Picks the layout that takes fewer operations.
   explicit PointSet(Rows points);

@@ -90,33 +90,6 @@ void FitLink(const Targets& targets, std::span<const uint32_t> bags,
              const v1::TrainingSettings& settings,
              const std::vector<std::vector<double>>& out_of_fold, v1::ModelData& model);
 
-// A bag of a new site, with a trained model's scores.
-struct SiteBag {
-  // In the data set.
-  uint32_t index;
-  // One for each of the model's outputs.
-  std::vector<double> scores;
-  // The bags of a group together count as one.
-  double weight = 1;
-};
-
-// Widens or narrows the model's interval, if it has one, to suit the errors of these bags.
-void RescaleInterval(const Targets& targets, std::span<const SiteBag> bags, v1::ModelData& model);
-
-// A loss with its first two derivatives by each score.
-struct LossTerms {
-  explicit LossTerms(size_t outputs) : slopes(outputs), curvatures(outputs) {}
-
-  double loss = 0;
-  std::vector<double> slopes;
-  std::vector<double> curvatures;
-};
-
-// The negative log-likelihood of a bag's outcome under a trained model. Scores count in ScoreUnit.
-LossTerms BagLoss(const v1::ModelData& model, const Targets& targets, uint32_t bag,
-                  const std::vector<double>& scores);
-double ScoreUnit(const v1::ModelData& model);
-
 // From one score (that of the second of two classes) or one for each class.
 std::vector<double> Probabilities(std::vector<double> scores);
 

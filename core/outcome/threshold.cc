@@ -77,11 +77,10 @@ v1::Threshold ChooseThreshold(const v1::TrainingSettings& settings, double preva
 }
 
 void FitThresholds(const Targets& targets, std::span<const uint32_t> bags,
-                   v1::TrainingSettings settings, const std::vector<std::vector<double>>& scores,
-                   bool at_site, v1::ModelData& model) {
+                   const v1::TrainingSettings& settings,
+                   const std::vector<std::vector<double>>& scores, v1::ModelData& model) {
   const bool labels = TaskOf(targets).labels();
   if (!labels && targets.outputs() > 1) return;
-  if (at_site) settings.set_recipe(v1::RECIPE_TUNED);
   v1::ModelSignature& signature = *model.mutable_signature();
   if (labels) signature.clear_label_thresholds();
   for (size_t output = 0; output < targets.outputs(); ++output) {
@@ -90,8 +89,7 @@ void FitThresholds(const Targets& targets, std::span<const uint32_t> bags,
     std::set<uint32_t> groups;
     Mean prevalence;
     for (size_t bag = 0; bag < values.size(); ++bag) {
-      const double chance = at_site ? Sigmoid(scores[output][bag]) : values[bag];
-      if (!std::isnan(chance)) prevalence.Add(chance);
+      if (!std::isnan(values[bag])) prevalence.Add(values[bag]);
       if (values[bag] != 1 || settings.recipe() != v1::RECIPE_TUNED) continue;
       positives.push_back(scores[output][bag]);
       groups.insert(targets.group(bags[bag]));
@@ -100,13 +98,29 @@ void FitThresholds(const Targets& targets, std::span<const uint32_t> bags,
     v1::Threshold& threshold =
         *(labels ? signature.add_label_thresholds() : signature.mutable_threshold());
     threshold = ChooseThreshold(settings, *prevalence.Get(), positives, groups.size());
-    if (at_site && !settings.has_threshold() && !settings.has_target_sensitivity())
-      threshold.set_method(
-          "the share of positive bags at the site, so that both classes count alike");
     if (labels) continue;
     model.mutable_scores(0)->mutable_positive_scores()->Assign(positives.begin(), positives.end());
     model.mutable_scores(0)->set_positive_groups(groups.size());
   }
+}
+
+void FitSiteThresholds(const Targets& targets, std::span<const uint32_t> bags,
+                       const std::vector<std::vector<double>>& scores, v1::ModelData& model) {
+  v1::TrainingSettings settings = model.card().settings();
+  settings.set_recipe(v1::RECIPE_TUNED);
+  FitThresholds(targets, bags, settings, scores, model);
+  if (settings.has_threshold() || settings.has_target_sensitivity()) return;
+  const auto move = [&](v1::Threshold& threshold, size_t output) {
+    Mean share;
+    for (const double score : scores[output]) share.Add(Sigmoid(score));
+    threshold.set_probability(*share.Get());
+    threshold.set_method(
+        "the share of positive bags at the site, so that both classes count alike");
+  };
+  v1::ModelSignature& signature = *model.mutable_signature();
+  if (HasTwoClasses(signature)) move(*signature.mutable_threshold(), 0);
+  for (int label = 0; label < signature.label_thresholds_size(); ++label)
+    move(*signature.mutable_label_thresholds(label), label);
 }
 
 absl::Status ReplaceThreshold(const v1::TrainingSettings& wanted, v1::ModelData& model) {

@@ -20,11 +20,14 @@ v1::Threshold ChooseThreshold(const v1::TrainingSettings& settings, double preva
                               std::span<const double> positive_scores, size_t positive_groups = 0);
 
 // Writes the threshold of two classes, or of each label, from the bags' scores as [output][bag].
-// `at_site`, the mean probability stands for the share of positive bags, since it is held back as
-// the calibration is.
 void FitThresholds(const Targets& targets, std::span<const uint32_t> bags,
-                   v1::TrainingSettings settings, const std::vector<std::vector<double>>& scores,
-                   bool at_site, v1::ModelData& model);
+                   const v1::TrainingSettings& settings,
+                   const std::vector<std::vector<double>>& scores, v1::ModelData& model);
+
+// The same from the recalibrated scores of a new site's bags, whatever the model's recipe. Their
+// mean probability stands for the share of positive bags, since it is held back as they are.
+void FitSiteThresholds(const Targets& targets, std::span<const uint32_t> bags,
+                       const std::vector<std::vector<double>>& scores, v1::ModelData& model);
 
 // Gives a trained model of two classes the threshold or target sensitivity of `wanted`.
 // FailedPrecondition for a target sensitivity if the model holds no out-of-fold scores.

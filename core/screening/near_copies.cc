@@ -170,8 +170,9 @@ absl::StatusOr<Outlines> OutlineBags(const DataSet& data, std::vector<float> wei
   Outlines outlines{weights.empty() ? OutlineWeights(data) : std::move(weights),
                     std::vector<uint32_t>(data.size()),
                     std::vector<float>(data.size() * kOutlineDirections)};
+  const Outliner shared(outlines.weights);
   MILSERVE_RETURN_IF_ERROR(ParallelForRuns(data.size(), [&](size_t first, size_t end) {
-    Outliner outliner(outlines.weights);
+    Outliner outliner = shared;
     for (size_t i = first; i < end; ++i) {
       MILSERVE_ASSIGN_OR_RETURN(
           outlines.rows[i], outliner.Outline(data.bag(i).instances,

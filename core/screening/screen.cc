@@ -100,8 +100,9 @@ absl::StatusOr<DataSet> Screen(const DataSet& data, Gaps gaps, Progress progress
   auto traits = std::make_shared<BagTraits>();
   std::vector<uint64_t>& contents = traits->contents;
   contents.resize(data.size());
+  const ContentHasher shared(data.features());
   MILSERVE_RETURN_IF_ERROR(ParallelForRuns(data.size(), [&](size_t first, size_t end) {
-    ContentHasher hasher(data.features());
+    ContentHasher hasher = shared;
     for (size_t i = first; i < end; ++i) {
       const absl::StatusOr<uint64_t> hash = hasher.OfBag(data.bag(i).instances, gaps, progress);
       MILSERVE_RETURN_IF_ERROR(Within(hash.status(), "bag '", data.bag(i).id, "'"));

@@ -140,8 +140,7 @@ absl::StatusOr<v1::ModelData> Recalibrate(v1::ModelData model, const DataSet& da
     bag.scores = rescaling.Apply(bag.scores);
     for (size_t k = 0; k < by_output.size(); ++k) by_output[k].push_back(bag.scores[k]);
   }
-  if (targets.yes_or_no())
-    FitThresholds(targets, bags, model.card().settings(), by_output, /*at_site=*/true, model);
+  if (targets.yes_or_no()) FitSiteThresholds(targets, bags, by_output, model);
   RescaleInterval(targets, scored, model);
   WriteRuleOuts(data, targets, bags, by_output, model);
   MILSERVE_RETURN_IF_ERROR(AddTrainingBags(data, bags, model));

@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "core/outcome/link.h"
+#include "core/outcome/site_bags.h"
 
 namespace milserve {
 

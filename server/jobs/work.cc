@@ -1,7 +1,9 @@
 #include "server/jobs/work.h"
 
 #include <chrono>
+#include <semaphore>
 
+#include "absl/cleanup/cleanup.h"
 #include "core/base/status.h"
 #include "core/base/version.h"
 #include "core/evaluation/feature_findings.h"
@@ -217,7 +219,8 @@ absl::StatusOr<TaskOutcome> Report(const Store& store, const TaskInput& input, c
 }  // namespace
 
 struct TaskRunner::SharedBags {
-  std::timed_mutex mutex;
+  // Taken by the task that looks at the rest.
+  std::binary_semaphore turn{1};
   // Held by the tasks that are running, so that the scratch file goes with the last.
   std::weak_ptr<const PreparedBags> prepared;
   std::shared_ptr<const BagTraits> traits;
@@ -235,10 +238,9 @@ std::shared_ptr<TaskRunner::SharedBags> TaskRunner::SharedBy(const std::string& 
 absl::StatusOr<std::shared_ptr<const PreparedBags>> TaskRunner::Prepare(const TaskInput& input,
                                                                         SharedBags& shared,
                                                                         Progress progress) const {
-  std::unique_lock lock(shared.mutex, std::defer_lock);
-  // ThreadSanitizer does not see a lock that is timed by the steady clock.
-  while (!lock.try_lock_until(std::chrono::system_clock::now() + std::chrono::milliseconds(20)))
+  while (!shared.turn.try_acquire_for(std::chrono::milliseconds(20)))
     MILSERVE_RETURN_IF_ERROR(progress.Check());
+  const absl::Cleanup done = [&] { shared.turn.release(); };
   std::shared_ptr<const PreparedBags> prepared = shared.prepared.lock();
   if (prepared) return prepared;
   MILSERVE_ASSIGN_OR_RETURN(auto stored, store_.datasets().Open(input.request.dataset_id()));
