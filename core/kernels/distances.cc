@@ -200,15 +200,13 @@ HWY_INLINE void RowDots(Rows rows, const Other& other, float* out) {
 }
 
 void SquaredNorms(Rows rows, float* norms) {
-  RowDots(
-      rows, [](const float* row) { return row; }, norms);
+  RowDots(rows, [](const float* row) { return row; }, norms);
 }
 
 void SquaredDistancesToPoint(Rows rows, const float* norms, const float* point, float* out) {
   float point_norm = 0;
   HWY_NAMESPACE::SquaredNorms({point, 1, rows.columns}, &point_norm);
-  RowDots(
-      rows, [point](const float* /*row*/) { return point; }, out);
+  RowDots(rows, [point](const float* /*row*/) { return point; }, out);
   size_t row = 0;
   for (; row + kLanes <= rows.rows; row += kLanes) {
     const Vec both = hn::Add(Get(norms + row), Splat(point_norm));

@@ -2,6 +2,7 @@
 // Sends one bag over and over, and prints the rate, latencies and status codes as JSON. With a
 // RATE of 0 each connection sends as fast as it is answered. Otherwise arrivals are Poisson, and
 // a latency counts from when the request was due, so a stalled server cannot hide its queue.
+// Errors other than a refusal for room go to standard error.
 #include <grpcpp/generic/generic_stub.h>
 #include <grpcpp/grpcpp.h>
 
@@ -49,6 +50,8 @@ grpc::StatusCode Classify(grpc::GenericStub& stub, grpc::CompletionQueue& queue,
   void* tag = nullptr;
   bool ok = false;
   queue.Next(&tag, &ok);
+  if (!status.ok() && status.error_code() != grpc::StatusCode::RESOURCE_EXHAUSTED)
+    std::cerr << absl::StrCat(status.error_message(), "\n");
   return status.error_code();
 }
 

@@ -19,6 +19,7 @@ ROOM = 4
 # Slow enough that the requests which were admitted wait for a thread.
 MODEL = harness.QUICK | {"jc2mil": {"concepts": 240, "width": 1, "rounds": 0, "restarts": 1}}
 MOST_GROWTH = 0.1
+MOST_CUT_OFF = 0.001
 NEAR_IDLE_MIB = 64
 
 
@@ -74,6 +75,8 @@ def run(options: argparse.Namespace, folder: Path) -> bool:
         print(f"median time {result['p50']:.3f} s; health within {slowest_health:.2f} s")
         print(f"MiB above idle: {[round(mean) for mean in means]} by quarter, at most {max(memory):.0f}", flush=True)
         print("meanwhile:", kills.check_nothing_is_lost(server.api, studies.result()))
+        # With its own buffers full, gRPC closes a connection that is between calls, and the next can be cut off.
+        assert result["codes"].pop("UNAVAILABLE", 0) < MOST_CUT_OFF * sum(result["codes"].values())
         assert set(result["codes"]) == {"OK", "RESOURCE_EXHAUSTED"}
         assert means[3] - means[1] < MOST_GROWTH * max(means[1], limit), "memory grew"
         harness.eventually(lambda: above_idle() < NEAR_IDLE_MIB)
