@@ -23,6 +23,12 @@ HWY_INLINE void WithConstant(size_t count, const Body& body) {
   body(std::integral_constant<size_t, Most>());
 }
 
+// How many of the rows that are `left` go into the next tile. A last tile of one or two would have
+// too few sums to keep the processor busy.
+constexpr size_t NextTile(size_t left) {
+  return left <= kRowTile ? left : left <= kRowTile + 2 ? 4 : kRowTile;
+}
+
 // Spreads requests for the next rows over the multiplications of the present ones, so
 // that memory and arithmetic work at the same time.
 class Prefetcher {
@@ -138,9 +144,7 @@ void ProductsByFeature(const Rows& rows, const PointSet& points, const MutableRo
     for (size_t k = 0; k < size; k += kStep) {
       const float* const panel = points.values() + PointSet::PanelOffset(k, rows.columns);
       for (size_t row = first, taken = 0; row < end; row += taken) {
-        // A last tile of one or two rows would have too few sums to keep the processor busy.
-        const size_t left = end - row;
-        taken = left <= kRowTile ? left : left <= kRowTile + 2 ? 4 : kRowTile;
+        taken = NextTile(end - row);
         WithConstant<kRowTile>(taken, [&](auto count) HWY_ATTR {
           WithConstant<kVectors>((size - k) / kLanes, [&](auto vectors) HWY_ATTR {
             ByFeatureTile<decltype(count)::value, vectors>(rows.Slice(row, count), panel,
@@ -175,7 +179,10 @@ void SquaredDistances(const Rows& rows, const float* norms, const PointSet& poin
 // out[row] = the dot product of the row and other(row).
 template <typename Other>
 HWY_INLINE void RowDots(Rows rows, const Other& other, float* out) {
+  constexpr size_t kRowsAhead = 12;
   for (size_t row = 0; row < rows.rows; row += 4) {
+    const bool more = row + kRowsAhead + 4 <= rows.rows;
+    const float* const later = rows.Row(more ? row + kRowsAhead : row);
     const float* from[4];
     Vec sums[4];
     MILSERVE_UNROLL
@@ -184,6 +191,8 @@ HWY_INLINE void RowDots(Rows rows, const Other& other, float* out) {
       sums[r] = Zeros();
     }
     for (size_t i = 0; i < rows.columns; i += kLanes) {
+      for (size_t k = 0; more && k < 4 * kLanes; k += kPadding)
+        __builtin_prefetch(later + 4 * i + k, 0, 2);
       MILSERVE_UNROLL
       for (size_t r = 0; r < 4; ++r) {
         sums[r] = hn::MulAdd(Get(from[r] + i), Get(other(from[r]) + i), sums[r]);
@@ -219,14 +228,16 @@ void SquaredDistancesToPoint(Rows rows, const float* norms, const float* point, 
 // chosen[i] in sum k.
 template <size_t Sums, size_t Vectors, typename Weight>
 HWY_INLINE void WeightedTile(const float* rows, size_t stride, std::span<const uint32_t> chosen,
-                             const Weight& weight, float* out) {
+                             const Weight& weight, float* out, Prefetcher& prefetcher) {
   Vec sums[Sums][Vectors];
   MILSERVE_UNROLL
   for (size_t k = 0; k < Sums; ++k) {
     MILSERVE_UNROLL
     for (size_t v = 0; v < Vectors; ++v) sums[k][v] = Get(out + k * stride + v * kLanes);
   }
+  Prefetcher ahead = prefetcher;
   for (size_t i = 0; i < chosen.size(); ++i) {
+    if (i % 2 == 0) ahead.Step();
     const float* const row = rows + chosen[i] * stride;
     Vec values[Vectors];
     MILSERVE_UNROLL
@@ -238,6 +249,7 @@ HWY_INLINE void WeightedTile(const float* rows, size_t stride, std::span<const u
       for (size_t v = 0; v < Vectors; ++v) sums[k][v] = hn::MulAdd(factor, values[v], sums[k][v]);
     }
   }
+  prefetcher = ahead;
   MILSERVE_UNROLL
   for (size_t k = 0; k < Sums; ++k) {
     MILSERVE_UNROLL
@@ -245,24 +257,31 @@ HWY_INLINE void WeightedTile(const float* rows, size_t stride, std::span<const u
   }
 }
 
-void AddWeightedRows(Rows rows, Rows weights, std::span<const uint32_t> chosen, MutableRows sums) {
-  constexpr size_t kVectors = kManyRegisters ? 5 : 2;
+void AddWeightedRows(Rows rows, Rows weights, std::span<const uint32_t> chosen, MutableRows sums,
+                     absl::string_view upcoming) {
+  constexpr size_t kVectors = kManyRegisters ? 4 : 2;
   // Few enough rows that a strip of them stays in the first-level cache.
   constexpr size_t kBatch = 64;
   const size_t vectors = (rows.columns + kLanes - 1) / kLanes;
   const size_t weight_stride = weights.stride();
+  const size_t tiles =
+      (vectors + kVectors - 1) / kVectors * ((weights.columns + kRowTile - 1) / kRowTile);
+  Prefetcher prefetcher(upcoming, rows.data, tiles * ((chosen.size() + 1) / 2));
   for (size_t first = 0; first < chosen.size(); first += kBatch) {
     const auto batch = chosen.subspan(first, std::min(kBatch, chosen.size() - first));
     for (size_t v = 0; v < vectors; v += kVectors) {
-      WithConstant<kVectors>(vectors - v, [&](auto count) HWY_ATTR {
-        for (size_t k = 0; k < weights.columns; k += kPointTile) {
-          const float* const column = weights.data + k;
-          WeightedTile<kPointTile, count>(
-              rows.data + v * kLanes, rows.stride(), batch,
-              [=](size_t i, size_t j) { return column[batch[i] * weight_stride + j]; },
-              sums.Row(k) + v * kLanes);
-        }
-      });
+      for (size_t k = 0, taken = 0; k < weights.columns; k += taken) {
+        taken = NextTile(weights.columns - k);
+        const float* const column = weights.data + k;
+        WithConstant<kRowTile>(taken, [&](auto count) HWY_ATTR {
+          WithConstant<kVectors>(vectors - v, [&](auto width) HWY_ATTR {
+            WeightedTile<decltype(count)::value, width>(
+                rows.data + v * kLanes, rows.stride(), batch,
+                [=](size_t i, size_t j) { return column[batch[i] * weight_stride + j]; },
+                sums.Row(k) + v * kLanes, prefetcher);
+          });
+        });
+      }
     }
   }
 }
@@ -270,11 +289,12 @@ void AddWeightedRows(Rows rows, Rows weights, std::span<const uint32_t> chosen, 
 void AddScaledRows(Rows rows, std::span<const uint32_t> chosen, const float* weights, float* sum) {
   constexpr size_t kVectors = 6;
   const size_t vectors = (rows.columns + kLanes - 1) / kLanes;
+  Prefetcher idle({}, rows.data, 0);
   for (size_t v = 0; v < vectors; v += kVectors) {
     WithConstant<kVectors>(vectors - v, [&](auto count) HWY_ATTR {
       WeightedTile<1, count>(
           rows.data + v * kLanes, rows.stride(), chosen,
-          [=](size_t i, size_t /*sum*/) { return weights[i]; }, sum + v * kLanes);
+          [=](size_t i, size_t /*sum*/) { return weights[i]; }, sum + v * kLanes, idle);
     });
   }
 }
@@ -331,8 +351,9 @@ void SquaredDistancesToPoint(Rows rows, const float* norms, const float* point, 
   HWY_DYNAMIC_DISPATCH(SquaredDistancesToPoint)(rows, norms, point, out);
 }
 
-void AddWeightedRows(Rows rows, Rows weights, std::span<const uint32_t> chosen, MutableRows sums) {
-  HWY_DYNAMIC_DISPATCH(AddWeightedRows)(rows, weights, chosen, sums);
+void AddWeightedRows(Rows rows, Rows weights, std::span<const uint32_t> chosen, MutableRows sums,
+                     absl::string_view upcoming) {
+  HWY_DYNAMIC_DISPATCH(AddWeightedRows)(rows, weights, chosen, sums, upcoming);
 }
 
 void AddScaledRows(Rows rows, std::span<const uint32_t> chosen, const float* weights, float* sum) {
@@ -350,7 +371,7 @@ void FindNearest(Rows rows, const float* norms, const PointSet& points, float* l
   for (size_t first = 0; first < rows.rows; first += kBlock) {
     const Rows block = rows.Slice(first, std::min(kBlock, rows.rows - first));
     const MutableRows table = Reuse(buffer, block.rows, points.size());
-    SquaredDistances(block, norms + first, points, table);
+    SquaredDistances(block, norms + first, points, table, rows.Bytes(first + kBlock, kBlock));
     RowMinima(table, least + first, nearest + first);
   }
 }

@@ -14,13 +14,15 @@
 
 namespace milserve {
 
+// While a kernel multiplies, it draws the bytes of `upcoming` into the cache. A pass over more rows
+// than the cache holds is up to three times as fast for it.
+
 // The kernels are fastest on multiples of this many rows.
 inline constexpr size_t kRowTile = 6;
 
 void SquaredNorms(Rows rows, float* norms);
 
-// out[row][point] = row . point, with zeros in the padding. While it multiplies, it
-// draws the bytes of `upcoming` into the cache.
+// out[row][point] = row . point, with zeros in the padding.
 void Products(const Rows& rows, const PointSet& points, const MutableRows& out,
               absl::string_view upcoming = {});
 
@@ -32,9 +34,9 @@ void SquaredDistances(const Rows& rows, const float* norms, const PointSet& poin
 // The same for one padded point. `norms` and `out` have one entry for each row.
 void SquaredDistancesToPoint(Rows rows, const float* norms, const float* point, float* out);
 
-// sums[k] += weights[row][k] * rows[row], over the rows listed in `chosen`. `sums` needs
-// room for the columns of `weights`, rounded up to PointSet::kPointTile.
-void AddWeightedRows(Rows rows, Rows weights, std::span<const uint32_t> chosen, MutableRows sums);
+// sums[k] += weights[row][k] * rows[row], over the rows listed in `chosen`.
+void AddWeightedRows(Rows rows, Rows weights, std::span<const uint32_t> chosen, MutableRows sums,
+                     absl::string_view upcoming = {});
 
 // sum += weights[i] * rows[chosen[i]], for one padded sum.
 void AddScaledRows(Rows rows, std::span<const uint32_t> chosen, const float* weights, float* sum);

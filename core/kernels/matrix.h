@@ -9,6 +9,8 @@
 #include <span>
 #include <vector>
 
+#include "absl/strings/string_view.h"
+
 namespace milserve {
 
 // Floats in the widest vector. Rows and per-point arrays are padded to a multiple of it.
@@ -50,6 +52,12 @@ struct BasicRows {
   size_t stride() const { return Padded(columns); }
   T* Row(size_t row) const { return data + row * stride(); }
   BasicRows Slice(size_t first, size_t count) const { return {Row(first), count, columns}; }
+  // Those of `count` rows from `first` that exist, for a kernel to draw into the cache.
+  absl::string_view Bytes(size_t first, size_t count) const {
+    first = std::min(first, rows);
+    return {reinterpret_cast<const char*>(Row(first)),
+            std::min(count, rows - first) * stride() * sizeof(float)};
+  }
   // NOLINTNEXTLINE(google-explicit-constructor): as a pointer converts to a pointer to const.
   operator BasicRows<const T>() const { return {data, rows, columns}; }
 };
@@ -94,7 +102,11 @@ class Matrix {
   // A copy of the listed rows.
   static Matrix Take(Rows rows, std::span<const uint32_t> chosen) {
     Matrix taken(chosen.size(), rows.columns);
-    for (size_t i = 0; i < chosen.size(); ++i) taken.SetRow(i, rows.Row(chosen[i]));
+    for (size_t i = 0; i < chosen.size(); ++i) {
+      const float* const later = rows.Row(chosen[std::min(i + 4, chosen.size() - 1)]);
+      for (size_t k = 0; k < rows.columns; k += kPadding) __builtin_prefetch(later + k);
+      taken.SetRow(i, rows.Row(chosen[i]));
+    }
     return taken;
   }
   Matrix Take(std::span<const uint32_t> chosen) const { return Take(view(), chosen); }

@@ -1,6 +1,7 @@
 #include "core/learners/scaled_bags.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <numeric>
 
@@ -36,8 +37,7 @@ Matrix ScaledBags::DistancesTo(Rows points) const {
   Floats buffer;
   for (const BagBlock& block : blocks_) {
     const MutableRows table = Reuse(buffer, block.rows(), points.rows);
-    SquaredDistances(rows_.view().Slice(block.first_row, block.rows()), &norms_[block.first_row],
-                     set, table);
+    SquaredDistances(RowsOf(block), &norms_[block.first_row], set, table, After(block));
     BagDistances(table, block.starts, out.mutable_view().Slice(block.first_bag, block.bags()));
   }
   return out;
@@ -46,17 +46,24 @@ Matrix ScaledBags::DistancesTo(Rows points) const {
 std::vector<uint32_t> ScaledBags::NearestRows(const float* point, size_t count) const {
   std::vector<float> distances(rows_.rows());
   SquaredDistancesToPoint(rows_.view(), norms(), point, distances.data());
-  std::vector<uint32_t> nearest;
+  std::vector<uint32_t> nearest(std::min(rows_.rows(), size() * count) + 1);
+  size_t found = 0;
+  // Distances are not negative, so their bits are in the same order. The row breaks ties.
+  const auto key = [&](uint32_t row) {
+    return uint64_t{std::bit_cast<uint32_t>(distances[row])} << 32 | row;
+  };
+  std::vector<uint64_t> keys;
   for (size_t bag = 0; bag < size(); ++bag) {
-    const size_t first = nearest.size();
-    for (uint32_t row = starts_[bag]; row < starts_[bag + 1]; ++row) nearest.push_back(row);
-    if (nearest.size() - first <= count) continue;
-    std::ranges::nth_element(nearest.begin() + first, nearest.begin() + first + count,
-                             nearest.end(), {},
-                             [&](uint32_t row) { return std::pair(distances[row], row); });
-    nearest.resize(first + count);
-    std::sort(nearest.begin() + first, nearest.end());
+    keys.clear();
+    for (uint32_t row = starts_[bag]; row < starts_[bag + 1]; ++row) keys.push_back(key(row));
+    const auto last = keys.begin() + std::min(count, keys.size()) - 1;
+    std::ranges::nth_element(keys, last);
+    for (uint32_t row = starts_[bag]; row < starts_[bag + 1]; ++row) {
+      nearest[found] = row;
+      found += key(row) <= *last;
+    }
   }
+  nearest.resize(found);
   return nearest;
 }
 

@@ -33,6 +33,13 @@ class ScaledBags {
   std::span<const uint32_t> starts() const { return starts_; }
   const float* log_sizes() const { return log_sizes_.data(); }
   const std::vector<BagBlock>& blocks() const { return blocks_; }
+  Rows RowsOf(const BagBlock& block) const {
+    return rows_.view().Slice(block.first_row, block.rows());
+  }
+  // As many rows again, which a pass over the blocks reads next.
+  absl::string_view After(const BagBlock& block) const {
+    return rows_.view().Bytes(block.first_row + block.rows(), block.rows());
+  }
   // Whether no instance was left out.
   bool complete() const { return complete_; }
   // The mean squared length of an instance, and the root of its share for one column.

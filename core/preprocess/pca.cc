@@ -14,11 +14,10 @@ namespace {
 
 using RowMajor = Eigen::Matrix<float, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
 
-auto AsEigen(Matrix& matrix, size_t rows) {
+auto AsEigen(Matrix& matrix) {
   return Eigen::Map<RowMajor, 0, Eigen::OuterStride<>>(
-      matrix.Row(0), rows, matrix.columns(), Eigen::OuterStride<>(matrix.view().stride()));
+      matrix.Row(0), matrix.rows(), matrix.columns(), Eigen::OuterStride<>(matrix.view().stride()));
 }
-auto AsEigen(Matrix& matrix) { return AsEigen(matrix, matrix.rows()); }
 
 // Gram-Schmidt, a row at a time so that it can be cancelled. A row that depends on the
 // earlier ones is replaced by a random one.
@@ -43,11 +42,11 @@ absl::Status Orthonormalize(Matrix& axes, Random& random, Progress progress) {
   return absl::OkStatus();
 }
 
-// The scatter matrix of `rows` times each axis. The result has spare rows at the end.
+// The scatter matrix of `rows` times each axis.
 absl::StatusOr<Matrix> Scatter(Rows rows, const Matrix& axes, Progress progress) {
   constexpr size_t kBlock = 96;
   const PointSet points(axes.view());
-  Matrix sums(RoundUp(axes.rows(), PointSet::kPointTile), axes.columns());
+  Matrix sums(axes.rows(), axes.columns());
   Matrix products(kBlock, axes.rows());
   std::vector<uint32_t> all(kBlock);
   std::iota(all.begin(), all.end(), 0);
@@ -55,7 +54,8 @@ absl::StatusOr<Matrix> Scatter(Rows rows, const Matrix& axes, Progress progress)
     MILSERVE_RETURN_IF_ERROR(progress.Check());
     const Rows block = rows.Slice(first, std::min(kBlock, rows.rows - first));
     Products(block, points, products.mutable_view());
-    AddWeightedRows(block, products.view(), {all.data(), block.rows}, sums.mutable_view());
+    AddWeightedRows(block, products.view(), {all.data(), block.rows}, sums.mutable_view(),
+                    rows.Bytes(first + kBlock, kBlock));
   }
   return sums;
 }
@@ -74,13 +74,13 @@ absl::StatusOr<Matrix> PrincipalAxes(Matrix rows, size_t count, Random random, P
   Matrix axes(std::min(count + kSpareAxes, rows.columns()), rows.columns());
   Matrix scattered;
   for (size_t iteration = 0; iteration < kIterations; ++iteration) {
-    if (iteration > 0) AsEigen(axes) = AsEigen(scattered, axes.rows());
+    if (iteration > 0) axes = scattered;
     MILSERVE_RETURN_IF_ERROR(Orthonormalize(axes, random, progress));
     MILSERVE_ASSIGN_OR_RETURN(scattered, Scatter(rows.view(), axes, progress));
   }
 
   Matrix reduced(axes.rows(), axes.rows());
-  Products(scattered.view().Slice(0, axes.rows()), PointSet(axes.view()), reduced.mutable_view());
+  Products(scattered.view(), PointSet(axes.view()), reduced.mutable_view());
   const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXf> solver(AsEigen(reduced));
   Matrix result(count, rows.columns());
   std::vector<uint32_t> all(axes.rows());

@@ -135,8 +135,11 @@ absl::Status Preprocessor::ApplyAndCompact(BagView bag, std::span<const uint32_t
            rows[first + count] == rows[first] + count) {
       ++count;
     }
+    const size_t next = first + count < rows.size() ? rows[first + count] : rows[first] + count;
+    const BagView upcoming = bag.Rows(next, std::min(count, bag.rows() - next));
     MILSERVE_RETURN_IF_ERROR(Apply(bag.Rows(rows[first], count), rows[first],
-                                   applied.mutable_view().Slice(0, count), norms, radii)
+                                   applied.mutable_view().Slice(0, count), norms, radii,
+                                   upcoming.bytes())
                                  .status());
     for (size_t i = 0; i < count; ++i) Compact(applied.Row(i), out.Row(first + i));
   }

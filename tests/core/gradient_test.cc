@@ -118,7 +118,7 @@ TEST_P(Gradient, OfTheWitnessModel) {
 
 TEST_P(Gradient, OfEachPartOfTheAttentionNetwork) {
   const BagIndexes all = data_.All();
-  attention::Parameters parameters = attention::ZeroParameters(5, 4, 2);
+  attention::Parameters parameters = attention::ZeroParameters(5, 5, 3);
   for (Matrix& part : parameters) part = NoiseMatrix(part.rows(), part.columns(), random_);
   attention::BatchLoss loss(bags_, all, *objective_, 0.25);
   // Cox's loss does not depend on the bias.

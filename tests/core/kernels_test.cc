@@ -100,13 +100,14 @@ TEST_P(Kernels, Distances) {
 TEST_P(Kernels, WeightedSums) {
   std::vector<uint32_t> chosen = random_.Sample(90, 67);
   for (const size_t width : {1, 17, 81, 113}) {
-    for (const size_t count : {1, 4, 19}) {
+    for (const size_t count : {1, 2, 5, 7, 19}) {
       const Matrix rows = Any(90, width);
       const Matrix weights = Any(90, count);
       const Floats factors = Any(chosen.size());
-      Matrix sums(RoundUp(count, PointSet::kPointTile), width);
+      Matrix sums(count, width);
       Matrix sum(1, width);
-      AddWeightedRows(rows.view(), weights.view(), chosen, sums.mutable_view());
+      AddWeightedRows(rows.view(), weights.view(), chosen, sums.mutable_view(),
+                      rows.view().Bytes(45, 90));
       AddScaledRows(rows.view(), chosen, factors.data(), sum.Row(0));
       for (size_t i = 0; i < width; ++i) {
         ASSERT_TRUE(Close(sum.Row(0)[i], SumOf(67, [&](size_t j) {

@@ -11,6 +11,8 @@ namespace {
 
 // settings.proto explains each.
 struct Options {
+  size_t gates() const { return (hidden + 1) / 2; }
+
   size_t hidden = 64;
   std::optional<size_t> epochs = {};
   double learning_rate = 1e-3;
@@ -80,9 +82,8 @@ class AttentionLearner final : public Learner {
                                    const Objective& objective, Random random,
                                    Progress progress) const {
     const size_t features = bags.rows().columns();
-    Parameters parameters =
-        RandomParameters(features, options_.hidden, options_.hidden / 2, random);
-    Parameters gradient = ZeroParameters(features, options_.hidden, options_.hidden / 2);
+    Parameters parameters = RandomParameters(features, options_.hidden, options_.gates(), random);
+    Parameters gradient = ZeroParameters(features, options_.hidden, options_.gates());
     Adam adam(gradient, 0.999F);
     BatchLoss loss(bags, training, objective, options_.dropout);
     const size_t epochs = Epochs(training.size());
@@ -117,7 +118,7 @@ absl::StatusOr<std::vector<LearnerPtr>> Learners(const v1::TrainingSettings& set
   // It finds the witnesses of large bags less often than the search does, for far more work.
   if (shape.large() && !shape.alone) return std::vector<LearnerPtr>();
   Options options{.optional = !shape.alone};
-  if (given.has_hidden()) options.hidden = RoundUp(given.hidden(), PointSet::kPointTile);
+  if (given.has_hidden()) options.hidden = given.hidden();
   if (given.has_epochs()) options.epochs = given.epochs();
   if (given.has_learning_rate()) options.learning_rate = given.learning_rate();
   if (given.has_dropout()) options.dropout = given.dropout();

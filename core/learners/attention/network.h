@@ -53,7 +53,7 @@ class Network {
   // Drops each hidden unit with the chance `dropout`, for which it needs `random`.
   void Forward(Rows rows, Activations& out, float dropout = 0, Random* random = nullptr) const;
   // Adds to `gradient`, but for the bias, given the derivatives by each row's logit and value.
-  // Spoils `pass`. The hidden units and twice the gates must be multiples of PointSet::kPointTile.
+  // Spoils `pass`.
   void Backward(Rows rows, Activations& pass, std::span<const float> by_logit,
                 std::span<const float> by_value, float dropout, Parameters& gradient) const;
 

@@ -16,7 +16,7 @@ ConceptLoss::ConceptLoss(const ScaledBags& bags, const Objective& objective, Sim
       similarity_(similarity),
       progress_(progress),
       phi_(bags.size(), concepts),
-      pulled_rows_(RoundUp(concepts, PointSet::kPointTile), bags.rows().columns()),
+      pulled_rows_(concepts, bags.rows().columns()),
       shares_(bags.rows().rows(), concepts),
       scores_(bags.size()),
       slopes_(bags.size()) {}
@@ -26,8 +26,8 @@ absl::Status ConceptLoss::Forward(const Matrix& concepts) {
   for (const BagBlock& block : bags_.blocks()) {
     MILSERVE_RETURN_IF_ERROR(progress_.Check());
     const MutableRows table = shares_.mutable_view().Slice(block.first_row, block.rows());
-    SquaredDistances(bags_.rows().view().Slice(block.first_row, block.rows()),
-                     bags_.norms() + block.first_row, points, table);
+    SquaredDistances(bags_.RowsOf(block), bags_.norms() + block.first_row, points, table,
+                     bags_.After(block));
     GeneralizedMeans(table, block.starts, bags_.log_sizes() + block.first_bag, similarity_.gamma,
                      similarity_.power, phi_.mutable_view().Slice(block.first_bag, block.bags()));
   }
@@ -62,8 +62,8 @@ absl::StatusOr<double> ConceptLoss::Evaluate(const Matrix& concepts, const Linea
     const size_t count = Pulls(shares, block.starts, &residuals[block.first_bag], weights.data(),
                                phi_.view().Slice(block.first_bag, block.bags()), negligible,
                                chosen_.data(), total_pulls.data());
-    AddWeightedRows(bags_.rows().view().Slice(block.first_row, block.rows()), shares,
-                    {chosen_.data(), count}, pulled_rows_.mutable_view());
+    AddWeightedRows(bags_.RowsOf(block), shares, {chosen_.data(), count},
+                    pulled_rows_.mutable_view(), bags_.After(block));
   }
 
   const auto gamma = static_cast<float>(similarity_.gamma);

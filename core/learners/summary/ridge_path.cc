@@ -114,7 +114,7 @@ absl::StatusOr<std::vector<Matrix>> SolveRidgePaths(Rows design,
   std::vector<LanczosBasis> bases(
       count,
       LanczosBasis(std::min<size_t>({kRidgeSteps, design.rows, design.columns}), design.columns));
-  Matrix products(RoundUp(count, PointSet::kPointTile), design.columns);
+  Matrix products(count, design.columns);
   while (true) {
     MILSERVE_RETURN_IF_ERROR(progress.Check());
     CentreOnUsed(shares, table);
@@ -122,7 +122,7 @@ absl::StatusOr<std::vector<Matrix>> SolveRidgePaths(Rows design,
     AddWeightedRows(design, table.view(), all, products.mutable_view());
     for (size_t k = 0; k < count; ++k) bases[k].Extend(products.Row(k));
     if (std::ranges::all_of(bases, &LanczosBasis::complete)) break;
-    Products(design, PointSet(products.view().Slice(0, count)), table.mutable_view());
+    Products(design, PointSet(products.view()), table.mutable_view());
   }
   std::vector<Matrix> paths(count, Matrix(penalties.size(), design.columns));
   for (size_t k = 0; k < count; ++k) {

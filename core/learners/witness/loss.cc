@@ -43,7 +43,7 @@ absl::Status WitnessLoss::Forward(const Matrix& parameters) {
   for (const BagBlock& block : bags_.blocks()) {
     MILSERVE_RETURN_IF_ERROR(progress_.Check());
     const MutableRows table = shares_.mutable_view().Slice(block.first_row, block.rows());
-    Products(bags_.rows().view().Slice(block.first_row, block.rows()), points, table);
+    Products(bags_.RowsOf(block), points, table, bags_.After(block));
     for (size_t row = 0; row < table.rows; ++row) {
       for (size_t k = 0; k < table.columns; ++k) {
         table.Row(row)[k] += radius_weights[k] * radii_[block.first_row + row];
@@ -79,16 +79,24 @@ absl::StatusOr<double> WitnessLoss::Evaluate(const Matrix& parameters, Matrix& g
 
   const Floats ones(std::max(Padded(folds), bags_.size()), 1);
   Floats unused(Padded(folds));
-  std::vector<uint32_t> chosen(shares_.rows());
-  chosen.resize(Pulls(shares_.mutable_view(), bags_.starts(), ones.data(), ones.data(),
-                      slopes.view(), 1e-5F / bags_.size(), chosen.data(), unused.data()));
-  Matrix pulled(RoundUp(folds, PointSet::kPointTile), features);
-  AddWeightedRows(bags_.rows().view(), shares_.view(), chosen, pulled.mutable_view());
+  std::vector<uint32_t> chosen;
+  Matrix pulled(folds, features);
+  std::vector<double> by_radius(folds);
+  for (const BagBlock& block : bags_.blocks()) {
+    const MutableRows pulls = shares_.mutable_view().Slice(block.first_row, block.rows());
+    chosen.resize(block.rows());
+    chosen.resize(Pulls(pulls, block.starts, ones.data(), ones.data(),
+                        slopes.view().Slice(block.first_bag, block.bags()), 1e-5F / bags_.size(),
+                        chosen.data(), unused.data()));
+    AddWeightedRows(bags_.RowsOf(block), pulls, chosen, pulled.mutable_view(), bags_.After(block));
+    for (const uint32_t row : chosen) {
+      for (size_t k = 0; k < folds; ++k)
+        by_radius[k] += pulls.Row(row)[k] * radii_[block.first_row + row];
+    }
+  }
   for (size_t k = 0; k < folds; ++k) {
     std::copy_n(pulled.Row(k), features, gradient.Row(k));
-    double by_radius = 0;
-    for (const uint32_t row : chosen) by_radius += shares_.Row(row)[k] * radii_[row];
-    gradient.Row(k)[features] = by_radius;
+    gradient.Row(k)[features] = by_radius[k];
     for (size_t i = 0; i <= features; ++i) {
       const double weight = parameters.Row(k)[i];
       loss += options_.penalty / 2 * weight * weight;
