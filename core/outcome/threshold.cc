@@ -4,6 +4,7 @@
 #include <cmath>
 #include <set>
 
+#include "absl/functional/function_ref.h"
 #include "absl/strings/str_format.h"
 #include "core/base/logistic.h"
 #include "core/base/statistics.h"
@@ -33,6 +34,41 @@ v1::Threshold ForSensitivity(double target, std::span<const double> scores, size
   return threshold;
 }
 
+v1::Threshold MakeThreshold(double probability, absl::string_view method) {
+  v1::Threshold threshold;
+  threshold.set_probability(probability);
+  threshold.set_method(std::string(method));
+  return threshold;
+}
+
+// `usual` gives an output's threshold where the settings ask for none. Without `scores`, the model
+// cannot be given a target sensitivity.
+void WriteThresholds(const Targets& targets, std::span<const uint32_t> bags,
+                     const v1::TrainingSettings& settings,
+                     std::span<const std::vector<double>> scores,
+                     absl::FunctionRef<v1::Threshold(size_t output)> usual, v1::ModelData& model) {
+  const bool labels = TaskOf(targets).labels();
+  if (!labels && targets.outputs() > 1) return;
+  v1::ModelSignature& signature = *model.mutable_signature();
+  if (labels) signature.clear_label_thresholds();
+  for (size_t output = 0; output < targets.outputs(); ++output) {
+    const std::vector<double> values = targets.Values(output, bags);
+    std::vector<double> positives;
+    std::set<uint32_t> groups;
+    for (size_t bag = 0; bag < values.size() && !scores.empty(); ++bag) {
+      if (values[bag] != 1) continue;
+      positives.push_back(scores[output][bag]);
+      groups.insert(targets.group(bags[bag]));
+    }
+    std::ranges::sort(positives, std::greater());
+    *(labels ? signature.add_label_thresholds() : signature.mutable_threshold()) =
+        AskedThreshold(settings, positives, groups.size()).value_or(usual(output));
+    if (labels) continue;
+    model.mutable_scores(0)->mutable_positive_scores()->Assign(positives.begin(), positives.end());
+    model.mutable_scores(0)->set_positive_groups(groups.size());
+  }
+}
+
 }  // namespace
 
 absl::Status CheckThresholdSettings(const v1::TrainingSettings& settings,
@@ -57,70 +93,44 @@ absl::Status CheckThresholdSettings(const v1::TrainingSettings& settings,
                  "' do not say which that is; name it with --positive (positive_class)");
 }
 
-v1::Threshold ChooseThreshold(const v1::TrainingSettings& settings, double prevalence,
-                              std::span<const double> positive_scores, size_t positive_groups) {
-  v1::Threshold threshold;
-  if (settings.has_threshold()) {
-    threshold.set_probability(settings.threshold());
-    threshold.set_method("given by the user");
-  } else if (settings.has_target_sensitivity()) {
-    return ForSensitivity(settings.target_sensitivity(), positive_scores,
-                          positive_groups > 0 ? positive_groups : positive_scores.size());
-  } else if (settings.recipe() == v1::RECIPE_PAPER) {
-    threshold.set_probability(0.5);
-    threshold.set_method("even odds, as in the papers");
-  } else {
-    threshold.set_probability(prevalence);
-    threshold.set_method("the share of positive training bags, so that both classes count alike");
-  }
-  return threshold;
+std::optional<v1::Threshold> AskedThreshold(const v1::TrainingSettings& settings,
+                                            std::span<const double> positive_scores,
+                                            size_t positive_groups) {
+  if (settings.has_threshold()) return MakeThreshold(settings.threshold(), "given by the user");
+  if (!settings.has_target_sensitivity()) return std::nullopt;
+  return ForSensitivity(settings.target_sensitivity(), positive_scores,
+                        positive_groups > 0 ? positive_groups : positive_scores.size());
 }
 
 void FitThresholds(const Targets& targets, std::span<const uint32_t> bags,
                    const v1::TrainingSettings& settings,
                    const std::vector<std::vector<double>>& scores, v1::ModelData& model) {
-  const bool labels = TaskOf(targets).labels();
-  if (!labels && targets.outputs() > 1) return;
-  v1::ModelSignature& signature = *model.mutable_signature();
-  if (labels) signature.clear_label_thresholds();
-  for (size_t output = 0; output < targets.outputs(); ++output) {
-    const std::vector<double> values = targets.Values(output, bags);
-    std::vector<double> positives;
-    std::set<uint32_t> groups;
-    Mean prevalence;
-    for (size_t bag = 0; bag < values.size(); ++bag) {
-      if (!std::isnan(values[bag])) prevalence.Add(values[bag]);
-      if (values[bag] != 1 || settings.recipe() != v1::RECIPE_TUNED) continue;
-      positives.push_back(scores[output][bag]);
-      groups.insert(targets.group(bags[bag]));
-    }
-    std::ranges::sort(positives, std::greater());
-    v1::Threshold& threshold =
-        *(labels ? signature.add_label_thresholds() : signature.mutable_threshold());
-    threshold = ChooseThreshold(settings, *prevalence.Get(), positives, groups.size());
-    if (labels) continue;
-    model.mutable_scores(0)->mutable_positive_scores()->Assign(positives.begin(), positives.end());
-    model.mutable_scores(0)->set_positive_groups(groups.size());
+  if (settings.recipe() == v1::RECIPE_PAPER) {
+    const auto even = [](size_t /*output*/) {
+      return MakeThreshold(0.5, "even odds, as in the papers");
+    };
+    WriteThresholds(targets, bags, settings, {}, even, model);
+    return;
   }
+  const auto prevalence = [&](size_t output) {
+    std::vector<double> known = targets.Values(output, bags);
+    std::erase_if(known, [](double value) { return std::isnan(value); });
+    return MakeThreshold(MeanOf(known),
+                         "the share of positive training bags, so that both classes count alike");
+  };
+  WriteThresholds(targets, bags, settings, scores, prevalence, model);
 }
 
 void FitSiteThresholds(const Targets& targets, std::span<const uint32_t> bags,
                        const std::vector<std::vector<double>>& scores, v1::ModelData& model) {
-  v1::TrainingSettings settings = model.card().settings();
-  settings.set_recipe(v1::RECIPE_TUNED);
-  FitThresholds(targets, bags, settings, scores, model);
-  if (settings.has_threshold() || settings.has_target_sensitivity()) return;
-  const auto move = [&](v1::Threshold& threshold, size_t output) {
-    Mean share;
-    for (const double score : scores[output]) share.Add(Sigmoid(score));
-    threshold.set_probability(*share.Get());
-    threshold.set_method(
+  const auto prevalence = [&](size_t output) {
+    std::vector<double> chances = scores[output];
+    for (double& chance : chances) chance = Sigmoid(chance);
+    return MakeThreshold(
+        MeanOf(chances),
         "the share of positive bags at the site, so that both classes count alike");
   };
-  v1::ModelSignature& signature = *model.mutable_signature();
-  if (HasTwoClasses(signature)) move(*signature.mutable_threshold(), 0);
-  for (int label = 0; label < signature.label_thresholds_size(); ++label)
-    move(*signature.mutable_label_thresholds(label), label);
+  WriteThresholds(targets, bags, model.card().settings(), scores, prevalence, model);
 }
 
 absl::Status ReplaceThreshold(const v1::TrainingSettings& wanted, v1::ModelData& model) {
@@ -148,8 +158,8 @@ absl::Status ReplaceThreshold(const v1::TrainingSettings& wanted, v1::ModelData&
         "a target sensitivity needs out-of-fold scores, and this model holds none, being of the "
         "paper recipe or of format 1; give a threshold, or train it again");
   }
-  *signature.mutable_threshold() = ChooseThreshold(
-      wanted, NAN, std::span(scores.data(), scores.size()), model.scores(0).positive_groups());
+  *signature.mutable_threshold() = *AskedThreshold(wanted, std::span(scores.data(), scores.size()),
+                                                   model.scores(0).positive_groups());
   settings.clear_threshold();
   settings.clear_target_sensitivity();
   if (wanted.has_threshold()) settings.set_threshold(wanted.threshold());

@@ -1,6 +1,7 @@
 #ifndef MILSERVE_CORE_OUTCOME_THRESHOLD_H_
 #define MILSERVE_CORE_OUTCOME_THRESHOLD_H_
 
+#include <optional>
 #include <span>
 
 #include "absl/status/statusor.h"
@@ -13,11 +14,12 @@ namespace milserve {
 absl::Status CheckThresholdSettings(const v1::TrainingSettings& settings,
                                     const v1::ModelSignature& model);
 
-// The decision threshold of two classes or of one label. `positive_scores` holds the out-of-fold
-// log-odds of the positive bags, descending, which are of that many groups; 0 means one each. Only
-// a target sensitivity reads them.
-v1::Threshold ChooseThreshold(const v1::TrainingSettings& settings, double prevalence,
-                              std::span<const double> positive_scores, size_t positive_groups = 0);
+// The threshold that `settings` ask for, if any. `positive_scores` holds the out-of-fold log-odds
+// of the positive bags, descending, which are of that many groups; 0 means one each. Only a target
+// sensitivity reads them.
+std::optional<v1::Threshold> AskedThreshold(const v1::TrainingSettings& settings,
+                                            std::span<const double> positive_scores,
+                                            size_t positive_groups = 0);
 
 // Writes the threshold of two classes, or of each label, from the bags' scores as [output][bag].
 void FitThresholds(const Targets& targets, std::span<const uint32_t> bags,

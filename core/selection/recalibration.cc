@@ -11,6 +11,7 @@
 #include "core/evaluation/overlap.h"
 #include "core/model/classify.h"
 #include "core/novelty/novelty_fit.h"
+#include "core/outcome/site_bags.h"
 #include "core/outcome/threshold.h"
 #include "core/selection/doubts.h"
 #include "core/selection/rescaling.h"

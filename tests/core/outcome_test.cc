@@ -186,16 +186,15 @@ TEST(Covariates, AreCentredAndNeverTakenForZero) {
 
 TEST(Threshold, ReachesTheTargetSensitivityOutOfFold) {
   const std::vector<double> scores = {3, 2, 0, -2};
-  EXPECT_DOUBLE_EQ(ChooseThreshold(Settings("target_sensitivity: 0.6"), 0.8, scores).probability(),
-                   0.5);
-  EXPECT_NEAR(ChooseThreshold(Settings("target_sensitivity: 0.61"), 0.8, scores).probability(),
-              0.1192, 1e-4);
+  EXPECT_DOUBLE_EQ(AskedThreshold(Settings("target_sensitivity: 0.6"), scores)->probability(), 0.5);
+  EXPECT_NEAR(AskedThreshold(Settings("target_sensitivity: 0.61"), scores)->probability(), 0.1192,
+              1e-4);
 }
 
 TEST(Threshold, PromisesNoMoreThanItsPositiveGroupsAllow) {
   const std::vector<double> scores(30, 1.0);
   const auto method = [&](const char* settings, size_t groups) {
-    return ChooseThreshold(Settings(settings), 0.5, scores, groups).method();
+    return AskedThreshold(Settings(settings), scores, groups)->method();
   };
   EXPECT_NE(method("target_sensitivity: 0.95", 30).find("sensitivity of 0.95"), std::string::npos);
   EXPECT_NE(method("target_sensitivity: 0.95", 15).find("sensitivity of 0.94"), std::string::npos);
