@@ -54,7 +54,11 @@ def run(options: argparse.Namespace, folder: Path) -> bool:
         command = ["timeout", options.seconds + 120, harness.BIN / "load_generator", *load]
         memory, slowest_health = [], 0.0
         done = threading.Event()
-        with subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE) as flood, ThreadPoolExecutor(1) as pool:
+        with (
+            (folder / "errors").open("w") as errors,
+            subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE, stderr=errors) as flood,
+            ThreadPoolExecutor(1) as pool,
+        ):
             studies = pool.submit(study_until, done, harness.Api(server.address))
             try:
                 while flood.poll() is None:
@@ -75,8 +79,11 @@ def run(options: argparse.Namespace, folder: Path) -> bool:
         print(f"median time {result['p50']:.3f} s; health within {slowest_health:.2f} s")
         print(f"MiB above idle: {[round(mean) for mean in means]} by quarter, at most {max(memory):.0f}", flush=True)
         print("meanwhile:", kills.check_nothing_is_lost(server.api, studies.result()))
-        # With its own buffers full, gRPC closes a connection that is between calls, and the next can be cut off.
-        assert result["codes"].pop("UNAVAILABLE", 0) < MOST_CUT_OFF * sum(result["codes"].values())
+        # Under a flood gRPC closes a connection now and then, which can cut off the call that was just beginning.
+        cut_off = result["codes"].pop("UNAVAILABLE", 0)
+        messages = (folder / "errors").read_text()
+        assert cut_off == messages.count("GOAWAY received\n"), messages
+        assert cut_off < MOST_CUT_OFF * sum(result["codes"].values())
         assert set(result["codes"]) == {"OK", "RESOURCE_EXHAUSTED"}
         assert means[3] - means[1] < MOST_GROWTH * max(means[1], limit), "memory grew"
         harness.eventually(lambda: above_idle() < NEAR_IDLE_MIB)
