@@ -1,6 +1,7 @@
 #include "server/registry/registry.h"
 
 #include <algorithm>
+#include <map>
 #include <thread>
 
 #include "core/base/status.h"
@@ -24,42 +25,18 @@ ModelHandle WithWarning(ModelHandle loaded, const v1::ModelVersion& version) {
                                " answers in its place; `milserve models list` says why")});
 }
 
+bool Serves(const Catalog& catalog, const Catalog::Entry& entry) {
+  const Catalog::Entry* const served = catalog.Find(entry.version.id().name(), 0);
+  return served != nullptr && served->slot == entry.slot;
+}
+
 }  // namespace
-
-void Registry::Catalog::Insert(const Entry& entry) {
-  const v1::ModelId& id = entry.version.id();
-  entries[{id.name(), id.version()}] = entry;
-  if (!entry.version.serving()) return;
-  if (const Entry* const served = Find(id.name(), 0))
-    entries.at({id.name(), served->version.id().version()}).version.set_serving(false);
-  entries[{id.name(), 0}] = entry;
-}
-
-const Registry::Entry* Registry::Catalog::Find(const std::string& name, uint64_t version) const {
-  const auto found = entries.find({name, version});
-  return found == entries.end() ? nullptr : &found->second;
-}
-
-bool Registry::Catalog::IsOutdated() const {
-  const auto newly_faulty = [this](const auto& item) {
-    return item.first.second == 0 && !item.second.slot->fault().ok() &&
-           std::ranges::count(faulty, item.second.slot) == 0;
-  };
-  return std::ranges::any_of(faulty, [](const auto& slot) { return slot->fault().ok(); }) ||
-         std::ranges::any_of(entries, newly_faulty);
-}
-
-size_t Registry::Catalog::LoadedBytes() const {
-  size_t bytes = 0;
-  for (const auto& [key, entry] : entries) bytes += key.second == 0 ? 0 : entry.slot->bytes();
-  return bytes;
-}
 
 Registry::Registry(const Store* store, size_t memory) : store_(store), memory_(memory) {}
 
 Registry::~Registry() {
   const auto deadline = ModelSlot::Clock::now() + kLoadingTime;
-  for (const auto& [key, entry] : catalog_->entries) entry.slot->AwaitRest(deadline);
+  for (const auto& entry : catalog_->versions()) entry->slot->AwaitRest(deadline);
 }
 
 absl::Status Registry::AddFile(const std::string& name, std::string bytes) {
@@ -74,7 +51,7 @@ absl::Status Registry::AddFile(const std::string& name, std::string bytes) {
   version.set_file_bytes(bytes.size());
   const auto slot = std::make_shared<ModelSlot>(version.id(), version.file_bytes(),
                                                 [bytes = std::move(bytes)] { return bytes; });
-  files_.Insert({version, slot});
+  files_.Put({version, slot});
   catalog_ = std::make_shared<Catalog>(files_);
   return slot->Load(absl::OkStatus).status();
 }
@@ -101,12 +78,15 @@ absl::StatusOr<std::vector<StoredVersion>> Registry::ReadAdditions(const Catalog
   return newest;
 }
 
-absl::StatusOr<Registry::Catalog> Registry::ReadCatalog(const Catalog& before,
-                                                        int64_t generation) const {
+absl::StatusOr<Catalog> Registry::ReadCatalog(const Catalog& before, int64_t generation) const {
   MILSERVE_ASSIGN_OR_RETURN(std::vector<StoredVersion> versions, ReadAdditions(before, generation));
   Catalog catalog = versions.empty() ? files_ : before;
   if (versions.empty()) {
     MILSERVE_ASSIGN_OR_RETURN(versions, store_->models().List());
+    // The database may collate otherwise.
+    std::ranges::stable_sort(versions, {}, [](const StoredVersion& stored) -> auto& {
+      return stored.version.id().name();
+    });
   }
   catalog.generation = generation;
   for (const StoredVersion& stored : versions) {
@@ -114,7 +94,7 @@ absl::StatusOr<Registry::Catalog> Registry::ReadCatalog(const Catalog& before,
     if (files_.Find(id.name(), 0) != nullptr) continue;
     const Entry* const known = before.Find(id.name(), id.version());
     const auto read = [blobs = store_->blobs(), blob = stored.blob] { return blobs.Get(blob); };
-    catalog.Insert(
+    catalog.Put(
         {stored.version, known != nullptr && known->version.id().digest() == id.digest()
                              ? known->slot
                              : std::make_shared<ModelSlot>(id, stored.version.file_bytes(), read)});
@@ -127,8 +107,7 @@ absl::Status Registry::Prepare(const Catalog& before, Catalog& after) const {
   size_t used = before.LoadedBytes();
   // False if it is known to be faulty. A load that takes too long goes on in the background.
   const auto load = [&](const Entry& entry) {
-    const Entry* const served = before.Find(entry.version.id().name(), 0);
-    if (used < memory_ && (served == nullptr || served->slot != entry.slot)) {
+    if (used < memory_ && entry.slot->bytes() == 0 && !Serves(before, entry)) {
       const auto end = std::max(deadline, ModelSlot::Clock::now() + milliseconds(50));
       const auto in_time = [end] {
         return ModelSlot::Clock::now() < end ? absl::OkStatus() : absl::CancelledError();
@@ -143,26 +122,24 @@ absl::Status Registry::Prepare(const Catalog& before, Catalog& after) const {
     after.faulty.push_back(entry.slot);
     return false;
   };
-  for (auto& [key, entry] : after.entries) {
-    const std::string& name = key.first;
-    if (key.second != 0 || load(entry) || entry.version.pinned()) continue;
-    const uint64_t wanted = entry.version.id().version();
+  for (const auto& entry : Catalog::Entries(after.served())) {
+    if (load(*entry) || entry->version.pinned()) continue;
+    const std::string& name = entry->version.id().name();
+    const uint64_t wanted = entry->version.id().version();
     MILSERVE_ASSIGN_OR_RETURN(const std::vector<uint64_t> older, store_->models().StandIns(name));
     for (const uint64_t version : older) {
-      const auto stand_in = after.entries.find({name, version});
-      if (stand_in == after.entries.end() || !load(stand_in->second)) continue;
-      after.entries.at({name, wanted}).version.set_serving(false);
-      stand_in->second.version.set_serving(true);
-      stand_in->second.version.set_stands_in_for(wanted);
-      const Entry* const served = before.Find(name, 0);
-      if (served == nullptr || served->slot != stand_in->second.slot ||
-          served->version.stands_in_for() != wanted) {
+      const Entry* const found = after.Find(name, version);
+      if (found == nullptr || !load(*found)) continue;
+      Entry stand_in = *found;
+      stand_in.version.set_serving(true);
+      stand_in.version.set_stands_in_for(wanted);
+      if (!Serves(before, stand_in) || before.Find(name, 0)->version.stands_in_for() != wanted) {
         Log(Level::kWarning, "an older version stands in",
             {{"model", absl::StrCat(name, ":", wanted)},
              {"stand_in", absl::StrCat(name, ":", version)},
-             {"error", std::string(entry.slot->fault().message())}});
+             {"error", std::string(entry->slot->fault().message())}});
       }
-      entry = stand_in->second;
+      after.Put(std::move(stand_in));
       break;
     }
   }
@@ -190,15 +167,13 @@ absl::Status Registry::Refresh(StillWanted still_wanted) {
     const std::lock_guard lock(catalog_mutex_);
     catalog_ = after;
   }
-  for (const auto& [key, entry] : before->entries) {
-    const Entry* const serving = after->Find(key.first, 0);
-    if (key.second == 0 && (serving == nullptr || serving->slot != entry.slot))
-      entry.slot->Unload();
+  for (const auto& entry : before->served()) {
+    if (!Serves(*after, *entry)) entry->slot->Unload();
   }
   return absl::OkStatus();
 }
 
-std::shared_ptr<const Registry::Catalog> Registry::Snapshot() const {
+std::shared_ptr<const Catalog> Registry::Snapshot() const {
   const std::lock_guard lock(catalog_mutex_);
   return catalog_;
 }
@@ -242,9 +217,8 @@ void Registry::Trim(const ModelSlot* keep) const {
   size_t used = catalog->LoadedBytes();
   if (used <= memory_) return;
   std::multimap<ModelSlot::Clock::time_point, ModelSlot*> by_last_use;
-  for (const auto& [key, entry] : catalog->entries) {
-    if (key.second != 0 && entry.slot.get() != keep)
-      by_last_use.emplace(entry.slot->last_use(), entry.slot.get());
+  for (const auto& entry : catalog->versions()) {
+    if (entry->slot.get() != keep) by_last_use.emplace(entry->slot->last_use(), entry->slot.get());
   }
   for (const auto& [time, slot] : by_last_use) {
     if (used <= memory_) break;
@@ -268,18 +242,15 @@ absl::StatusOr<std::string> Registry::ReadFile(const v1::ModelRef& ref) const {
 std::vector<v1::ModelVersion> Registry::List() const {
   const std::shared_ptr<const Catalog> catalog = Snapshot();
   std::vector<v1::ModelVersion> versions;
-  for (const auto& [key, entry] : catalog->entries) {
-    if (key.second != 0)
-      versions.emplace_back(entry.version).set_error(std::string(entry.slot->fault().message()));
-  }
+  for (const auto& entry : catalog->versions())
+    versions.emplace_back(entry->version).set_error(std::string(entry->slot->fault().message()));
   return versions;
 }
 
 size_t Registry::CountLoaded() const {
   const std::shared_ptr<const Catalog> catalog = Snapshot();
-  return std::ranges::count_if(catalog->entries, [](const auto& item) {
-    return item.first.second != 0 && item.second.slot->bytes() > 0;
-  });
+  return std::ranges::count_if(catalog->versions(),
+                               [](const auto& entry) { return entry->slot->bytes() > 0; });
 }
 
 }  // namespace milserve::server

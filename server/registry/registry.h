@@ -1,14 +1,13 @@
 #ifndef MILSERVE_SERVER_REGISTRY_REGISTRY_H_
 #define MILSERVE_SERVER_REGISTRY_REGISTRY_H_
 
-#include <map>
 #include <memory>
 #include <mutex>
 #include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "server/registry/model_slot.h"
+#include "server/registry/catalog.h"
 #include "server/store/store.h"
 
 namespace milserve::server {
@@ -44,24 +43,7 @@ class Registry {
   size_t CountLoaded() const;
 
  private:
-  struct Entry {
-    v1::ModelVersion version;
-    // Shared by all catalogs that list the version.
-    std::shared_ptr<ModelSlot> slot;
-  };
-  struct Catalog {
-    void Insert(const Entry& entry);
-    const Entry* Find(const std::string& name, uint64_t version) const;
-    // Whether a version that should serve has failed or recovered since it was made.
-    bool IsOutdated() const;
-    size_t LoadedBytes() const;
-
-    // Version 0 of a name is the one that serves.
-    std::map<std::pair<std::string, uint64_t>, Entry> entries;
-    // Those that would serve if they could be loaded.
-    std::vector<std::shared_ptr<ModelSlot>> faulty;
-    int64_t generation = -1;
-  };
+  using Entry = Catalog::Entry;
 
   // The versions that were added between the two generations. Empty if anything else happened.
   absl::StatusOr<std::vector<StoredVersion>> ReadAdditions(const Catalog& before,
