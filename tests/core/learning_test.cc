@@ -137,6 +137,14 @@ TEST(WorkingSet, KeepsALoneWitnessOfEveryBagAndItsTrueSize) {
   }
 }
 
+TEST(WorkingSet, NearestRowsAreTheFirstAmongEquals) {
+  const std::vector<float> values = {9, 2, 4, 3, 2, 7, 3, 3, 3, 3};
+  const ScaledBags bags(Matrix::FromDense<float>(values, 1), {0, 5, 6, 10}, {5, 1, 4});
+  const Floats point = PaddedCopy(std::vector{3.0F});
+  EXPECT_EQ(bags.NearestRows(point.data(), 2), (std::vector<uint32_t>{1, 3, 5, 6, 7}));
+  EXPECT_EQ(bags.NearestRows(point.data(), 5).size(), values.size());
+}
+
 TEST(WorkingSet, HeadsAreFittedAgainOnAllInstances) {
   // A quarter of each bag is in the working set, so there its mean similarities are far too low.
   const SampleBags sample =

@@ -33,9 +33,10 @@ void DrawBatch(const Detector::Examples& examples, Rows noise, Random& random, M
                                                                          : examples.ordinary;
     const Rows& from = row < kWitnesses + kLookAlikes ? examples.rows : examples.sample;
     drawn[row] = from.Row(list[random.Below(list.size())]);
-    __builtin_prefetch(drawn[row]);
   }
   for (size_t row = 0; row < kBatchRows; ++row) {
+    const float* const later = drawn[std::min(row + 6, kBatchRows - 1)];
+    for (size_t i = 0; i < batch.columns(); i += kPadding) __builtin_prefetch(later + i);
     std::transform(drawn[row], drawn[row] + batch.columns(), noise.Row(first_noise + row),
                    batch.Row(row), std::plus());
   }
