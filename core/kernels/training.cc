@@ -72,8 +72,9 @@ void SoftMaxima(MutableRows values, std::span<const uint32_t> starts, float shar
   }
 }
 
-size_t Pulls(MutableRows shares, std::span<const uint32_t> starts, const float* residuals,
-             const float* weights, Rows phi, float negligible, uint32_t* chosen, float* totals) {
+size_t Pulls(Rows shares, std::span<const uint32_t> starts, const float* residuals,
+             const float* weights, Rows phi, float negligible, MutableRows pulls, uint32_t* chosen,
+             float* totals) {
   const Vec cut = Splat(negligible);
   size_t count = 0;
   for (size_t bag = 0; bag + 1 < starts.size(); ++bag) {
@@ -81,12 +82,11 @@ size_t Pulls(MutableRows shares, std::span<const uint32_t> starts, const float* 
     for (uint32_t row = starts[bag]; row < starts[bag + 1]; ++row) {
       Vec largest = Zeros();
       for (size_t k = 0; k < shares.columns; k += kLanes) {
-        float* const cell = shares.Row(row) + k;
         Vec factor = hn::Mul(hn::Mul(residual, Get(weights + k)), Get(phi.Row(bag) + k));
         factor = hn::IfThenElseZero(hn::Gt(hn::Abs(factor), cut), factor);
-        Vec pull = hn::Mul(factor, Get(cell));
+        Vec pull = hn::Mul(factor, Get(shares.Row(row) + k));
         pull = hn::IfThenElseZero(hn::Gt(hn::Abs(pull), cut), pull);
-        Put(pull, cell);
+        Put(pull, pulls.Row(row) + k);
         Put(hn::Add(Get(totals + k), pull), totals + k);
         largest = hn::Max(largest, hn::Abs(pull));
       }
@@ -203,10 +203,11 @@ void SoftMaxima(MutableRows values, std::span<const uint32_t> starts, float shar
   HWY_DYNAMIC_DISPATCH(SoftMaxima)(values, starts, sharpness, out);
 }
 
-size_t Pulls(MutableRows shares, std::span<const uint32_t> starts, const float* residuals,
-             const float* weights, Rows phi, float negligible, uint32_t* chosen, float* totals) {
-  return HWY_DYNAMIC_DISPATCH(Pulls)(shares, starts, residuals, weights, phi, negligible, chosen,
-                                     totals);
+size_t Pulls(Rows shares, std::span<const uint32_t> starts, const float* residuals,
+             const float* weights, Rows phi, float negligible, MutableRows pulls, uint32_t* chosen,
+             float* totals) {
+  return HWY_DYNAMIC_DISPATCH(Pulls)(shares, starts, residuals, weights, phi, negligible, pulls,
+                                     chosen, totals);
 }
 
 void FitVotes(Rows distances, const float* signs, const float* weights, size_t steps,

@@ -24,11 +24,12 @@ void GeneralizedMeans(MutableRows distances, std::span<const uint32_t> starts,
 void SoftMaxima(MutableRows values, std::span<const uint32_t> starts, float sharpness,
                 MutableRows out);
 
-// Multiplies shares[row][k] by residuals[bag] * weights[k] * phi[bag][k]. Lists in
-// `chosen` the rows with a product above `negligible`, adds only those to totals[k], and
-// returns how many there are. `weights` is padded with zeros.
-size_t Pulls(MutableRows shares, std::span<const uint32_t> starts, const float* residuals,
-             const float* weights, Rows phi, float negligible, uint32_t* chosen, float* totals);
+// pulls[row][k] = shares[row][k] * residuals[bag] * weights[k] * phi[bag][k], which may be in
+// place. Lists in `chosen` the rows with a product above `negligible`, adds only those to
+// totals[k], and returns how many there are. `weights` is padded with zeros.
+size_t Pulls(Rows shares, std::span<const uint32_t> starts, const float* residuals,
+             const float* weights, Rows phi, float negligible, MutableRows pulls, uint32_t* chosen,
+             float* totals);
 
 // The rows of the table that FitVotes fills.
 enum VoteRow : size_t { kBeta0, kBeta1, kVoteError, kDistanceSpread, kVoteRows };

@@ -1,3 +1,4 @@
+find_package(Boost CONFIG REQUIRED)
 milserve_library(learners FOLDERS . attention jc2mil misboost population prototypes search summary witness
   PUBLIC milserve::outcome milserve::preprocess
-  PRIVATE Eigen3::Eigen PkgConfig::lbfgs)
+  PRIVATE $<BUILD_INTERFACE:Boost::headers> Eigen3::Eigen PkgConfig::lbfgs)

@@ -1,25 +1,20 @@
 #ifndef MILSERVE_CORE_LEARNERS_RANKS_H_
 #define MILSERVE_CORE_LEARNERS_RANKS_H_
 
-#include <algorithm>
-#include <utility>
-#include <vector>
+#include <bit>
+#include <cstdint>
 
 #include "core/kernels/matrix.h"
 
 namespace milserve {
 
-// Writes the ranks within one column, from -1/2 to 1/2. Equal values share a rank.
-inline void WriteRanks(const Matrix& values, size_t column, Matrix& ranks, size_t out_column) {
-  std::vector<std::pair<float, uint32_t>> order(values.rows());
-  for (uint32_t row = 0; row < order.size(); ++row) order[row] = {values.Row(row)[column], row};
-  std::ranges::sort(order);
-  for (size_t first = 0, end = 0; first < order.size(); first = end) {
-    while (end < order.size() && order[end].first == order[first].first) ++end;
-    const float rank = 0.5F * (first + end) / order.size() - 0.5F;
-    for (size_t i = first; i < end; ++i) ranks.Row(order[i].second)[out_column] = rank;
-  }
+// Orders rows by a distance, which must not be negative, and then by their number.
+inline uint64_t DistanceKey(float distance, uint32_t row) {
+  return uint64_t{std::bit_cast<uint32_t>(distance)} << 32 | row;
 }
+
+// The ranks within each column, from -1/2 to 1/2. Equal distances share a rank.
+Matrix RanksOf(const Matrix& distances);
 
 }  // namespace milserve
 

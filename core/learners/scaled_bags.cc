@@ -1,12 +1,12 @@
 #include "core/learners/scaled_bags.h"
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 #include <numeric>
 
 #include "core/kernels/distances.h"
 #include "core/kernels/training.h"
+#include "core/learners/ranks.h"
 
 namespace milserve {
 
@@ -48,10 +48,7 @@ std::vector<uint32_t> ScaledBags::NearestRows(const float* point, size_t count) 
   SquaredDistancesToPoint(rows_.view(), norms(), point, distances.data());
   std::vector<uint32_t> nearest(std::min(rows_.rows(), size() * count) + 1);
   size_t found = 0;
-  // Distances are not negative, so their bits are in the same order. The row breaks ties.
-  const auto key = [&](uint32_t row) {
-    return uint64_t{std::bit_cast<uint32_t>(distances[row])} << 32 | row;
-  };
+  const auto key = [&](uint32_t row) { return DistanceKey(distances[row], row); };
   std::vector<uint64_t> keys;
   for (size_t bag = 0; bag < size(); ++bag) {
     keys.clear();

@@ -369,11 +369,11 @@ TEST_P(Kernels, MeansAndPullsOfManyBags) {
     Matrix shares = table;
     BagDistances(table.view(), starts, nearest.mutable_view());
     GeneralizedMeans(shares.mutable_view(), starts, log_sizes.data(), 0.2F, 15, phi.mutable_view());
-    Matrix pulls = shares;
+    Matrix pulls(11, count);
     Floats totals(Padded(count));
     std::vector<uint32_t> chosen(11);
-    chosen.resize(Pulls(pulls.mutable_view(), starts, residuals.data(), weights.data(), phi.view(),
-                        1e-12F, chosen.data(), totals.data()));
+    chosen.resize(Pulls(shares.view(), starts, residuals.data(), weights.data(), phi.view(), 1e-12F,
+                        pulls.mutable_view(), chosen.data(), totals.data()));
     ASSERT_EQ(chosen, (std::vector<uint32_t>{0, 8, 9, 10}));
     for (size_t k = 0; k < count; ++k) {
       ASSERT_TRUE(Close(totals[k], SumOf(11, [&](size_t j) { return pulls.Row(j)[k]; })));

@@ -5,6 +5,7 @@
 
 #include "core/base/logistic.h"
 #include "core/base/statistics.h"
+#include "core/learners/ranks.h"
 #include "core/learners/summary/ridge_path.h"
 #include "core/learners/working_set.h"
 #include "core/model/classify.h"
@@ -135,6 +136,12 @@ TEST(WorkingSet, KeepsALoneWitnessOfEveryBagAndItsTrueSize) {
     EXPECT_NEAR(set.rows().Row(set.starts()[bag])[0], sample.values[bag][0], 0.05) << bag;
     EXPECT_NEAR(set.log_sizes()[bag], std::log(600), 1e-5);
   }
+}
+
+TEST(Ranks, AreSharedByEqualDistances) {
+  const std::vector<float> distances = {3, 0, 1, 0, 3, 0, 2, 0};
+  EXPECT_EQ(RanksOf(Matrix::FromDense<float>(distances, 2)).ToDense<float>(),
+            (std::vector<float>{0.25, 0, -0.375, 0, 0.25, 0, -0.125, 0}));
 }
 
 TEST(WorkingSet, NearestRowsAreTheFirstAmongEquals) {

@@ -56,13 +56,13 @@ absl::StatusOr<double> ConceptLoss::Evaluate(const Matrix& concepts, const Linea
   pulled_rows_.Zero();
   for (const BagBlock& block : bags_.blocks()) {
     MILSERVE_RETURN_IF_ERROR(progress_.Check());
-    const MutableRows shares = Reuse(pulls_, block.rows(), shares_.columns());
-    std::copy_n(shares_.Row(block.first_row), shares.rows * shares.stride(), shares.data);
+    const MutableRows pulls = Reuse(pulls_, block.rows(), shares_.columns());
     chosen_.resize(std::max(chosen_.size(), block.rows()));
-    const size_t count = Pulls(shares, block.starts, &residuals[block.first_bag], weights.data(),
-                               phi_.view().Slice(block.first_bag, block.bags()), negligible,
+    const size_t count = Pulls(shares_.view().Slice(block.first_row, block.rows()), block.starts,
+                               &residuals[block.first_bag], weights.data(),
+                               phi_.view().Slice(block.first_bag, block.bags()), negligible, pulls,
                                chosen_.data(), total_pulls.data());
-    AddWeightedRows(bags_.RowsOf(block), shares, {chosen_.data(), count},
+    AddWeightedRows(bags_.RowsOf(block), pulls, {chosen_.data(), count},
                     pulled_rows_.mutable_view(), bags_.After(block));
   }
 

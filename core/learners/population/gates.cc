@@ -83,11 +83,19 @@ absl::StatusOr<GateTable> GateTable::Create(const Workspace& space, std::span<co
 
 void GateTable::PlaceLevels(const Matrix& sample) {
   constexpr double kWidestShare = 0.4;
-  std::vector<float> norms(sample.rows());
-  SquaredNorms(sample.view(), norms.data());
-  Matrix values(sample.rows(), axes());
-  axes_.Project(sample.view(), norms.data(), values.mutable_view());
-  values = values.Transposed();
+  constexpr size_t kBlock = 8 * kRowTile;
+  Matrix values(axes(), sample.rows());
+  Matrix block(kBlock, axes());
+  float norms[kBlock];
+  for (size_t first = 0; first < sample.rows(); first += kBlock) {
+    const Rows rows = sample.view().Slice(first, std::min(kBlock, sample.rows() - first));
+    SquaredNorms(rows, norms);
+    axes_.Project(rows, norms, block.mutable_view().Slice(0, rows.rows));
+    for (size_t axis = 0; axis < axes(); ++axis) {
+      float* const out = values.Row(axis) + first;
+      for (size_t row = 0; row < rows.rows; ++row) out[row] = block.Row(row)[axis];
+    }
+  }
   lows_ = Matrix(kLevels + 1, axes());
   gains_ = Matrix(kLevels, axes());
   for (size_t axis = 0; axis < axes(); ++axis) {

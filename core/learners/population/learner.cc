@@ -131,7 +131,7 @@ class PopulationLearner final : public Learner {
         .validation = size.instances * bags / size.bags * row +
                       sampled * (axes * 1.5e-8 + 25 * clusters_ * size.columns * kProductSeconds) +
                       size.folds * table * (1e-8 + size.outputs * 1e-9),
-        .scratch_floats = 3 * table + sampled * (2 * axes + size.columns) / size.folds,
+        .scratch_floats = 3 * table + sampled * (axes + size.columns) / size.folds,
         .model_floats = size.folds * size.outputs * kMostGates * size.columns};
   }
 

@@ -58,8 +58,9 @@ absl::StatusOr<WitnessTable> WitnessTable::Create(const ScaledBags& bags, const 
     const size_t first = batch * kBatch;
     std::vector<uint32_t> rows(std::min(kBatch, drawn.size() - first));
     for (size_t k = 0; k < rows.size(); ++k) rows[k] = table.trials_[first + k].row;
-    const Matrix distances = (some ? *some : bags).DistancesTo(bags.rows().Take(rows).view());
-    for (size_t k = 0; k < rows.size(); ++k) WriteRanks(distances, k, table.ranks_, first + k);
+    const Matrix ranks = RanksOf((some ? *some : bags).DistancesTo(bags.rows().Take(rows).view()));
+    for (size_t judge = 0; judge < ranks.rows(); ++judge)
+      std::copy_n(ranks.Row(judge), rows.size(), table.ranks_.Row(judge) + first);
     return progress.Check();
   }));
   return table;

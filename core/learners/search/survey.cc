@@ -90,11 +90,8 @@ absl::StatusOr<Survey> Survey::Create(const Workspace& space, const Syllabus& sy
     nearest.SetRow(i, pool.Row(kNearest));
     return progress.Advance(1.0 / survey.bags.size());
   }));
-  survey.ranks = Matrix(nearest.rows(), count);
-  for (size_t k = 0; k < count; ++k) {
-    WriteRanks(nearest, k, survey.ranks, k);
-    survey.ranks.Row(owners[k])[k] = 0;
-  }
+  survey.ranks = RanksOf(nearest);
+  for (size_t k = 0; k < count; ++k) survey.ranks.Row(owners[k])[k] = 0;
   return survey;
 }
 

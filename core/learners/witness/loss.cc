@@ -87,7 +87,7 @@ absl::StatusOr<double> WitnessLoss::Evaluate(const Matrix& parameters, Matrix& g
     chosen.resize(block.rows());
     chosen.resize(Pulls(pulls, block.starts, ones.data(), ones.data(),
                         slopes.view().Slice(block.first_bag, block.bags()), 1e-5F / bags_.size(),
-                        chosen.data(), unused.data()));
+                        pulls, chosen.data(), unused.data()));
     AddWeightedRows(bags_.RowsOf(block), pulls, chosen, pulled.mutable_view(), bags_.After(block));
     for (const uint32_t row : chosen) {
       for (size_t k = 0; k < folds; ++k)
