@@ -13,6 +13,13 @@
 namespace milserve {
 namespace {
 
+v1::Threshold MakeThreshold(double probability, absl::string_view method) {
+  v1::Threshold threshold;
+  threshold.set_probability(probability);
+  threshold.set_method(std::string(method));
+  return threshold;
+}
+
 // A new positive group is as likely to fall into any of the gaps between those of training.
 v1::Threshold ForSensitivity(double target, std::span<const double> scores, size_t groups) {
   const size_t count = scores.size();
@@ -21,9 +28,8 @@ v1::Threshold ForSensitivity(double target, std::span<const double> scores, size
   const std::string source =
       absl::StrCat(count, " positive bags",
                    groups < count ? absl::StrCat(" of ", groups, " groups") : "", " out of fold");
-  v1::Threshold threshold;
-  threshold.set_probability(Sigmoid(scores[std::min(found, count) - 1]));
-  threshold.set_method(
+  return MakeThreshold(
+      Sigmoid(scores[std::min(found, count) - 1]),
       found <= count
           ? absl::StrCat("the highest that can be expected to reach a sensitivity of ", target,
                          ", from ", source)
@@ -31,14 +37,6 @@ v1::Threshold ForSensitivity(double target, std::span<const double> scores, size
                 "the lowest score of %s, which can be expected to reach a sensitivity of "
                 "%.*f; they are too few for the target",
                 source, groups < 50 ? 2 : 4, most));
-  return threshold;
-}
-
-v1::Threshold MakeThreshold(double probability, absl::string_view method) {
-  v1::Threshold threshold;
-  threshold.set_probability(probability);
-  threshold.set_method(std::string(method));
-  return threshold;
 }
 
 // `usual` gives an output's threshold where the settings ask for none. Without `scores`, the model

@@ -19,23 +19,15 @@ constexpr size_t kMostGates = 4;
 // The table's columns on some bags, each with mean 0 and deviation 1, or constant.
 struct Standardized {
   Standardized(const Matrix& table, std::span<const uint32_t> bags)
-      : means(table.columns()), scales(table.columns()) {
-    Matrix rows = table.Take(bags);
-    const auto for_each = [&](const auto& visit) {
-      for (size_t bag = 0; bag < rows.rows(); ++bag) {
-        float* const values = rows.Row(bag);
-        for (size_t k = 0; k < rows.columns(); ++k) visit(values[k], means[k], scales[k]);
-      }
-    };
-    for_each([](float value, double& sum, double /*scale*/) { sum += value; });
-    for (double& mean : means) mean /= bags.size();
-    for_each([](float value, double mean, double& sum) { sum += (value - mean) * (value - mean); });
-    for (double& scale : scales) {
-      const double deviation = std::sqrt(scale / bags.size());
-      scale = deviation > 1e-3 ? 1 / deviation : 0;
+      : columns(table.Take(bags).Transposed()) {
+    for (size_t k = 0; k < columns.rows(); ++k) {
+      const std::span values(columns.Row(k), bags.size());
+      const std::vector<double> copy(values.begin(), values.end());
+      const double mean = means.emplace_back(MeanOf(copy));
+      const double deviation = DeviationOf(copy);
+      const double scale = scales.emplace_back(deviation > 1e-3 ? 1 / deviation : 0);
+      for (float& value : values) value = (value - mean) * scale;
     }
-    for_each([](float& value, double mean, double scale) { value = (value - mean) * scale; });
-    columns = rows.Transposed();
   }
 
   // [column][bag].
